@@ -1,0 +1,41 @@
+# Enables CUDA, and chooses the GPU architectures and the runtime where the user has not.
+
+if(NOT DEFINED CMAKE_CUDA_ARCHITECTURES AND NOT DEFINED ENV{CUDAARCHS})
+  set(choose_architectures TRUE)
+else()
+  set(choose_architectures FALSE)
+endif()
+
+enable_language(CUDA)
+find_package(CUDAToolkit 12.2 REQUIRED)
+find_package(Threads REQUIRED)
+
+if(choose_architectures)
+  # CMake asks the local GPUs while it enables CUDA, and leaves a message here if there are none.
+  if(CMAKE_CUDA_ARCHITECTURES_NATIVE MATCHES "^[0-9]+(-real)?(;[0-9]+(-real)?)*$")
+    string(REPLACE "-real" "" architectures "${CMAKE_CUDA_ARCHITECTURES_NATIVE}")
+  else()
+    # The oldest that CUDA 13 supports. The driver compiles its PTX for any later GPU.
+    set(architectures 75)
+  endif()
+  if(PROJECT_IS_TOP_LEVEL)
+    set(CMAKE_CUDA_ARCHITECTURES "${architectures}" CACHE STRING "CUDA architectures" FORCE)
+  else()
+    set(CMAKE_CUDA_ARCHITECTURES "${architectures}")
+  endif()
+endif()
+message(STATUS "xferkit: CUDA ${CUDAToolkit_VERSION}, architectures ${CMAKE_CUDA_ARCHITECTURES}")
+
+# The library and the application must use one runtime: two copies would each have their own
+# pending error. A shared library therefore needs the shared runtime, while a static one leaves the
+# choice to the CUDA_RUNTIME_LIBRARY property of whichever target links it.
+if(BUILD_SHARED_LIBS)
+  set(CMAKE_CUDA_RUNTIME_LIBRARY Shared)
+  set(xferkit_cuda_runtime CUDA::cudart)
+else()
+  set(choice "$<UPPER_CASE:$<GENEX_EVAL:$<TARGET_PROPERTY:CUDA_RUNTIME_LIBRARY>>>")
+  set(xferkit_cuda_runtime
+    "$<$<STREQUAL:${choice},SHARED>:CUDA::cudart>"
+    "$<$<STREQUAL:${choice},NONE>:CUDA::toolkit>"
+    "$<$<OR:$<STREQUAL:${choice},STATIC>,$<STREQUAL:${choice},>>:CUDA::cudart_static>")
+endif()

@@ -1,0 +1,58 @@
+# Finds each dependency that this configuration needs, or else fetches a pinned release of it.
+# None of them reaches a consumer of the installed package.
+
+include(FetchContent)
+
+# Where scripts/install-deps puts the libraries that the system lacks.
+list(APPEND CMAKE_PREFIX_PATH ${PROJECT_SOURCE_DIR}/.deps/libraries)
+
+# xferkit_fetch(<name> <GitHub repository> <tag> [<FetchContent_Declare option>...])
+macro(xferkit_fetch name repository tag)
+  message(STATUS "xferkit: ${name} is not installed; fetching ${repository} ${tag}")
+  FetchContent_Declare(${name}
+    GIT_REPOSITORY https://github.com/${repository}.git GIT_TAG ${tag} GIT_SHALLOW TRUE
+    SYSTEM ${ARGN})
+  block(PROPAGATE ${name}_SOURCE_DIR)
+    set(BUILD_SHARED_LIBS OFF)
+    set(CMAKE_CXX_STANDARD 17)
+    FetchContent_MakeAvailable(${name})
+  endblock()
+endmacro()
+
+# xferkit_require(<package> <oldest version> <target> <GitHub repository> <tag>)
+macro(xferkit_require package version target repository tag)
+  if(NOT TARGET ${target})
+    find_package(${package} ${version} CONFIG QUIET)
+  endif()
+  if(NOT TARGET ${target})
+    xferkit_fetch(${package} ${repository} ${tag})
+  endif()
+endmacro()
+
+xferkit_require(nlohmann_json 3.11 nlohmann_json::nlohmann_json nlohmann/json v3.12.0)
+
+# xxHash is used as a single header, and few systems ship a CMake package for it.
+find_path(XFERKIT_XXHASH_INCLUDE_DIR xxhash.h)
+mark_as_advanced(XFERKIT_XXHASH_INCLUDE_DIR)
+add_library(xferkit_xxhash INTERFACE IMPORTED)
+target_compile_definitions(xferkit_xxhash INTERFACE XXH_INLINE_ALL)
+if(XFERKIT_XXHASH_INCLUDE_DIR)
+  target_include_directories(xferkit_xxhash INTERFACE ${XFERKIT_XXHASH_INCLUDE_DIR})
+else()
+  xferkit_fetch(xxhash Cyan4973/xxHash v0.8.3)
+  target_include_directories(xferkit_xxhash INTERFACE ${xxhash_SOURCE_DIR})
+endif()
+
+if(XFERKIT_BUILD_COMMAND)
+  xferkit_require(CLI11 2.3 CLI11::CLI11 CLIUtils/CLI11 v2.5.0)
+endif()
+
+if(XFERKIT_BUILD_COMMAND OR XFERKIT_BUILD_BENCHMARKS)
+  set(BENCHMARK_ENABLE_TESTING OFF)
+  set(BENCHMARK_ENABLE_INSTALL OFF)
+  xferkit_require(benchmark 1.7 benchmark::benchmark google/benchmark v1.8.4)
+endif()
+
+if(XFERKIT_BUILD_TESTS)
+  xferkit_require(Catch2 3.3 Catch2::Catch2 catchorg/Catch2 v3.6.0)
+endif()

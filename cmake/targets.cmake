@@ -1,0 +1,29 @@
+# How xferkit's own targets are compiled and linked. Everything here is private to the target.
+
+function(xferkit_set_build_options target)
+  set_target_properties(${target} PROPERTIES
+    CXX_STANDARD 17 CXX_STANDARD_REQUIRED ON CXX_EXTENSIONS OFF CXX_SCAN_FOR_MODULES OFF
+    CUDA_STANDARD 17 CUDA_STANDARD_REQUIRED ON CUDA_EXTENSIONS OFF
+    COMPILE_WARNING_AS_ERROR ${XFERKIT_WARNINGS_AS_ERRORS})
+
+  set(warnings -Wall -Wextra -Wno-missing-field-initializers)
+  list(JOIN warnings "," host_warnings)
+  # The code that nvcc hands to the host compiler would trip the stricter ones.
+  list(APPEND warnings -Wpedantic -Wnon-virtual-dtor -Woverloaded-virtual -Wimplicit-fallthrough)
+  target_compile_options(${target} PRIVATE
+    "$<$<COMPILE_LANGUAGE:CXX>:${warnings}>"
+    "$<$<COMPILE_LANGUAGE:CUDA>:-Xcompiler=${host_warnings};--extended-lambda>")
+endfunction()
+
+# xferkit_add_program(<name> [<source>...] [LIBRARIES <library>...])
+#
+# A program in <build>/bin that links xferkit.
+function(xferkit_add_program name)
+  cmake_parse_arguments(PARSE_ARGV 1 arg "" "" LIBRARIES)
+  add_executable(${name} ${arg_UNPARSED_ARGUMENTS})
+  xferkit_set_build_options(${name})
+  target_link_libraries(${name} PRIVATE ${arg_LIBRARIES} xferkit::xferkit)
+  # Stored decisions are keyed by the program's build id.
+  target_link_options(${name} PRIVATE LINKER:--build-id)
+  set_target_properties(${name} PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
+endfunction()

@@ -1,0 +1,7 @@
+#pragma once
+
+// The build reads the project's version from this file.
+#define XFERKIT_VERSION_MAJOR 0
+#define XFERKIT_VERSION_MINOR 1
+#define XFERKIT_VERSION_PATCH 0
+#define XFERKIT_VERSION_STRING "0.1.0"

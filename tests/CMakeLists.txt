@@ -1,0 +1,55 @@
+# Tests are many and run briefly, so compile time matters more than their speed.
+add_compile_options($<$<COMPILE_LANGUAGE:CXX>:-Og> $<$<COMPILE_LANGUAGE:CUDA>:-Xcompiler=-Og>)
+foreach(config RELEASE RELWITHDEBINFO)
+  string(REGEX REPLACE "-O[23]" "" CMAKE_CUDA_FLAGS_${config} "${CMAKE_CUDA_FLAGS_${config}}")
+endforeach()
+
+# main(), and the helpers in support/.
+add_library(xferkit_test_support STATIC main.cpp)
+xferkit_set_build_options(xferkit_test_support)
+target_include_directories(xferkit_test_support PUBLIC ${CMAKE_CURRENT_SOURCE_DIR})
+target_link_libraries(xferkit_test_support PUBLIC xferkit_internals Catch2::Catch2)
+
+# xferkit_add_tests(<area> <source>... [USES_COMMAND] [LIBRARIES <library>...])
+#
+# Builds the Catch2 program <build>/bin/tests/<area> (target test_<area>), and registers the CTest
+# tests <area> and <area>.gpu. With USES_COMMAND, the environment variable XFERKIT_COMMAND holds the
+# path of the xferkit command, and the area is left out of builds that have no command.
+function(xferkit_add_tests area)
+  cmake_parse_arguments(PARSE_ARGV 1 arg USES_COMMAND "" LIBRARIES)
+  if(arg_USES_COMMAND AND NOT XFERKIT_BUILD_COMMAND)
+    return()
+  endif()
+
+  set(target test_${area})
+  xferkit_add_program(${target} ${arg_UNPARSED_ARGUMENTS}
+    LIBRARIES xferkit_test_support ${arg_LIBRARIES})
+  set_target_properties(${target} PROPERTIES
+    OUTPUT_NAME ${area} RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin/tests)
+
+  set(environment
+    XFERKIT_CACHE_DIR=${CMAKE_CURRENT_BINARY_DIR}/cache
+    XFERKIT_READ_ONLY=1
+    XFERKIT_MANAGED_LIMIT=1GiB)
+  if(arg_USES_COMMAND)
+    add_dependencies(${target} xferkit_cli)
+    list(APPEND environment XFERKIT_COMMAND=$<TARGET_FILE:xferkit_cli>)
+  endif()
+
+  set(script ${CMAKE_CURRENT_BINARY_DIR}/${area}-tests)
+  file(GENERATE OUTPUT ${script}-$<CONFIG>.cmake CONTENT
+    "include([=[${PROJECT_SOURCE_DIR}/cmake/register_tests.cmake]=])
+xferkit_register_tests(${area} [=[$<TARGET_FILE:${target}>]=] [=[${environment}]=])\n")
+  if(CMAKE_CONFIGURATION_TYPES)
+    set(config "\${CTEST_CONFIGURATION_TYPE}")
+  else()
+    set(config ${CMAKE_BUILD_TYPE})
+  endif()
+  set_property(DIRECTORY APPEND PROPERTY TEST_INCLUDE_FILES ${script}-${config}.cmake)
+endfunction()
+
+file(GLOB areas CONFIGURE_DEPENDS */CMakeLists.txt)
+foreach(area IN LISTS areas)
+  cmake_path(GET area PARENT_PATH area)
+  add_subdirectory(${area})
+endforeach()
