@@ -1,0 +1,111 @@
+#pragma once
+
+#include <xferkit/detail/range.hpp>
+#include <xferkit/device_info.hpp>
+#include <xferkit/host_device.hpp>
+#include <xferkit/job.hpp>
+#include <xferkit/kept.hpp>
+#include <xferkit/options.hpp>
+#include <xferkit/plan.hpp>
+#include <xferkit/policy.hpp>
+#include <xferkit/report.hpp>
+#include <xferkit/submission.hpp>
+
+#include <cstddef>
+#include <memory>
+#include <optional>
+#include <type_traits>
+
+namespace xferkit {
+
+/// One device, with the streams, threads, staging memory and decisions that jobs on it share.
+///
+/// Make one and keep it: its first runs allocate, and later ones do not. Threads may share it;
+/// their calls take turns. A job's function must not call its own context. Work queued earlier on
+/// the default streams is seen. Everything throws `error`, and a job's own exceptions pass through;
+/// afterwards no work is in flight, and the context works again unless CUDA's error is sticky.
+class context {
+ public:
+  /// The current CUDA device. Throws `errc::no_device` if there is none.
+  context();
+  explicit context(const context_options& options);
+  /// Needs no GPU. The library never falls back to this by itself.
+  explicit context(const host_device& device, const context_options& options = {});
+
+  context(context&&) noexcept;
+  context& operator=(context&&) noexcept;
+  context(const context&) = delete;
+  context& operator=(const context&) = delete;
+  /// Waits for submitted runs.
+  ~context();
+
+  /// Runs the job once and blocks until the results are back: by the remembered winner, or else by
+  /// a sound default. If that plan cannot get its memory, one that needs less takes its place.
+  void run(const any_job& work, after earlier = {});
+  /// Runs the job by this plan, or throws the reason why it cannot.
+  void run(const any_job& work, const plan& chosen, after earlier = {});
+
+  /// Like `run`, but returns at once. A thread of the context calls the job's function, and takes
+  /// submitted jobs in order. The job is copied; its buffers are not.
+  submission submit(const any_job& work, after earlier = {});
+  submission submit(const any_job& work, const plan& chosen, after earlier = {});
+
+  /// Runs the job many times, every way that is valid, checks that the results agree, and remembers
+  /// the best plan. It writes only to copies: the job's buffers stay as they were.
+  report tune(const any_job& work, const tune_options& options = {});
+  /// Tunes unless a decision is stored and still holds; the report then has only that plan.
+  report tune_once(const any_job& work, const tune_options& options = {});
+
+  /// The plan that `run` would use now.
+  [[nodiscard]] plan plan_for(const any_job& work);
+  /// What online tuning has seen of this job so far; nothing if it has not run that way.
+  [[nodiscard]] std::optional<report> online_report(const any_job& work);
+
+  /// Does what `cudaMemcpy` does, between memory of any kinds, and is much faster for large
+  /// pageable memory. The two must not overlap, and ranges must be equally long.
+  template <class T>
+  void copy(const T* source, T* destination, std::size_t count) {
+    copy_elements(source, count, destination, count, detail::describe_element<T>().size);
+  }
+  template <class Source, class Destination, class T = detail::borrowed_element<Destination>,
+            class = std::enable_if_t<detail::is_range<Source>>>
+  void copy(const Source& source, Destination&& destination) {
+    static_assert(std::is_same_v<const T, const detail::borrowed_element<const Source&>>,
+                  "the source and the destination have different element types");
+    copy_elements(detail::range_data(source), std::size(source), detail::range_data(destination),
+                  std::size(destination), detail::describe_element<T>().size);
+  }
+
+  /// Copies a host array to the device, to stay there between jobs.
+  template <class T>
+  [[nodiscard]] kept<T> keep(T* host, std::size_t count) {
+    return kept<T>(std::make_unique<detail::device_copy>(state_, host, count,
+                                                         detail::describe_element<T>().size));
+  }
+  template <class Range, class T = detail::borrowed_element<Range>>
+  [[nodiscard]] kept<T> keep(Range&& host) {
+    return keep(detail::range_data(host), std::size(host));
+  }
+
+  /// Lets a policy of your own compete, and run its plans. Its name must be new.
+  void add_policy(std::shared_ptr<const policy> added);
+
+  [[nodiscard]] const device_info& device() const;
+  /// The stream of every chunk, for binding library handles once. Null on the host device.
+  [[nodiscard]] stream_t stream() const;
+
+  /// The staging and scratch memory that the context holds now, in bytes of one kind.
+  [[nodiscard]] std::size_t held(memory_kind kind) const;
+  /// Frees that memory. The next run allocates what it needs again.
+  void release_memory();
+
+ private:
+  friend struct detail::access;
+
+  void copy_elements(const void* source, std::size_t source_count, void* destination,
+                     std::size_t destination_count, std::size_t element_size);
+
+  std::shared_ptr<detail::context_state> state_;
+};
+
+}  // namespace xferkit

@@ -1,0 +1,55 @@
+#pragma once
+
+#include <xferkit/chunk.hpp>
+#include <xferkit/device_info.hpp>
+#include <xferkit/plan.hpp>
+#include <xferkit/report.hpp>
+
+#include <cstddef>
+#include <functional>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace xferkit {
+
+/// A field left at its default comes from the environment variable named beside it, if that is set.
+struct context_options {
+  /// CUDA's number for the GPU; by default the current one.
+  std::optional<int> device;
+  /// The most busy threads, the caller's included (`XFERKIT_THREADS`). Never more than the
+  /// affinity mask and the cgroup quota allow.
+  std::size_t threads = 0;
+  /// `XFERKIT_HOST_LIMIT`, `XFERKIT_PINNED_LIMIT`, `XFERKIT_DEVICE_LIMIT`, `XFERKIT_MANAGED_LIMIT`.
+  xferkit::budgets budgets;
+  /// Where decisions are stored (`XFERKIT_CACHE_DIR`, else the XDG cache folder). Empty: nowhere.
+  std::optional<std::string> cache_dir;
+  /// A file of exported decisions, which are followed and never changed (`XFERKIT_DECISIONS`).
+  std::string frozen_decisions;
+  /// Lets `run` try another plan on each call until one has won. Nothing runs twice, so the plans'
+  /// results are not compared.
+  bool online_tuning = false;
+};
+
+struct tune_options {
+  /// Stop after this long, give or take one run. By default the search ends when it has settled.
+  std::optional<double> budget_seconds;
+  /// Time every plan that the policies can reach.
+  bool exhaustive = false;
+  /// Push the job's data out of the CPU's and the GPU's caches before each sample.
+  bool cold_cache = false;
+  xferkit::objective objective = objective::time;
+  double eds_k = 2;  ///< The k of `objective::eds`; more than 1.
+  /// If not empty, only these race, beside plain `cudaMemcpy`.
+  std::vector<plan> plans;
+  /// Told what is being timed, on the caller's thread.
+  std::function<void(std::string_view step)> progress;
+};
+
+/// Makes a run wait for the work queued so far on a stream.
+struct after {
+  stream_t stream = nullptr;
+};
+
+}  // namespace xferkit

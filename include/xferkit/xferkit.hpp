@@ -1,0 +1,19 @@
+#pragma once
+
+#include <xferkit/buffer.hpp>
+#include <xferkit/chunk.hpp>
+#include <xferkit/context.hpp>
+#include <xferkit/device_info.hpp>
+#include <xferkit/error.hpp>
+#include <xferkit/host_device.hpp>
+#include <xferkit/job.hpp>
+#include <xferkit/kept.hpp>
+#include <xferkit/kinds.hpp>
+#include <xferkit/memory.hpp>
+#include <xferkit/options.hpp>
+#include <xferkit/plan.hpp>
+#include <xferkit/policy.hpp>
+#include <xferkit/report.hpp>
+#include <xferkit/schedule.hpp>
+#include <xferkit/submission.hpp>
+#include <xferkit/version.hpp>

@@ -1,0 +1,21 @@
+#pragma once
+
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace xferkit::detail {
+
+[[nodiscard]] std::string_view trim(std::string_view text);
+
+/// The trimmed parts between separators; an empty text has one empty part.
+[[nodiscard]] std::vector<std::string_view> split(std::string_view text, char separator);
+
+[[nodiscard]] std::string join(const std::vector<std::string>& parts, std::string_view separator);
+
+[[nodiscard]] std::string lower_case(std::string_view text);
+
+/// A user's text for a message: in quotes, with control characters escaped, and cut if very long.
+[[nodiscard]] std::string quote(std::string_view text);
+
+}  // namespace xferkit::detail
