@@ -23,6 +23,7 @@ endif()
 
 include(GNUInstallDirs)
 include(cmake/cuda.cmake)
+include(cmake/fetch.cmake)
 include(cmake/dependencies.cmake)
 include(cmake/targets.cmake)
 
@@ -35,6 +36,9 @@ function(xferkit_add_folder folder)
 endfunction()
 
 add_subdirectory(src)
+if(XFERKIT_INSTALL)
+  include(cmake/install.cmake)
+endif()
 if(XFERKIT_BUILD_BENCHMARKS)
   xferkit_add_folder(bench)
 endif()

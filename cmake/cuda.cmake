@@ -10,6 +10,12 @@ enable_language(CUDA)
 find_package(CUDAToolkit 12.2 REQUIRED)
 find_package(Threads REQUIRED)
 
+# For lint_units.cmake.
+cmake_path(GET CUDAToolkit_BIN_DIR PARENT_PATH cuda_root)
+list(GET CUDAToolkit_INCLUDE_DIRS 0 cuda_include_dir)
+set(XFERKIT_CUDA_ROOT ${cuda_root} CACHE INTERNAL "")
+set(XFERKIT_CUDA_INCLUDE_DIR ${cuda_include_dir} CACHE INTERNAL "")
+
 if(choose_architectures)
   # CMake asks the local GPUs while it enables CUDA, and leaves a message here if there are none.
   if(CMAKE_CUDA_ARCHITECTURES_NATIVE MATCHES "^[0-9]+(-real)?(;[0-9]+(-real)?)*$")

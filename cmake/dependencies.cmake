@@ -1,23 +1,9 @@
-# Finds each dependency that this configuration needs, or else fetches a pinned release of it.
+# Finds each dependency that this configuration needs, or else hands it to xferkit_fetch.
 # None of them reaches a consumer of the installed package.
 
-include(FetchContent)
-
 # Where scripts/install-deps puts the libraries that the system lacks.
-list(APPEND CMAKE_PREFIX_PATH ${PROJECT_SOURCE_DIR}/.deps/libraries)
-
-# xferkit_fetch(<name> <GitHub repository> <tag> [<FetchContent_Declare option>...])
-macro(xferkit_fetch name repository tag)
-  message(STATUS "xferkit: ${name} is not installed; fetching ${repository} ${tag}")
-  FetchContent_Declare(${name}
-    GIT_REPOSITORY https://github.com/${repository}.git GIT_TAG ${tag} GIT_SHALLOW TRUE
-    SYSTEM ${ARGN})
-  block(PROPAGATE ${name}_SOURCE_DIR)
-    set(BUILD_SHARED_LIBS OFF)
-    set(CMAKE_CXX_STANDARD 17)
-    FetchContent_MakeAvailable(${name})
-  endblock()
-endmacro()
+cmake_path(SET local_prefix NORMALIZE ${CMAKE_CURRENT_LIST_DIR}/../.deps/libraries)
+list(APPEND CMAKE_PREFIX_PATH ${local_prefix})
 
 # xferkit_require(<package> <oldest version> <target> <GitHub repository> <tag>)
 macro(xferkit_require package version target repository tag)

@@ -1,0 +1,22 @@
+# The components are "library" (with its headers and CMake package) and "command".
+
+include(CMakePackageConfigHelpers)
+
+set(package_dir ${CMAKE_INSTALL_LIBDIR}/cmake/xferkit)
+set(CMAKE_INSTALL_DEFAULT_COMPONENT_NAME library)
+
+install(TARGETS xferkit EXPORT xferkit-targets INCLUDES DESTINATION ${CMAKE_INSTALL_INCLUDEDIR})
+install(DIRECTORY include/xferkit TYPE INCLUDE)
+install(FILES LICENSE TYPE DOC)
+
+install(EXPORT xferkit-targets NAMESPACE xferkit:: DESTINATION ${package_dir})
+configure_file(cmake/xferkit-config.cmake.in package/xferkit-config.cmake @ONLY)
+write_basic_package_version_file(package/xferkit-config-version.cmake
+  COMPATIBILITY SameMajorVersion)
+install(DIRECTORY ${PROJECT_BINARY_DIR}/package/ DESTINATION ${package_dir})
+
+if(TARGET xferkit_cli)
+  file(RELATIVE_PATH libraries ${CMAKE_INSTALL_FULL_BINDIR} ${CMAKE_INSTALL_FULL_LIBDIR})
+  set_property(TARGET xferkit_cli APPEND PROPERTY INSTALL_RPATH $ORIGIN/${libraries})
+  install(TARGETS xferkit_cli COMPONENT command)
+endif()

@@ -1,0 +1,70 @@
+# shellcheck shell=bash disable=SC2034
+# Sourced by the scripts beside it.
+
+root=$(cd -- "$(dirname -- "${BASH_SOURCE[0]}")/.." && pwd -P)
+deps=$root/.deps
+build_dir=$(realpath -m -- "${XFERKIT_BUILD_DIR:-$root/build}")
+jobs=${CMAKE_BUILD_PARALLEL_LEVEL:-$(nproc)}
+
+# The prefixes in .deps exist only where the system's tools would not do, so they come first.
+PATH=$deps/cuda/bin:$deps/tools/bin:$PATH:${CUDA_HOME:-/usr/local/cuda}/bin
+
+say() { printf '== %s\n' "$*" >&2; }
+
+die() {
+  printf '%s: %s\n' "${0##*/}" "$*" >&2
+  exit 2
+}
+
+have() { command -v -- "$1" >/dev/null; }
+
+# Prints the comment that opens the calling script, and exits, if the argument asks for help.
+offer_help() {
+  case ${1:-} in -h | --help) sed -n '2,/^$/s/^# \?//p' "$0" && exit ;; esac
+}
+
+# version_of PROGRAM: the first version number that it prints, or nothing if it does not run.
+version_of() {
+  "$1" --version 2>/dev/null | grep -oE '[0-9]+(\.[0-9]+)+' | sed -n 1p || true
+}
+
+# at_least PROGRAM VERSION
+at_least() {
+  local found
+  found=$(version_of "$1")
+  [[ -n $found ]] && printf '%s\n' "$2" "$found" | sort --version-sort --check=quiet
+}
+
+# Each major version of clang-format lays code out a little differently.
+readonly clang_format_version=14
+# The first that parses CUDA 13's headers and spends no time on system headers.
+readonly clang_tidy_version=22
+
+# find_clang_tool NAME MAJOR_VERSION
+find_clang_tool() {
+  local candidate
+  for candidate in "$1" "$1-$2" "$deps/$1/bin/$1"; do
+    if [[ $(version_of "$candidate") == "$2".* ]]; then
+      printf '%s\n' "$candidate"
+      return
+    fi
+  done
+  return 1
+}
+
+configure() {
+  local options
+  read -ra options <<<"${XFERKIT_CMAKE_ARGS:-}"
+  if [[ ! -f $build_dir/CMakeCache.txt ]] && have ninja; then
+    export CMAKE_GENERATOR=${CMAKE_GENERATOR:-Ninja}
+  fi
+  cmake -S "$root" -B "$build_dir" "${options[@]}" >&2
+}
+
+# build TARGET
+build() {
+  "$root/scripts/install-deps"
+  say "Building in $build_dir"
+  configure
+  cmake --build "$build_dir" --parallel "$jobs" --target "$1" >&2
+}
