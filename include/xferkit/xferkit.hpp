@@ -14,6 +14,7 @@
 #include <xferkit/plan.hpp>
 #include <xferkit/policy.hpp>
 #include <xferkit/report.hpp>
+#include <xferkit/results.hpp>
 #include <xferkit/schedule.hpp>
 #include <xferkit/submission.hpp>
 #include <xferkit/version.hpp>
