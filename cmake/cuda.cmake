@@ -1,22 +1,7 @@
 # Enables CUDA, and chooses the GPU architectures and the runtime where the user has not.
 
-if(NOT DEFINED CMAKE_CUDA_ARCHITECTURES AND NOT DEFINED ENV{CUDAARCHS})
-  set(choose_architectures TRUE)
-else()
-  set(choose_architectures FALSE)
-endif()
-
-enable_language(CUDA)
-find_package(CUDAToolkit 12.2 REQUIRED)
-find_package(Threads REQUIRED)
-
-# For lint_units.cmake.
-cmake_path(GET CUDAToolkit_BIN_DIR PARENT_PATH cuda_root)
-list(GET CUDAToolkit_INCLUDE_DIRS 0 cuda_include_dir)
-set(XFERKIT_CUDA_ROOT ${cuda_root} CACHE INTERNAL "")
-set(XFERKIT_CUDA_INCLUDE_DIR ${cuda_include_dir} CACHE INTERNAL "")
-
-if(choose_architectures)
+if(PROJECT_IS_TOP_LEVEL AND NOT DEFINED CMAKE_CUDA_ARCHITECTURES AND NOT DEFINED ENV{CUDAARCHS})
+  enable_language(CUDA)
   # CMake asks the local GPUs while it enables CUDA, and leaves a message here if there are none.
   if(CMAKE_CUDA_ARCHITECTURES_NATIVE MATCHES "^[0-9]+(-real)?(;[0-9]+(-real)?)*$")
     string(REPLACE "-real" "" architectures "${CMAKE_CUDA_ARCHITECTURES_NATIVE}")
@@ -24,12 +9,13 @@ if(choose_architectures)
     # The oldest that CUDA 13 supports. The driver compiles its PTX for any later GPU.
     set(architectures 75)
   endif()
-  if(PROJECT_IS_TOP_LEVEL)
-    set(CMAKE_CUDA_ARCHITECTURES "${architectures}" CACHE STRING "CUDA architectures" FORCE)
-  else()
-    set(CMAKE_CUDA_ARCHITECTURES "${architectures}")
-  endif()
+  set(CMAKE_CUDA_ARCHITECTURES "${architectures}" CACHE STRING "CUDA architectures" FORCE)
+else()
+  enable_language(CUDA)
 endif()
+
+find_package(CUDAToolkit 12.2 REQUIRED)
+find_package(Threads REQUIRED)
 message(STATUS "xferkit: CUDA ${CUDAToolkit_VERSION}, architectures ${CMAKE_CUDA_ARCHITECTURES}")
 
 # The library and the application must use one runtime: two copies would each have their own
@@ -45,3 +31,9 @@ else()
     "$<$<STREQUAL:${choice},NONE>:CUDA::toolkit>"
     "$<$<OR:$<STREQUAL:${choice},STATIC>,$<STREQUAL:${choice},>>:CUDA::cudart_static>")
 endif()
+
+# For scripts/lint and the package test.
+cmake_path(GET CUDAToolkit_BIN_DIR PARENT_PATH cuda_root)
+list(GET CUDAToolkit_INCLUDE_DIRS 0 cuda_include_dir)
+set(XFERKIT_CUDA_ROOT ${cuda_root} CACHE INTERNAL "")
+set(XFERKIT_CUDA_INCLUDE_DIR ${cuda_include_dir} CACHE INTERNAL "")
