@@ -1,0 +1,28 @@
+#include "workloads/catalogue.hpp"
+
+#include <xferkit/error.hpp>
+
+#include <string>
+
+#include "job/text.hpp"
+
+namespace xferkit::workloads {
+
+const std::vector<recipe>& catalogue() {
+  static const std::vector<recipe> recipes{
+      map_recipe(), saxpy_recipe(), heavy_recipe(), gather_recipe(), reread_recipe(), sum_recipe(),
+  };
+  return recipes;
+}
+
+const recipe& find_recipe(std::string_view name) {
+  std::vector<std::string> known;
+  for (const recipe& entry : catalogue()) {
+    if (entry.name == name) return entry;
+    known.emplace_back(entry.name);
+  }
+  throw error(errc::invalid_argument, "unknown workload " + detail::quote(name) +
+                                          "; the workloads are " + detail::join(known, ", "));
+}
+
+}  // namespace xferkit::workloads
