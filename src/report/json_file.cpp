@@ -46,6 +46,8 @@ std::string read_limited(const std::string& path) {
 }
 
 void check_encoding(std::string_view text, const std::string& name) {
+  constexpr std::string_view byte_order_mark = "\xef\xbb\xbf";
+  if (text.rfind(byte_order_mark, 0) == 0) text.remove_prefix(byte_order_mark.size());
   if (trim(text).empty()) refuse_file(name, "it is empty");
   const std::string_view start = text.substr(0, 2);
   const bool one_zero = std::count(start.begin(), start.end(), '\0') == 1;
