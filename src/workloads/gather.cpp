@@ -33,8 +33,7 @@ class gather_workload final : public workload {
             std::copy_n(table + picks[i] * gather_row_width, gather_row_width,
                         rows + i * gather_row_width);
           }
-        })
-        .allow_hybrid();
+        });
   }
 
   void reset() override { poison(rows_); }

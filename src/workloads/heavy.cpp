@@ -44,8 +44,7 @@ class heavy_workload final : public workload {
         .gpu([](chunk c, const std::uint16_t* x, std::uint16_t* y) {
           launch_heavy(c.size, x, y, c.stream);
         })
-        .cpu(heavy_on_cpu)
-        .allow_hybrid();
+        .cpu(heavy_on_cpu);
   }
 
   void reset() override { poison(y_); }

@@ -20,8 +20,7 @@ class map_workload final : public workload {
         .gpu([](chunk c, const float* x, float* y) { launch_map(c.size, x, y, c.stream); })
         .cpu([](chunk c, const float* x, float* y) {
           for (std::size_t i = 0; i < c.size; ++i) y[i] = x[i] * (1 - x[i]);
-        })
-        .allow_hybrid();
+        });
   }
 
   void reset() override { poison(y_); }

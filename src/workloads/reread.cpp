@@ -31,8 +31,7 @@ class reread_workload final : public workload {
         .gpu([](chunk c, const std::uint32_t* x, std::uint32_t* y) {
           launch_reread(c.begin, c.size, c.total, x, y, c.stream);
         })
-        .cpu(reread_on_cpu)
-        .allow_hybrid();
+        .cpu(reread_on_cpu);
   }
 
   void reset() override { poison(y_); }

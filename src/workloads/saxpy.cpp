@@ -25,8 +25,7 @@ class saxpy_workload final : public workload {
         })
         .cpu([](chunk c, const float* x, float* y) {
           for (std::size_t i = 0; i < c.size; ++i) y[i] += saxpy_factor * x[i];
-        })
-        .allow_hybrid();
+        });
   }
 
   void reset() override { generate(y_, random_floats(2)); }
