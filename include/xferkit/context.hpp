@@ -14,6 +14,7 @@
 #include <cstddef>
 #include <memory>
 #include <optional>
+#include <string>
 #include <type_traits>
 
 namespace xferkit {
@@ -60,6 +61,10 @@ class context {
   [[nodiscard]] plan plan_for(const any_job& work);
   /// What online tuning has seen of this job so far; nothing if it has not run that way.
   [[nodiscard]] std::optional<report> online_report(const any_job& work);
+
+  /// Writes the decisions that this context has made or followed to one file, for
+  /// `context_options::frozen_decisions`.
+  void export_decisions(const std::string& path);
 
   /// Does what `cudaMemcpy` does, between memory of any kinds, and is much faster for large
   /// pageable memory. The two must not overlap, and ranges must be equally long.

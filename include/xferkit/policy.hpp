@@ -19,7 +19,8 @@ struct buffer_shape {
   bool split = false;     ///< A chunk needs only its own part.
   bool resident = false;  ///< It stays on the device, whatever its route says.
   bool mappable = true;   ///< The kernel may see it in host memory.
-  bool integer = false;   ///< Its elements are integers.
+  /// Whether a sample of its data would shrink if packed. Known to `tune` only, else false.
+  bool packable = false;
 };
 
 /// What a policy may know about a job.

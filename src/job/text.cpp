@@ -1,6 +1,11 @@
 #include "job/text.hpp"
 
 namespace xferkit::detail {
+namespace {
+
+constexpr std::string_view hex = "0123456789abcdef";
+
+}  // namespace
 
 std::string_view trim(std::string_view text) {
   constexpr std::string_view blanks = " \t\r\n";
@@ -36,9 +41,14 @@ std::string lower_case(std::string_view text) {
   return lowered;
 }
 
+std::string hex_text(std::uint64_t value) {
+  std::string text(16, '0');
+  for (auto digit = text.rbegin(); value != 0; ++digit, value /= 16) *digit = hex[value % 16];
+  return text;
+}
+
 std::string quote(std::string_view text) {
   constexpr std::size_t longest = 300;
-  constexpr std::string_view hex = "0123456789abcdef";
   std::string shown = "'";
   for (const char letter : text.substr(0, longest)) {
     const auto code = static_cast<unsigned char>(letter);

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cstdint>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -14,6 +15,9 @@ namespace xferkit::detail {
 [[nodiscard]] std::string join(const std::vector<std::string>& parts, std::string_view separator);
 
 [[nodiscard]] std::string lower_case(std::string_view text);
+
+/// Sixteen lower-case hexadecimal digits.
+[[nodiscard]] std::string hex_text(std::uint64_t value);
 
 /// A user's text for a message: in quotes, with control characters escaped, and cut if very long.
 [[nodiscard]] std::string quote(std::string_view text);

@@ -80,7 +80,6 @@ struct tolerance {
 struct element_type {
   std::size_t size = 1;
   std::size_t alignment = 1;
-  bool integer = false;
   bool exact = false;  ///< Holds neither floating-point numbers nor padding.
   bool composite = false;
 };
@@ -90,8 +89,7 @@ constexpr element_type describe_element() {
   static_assert(is_bitwise_copyable<std::remove_const_t<T>>::value,
                 "xferkit moves elements as bytes: use a trivially copyable type, or specialise "
                 "xferkit::is_bitwise_copyable");
-  return {sizeof(T), alignof(T), std::is_integral_v<T> || std::is_enum_v<T>,
-          std::has_unique_object_representations_v<T>, !std::is_scalar_v<T>};
+  return {sizeof(T), alignof(T), std::has_unique_object_representations_v<T>, !std::is_scalar_v<T>};
 }
 
 struct offset_list {

@@ -1,0 +1,141 @@
+#include "backend/cuda_memory.hpp"
+
+#include <cuda.h>
+
+#include <array>
+
+#include "backend/cuda_check.hpp"
+#include "job/arithmetic.hpp"
+
+namespace xferkit::detail {
+namespace {
+
+using attribute_query = CUresult (*)(unsigned, CUpointer_attribute*, void**, CUdeviceptr);
+
+// Only the driver knows where a pinned range ends. Asking the runtime for the function spares
+// users from linking libcuda.
+attribute_query load_attribute_query() {
+  constexpr const char* name = "cuPointerGetAttributes";
+  void* function = nullptr;
+#if CUDART_VERSION >= 12050
+  check_cuda(cudaGetDriverEntryPointByVersion(name, &function, 12000, cudaEnableDefault), name);
+#else
+  check_cuda(cudaGetDriverEntryPoint(name, &function, cudaEnableDefault), name);
+#endif
+  return reinterpret_cast<attribute_query>(function);
+}
+
+std::size_t pinned_bytes_ahead(const void* address, const void* on_device) {
+  static const attribute_query query = load_attribute_query();
+  CUdeviceptr start = 0;
+  std::size_t size = 0;
+  std::array names{CU_POINTER_ATTRIBUTE_RANGE_START_ADDR, CU_POINTER_ATTRIBUTE_RANGE_SIZE};
+  std::array<void*, 2> values{&start, &size};
+  if (query(names.size(), names.data(), values.data(), address_of(address)) != CUDA_SUCCESS)
+    return 0;
+  for (const void* alias : {address, on_device}) {
+    if (address_of(alias) - start < size) return start + size - address_of(alias);
+  }
+  return 0;
+}
+
+cudaError_t advise(const void* data, std::size_t bytes, cudaMemoryAdvise advice) {
+#if CUDART_VERSION >= 13000
+  return cudaMemAdvise(data, bytes, advice, {cudaMemLocationTypeHost, 0});
+#else
+  return cudaMemAdvise(data, bytes, advice, cudaCpuDeviceId);
+#endif
+}
+
+class cuda_memory final : public device_memory {
+ public:
+  explicit cuda_memory(std::optional<int> ordinal) : ordinal_(ordinal) {}
+
+  void* allocate(memory_kind kind, std::size_t bytes) override {
+    void* data = nullptr;
+    if (kind == memory_kind::pinned) {
+      check_cuda(cudaHostAlloc(&data, bytes, cudaHostAllocPortable), "cudaHostAlloc");
+    } else if (kind == memory_kind::managed) {
+      check_cuda(cudaMallocManaged(&data, bytes), "cudaMallocManaged");
+    } else {
+      check_cuda(cudaMalloc(&data, bytes), "cudaMalloc");
+    }
+    return data;
+  }
+
+  void release(memory_kind kind, void* data) noexcept override {
+    ignore_cuda(kind == memory_kind::pinned ? cudaFreeHost(data) : cudaFree(data));
+  }
+
+  std::size_t free_bytes() override {
+    std::size_t free = 0;
+    std::size_t total = 0;
+    check_cuda(cudaMemGetInfo(&free, &total), "cudaMemGetInfo");
+    return free;
+  }
+
+  void pin(const void* data, std::size_t bytes, bool read_only) override {
+    const unsigned flags = cudaHostRegisterPortable | (read_only ? cudaHostRegisterReadOnly : 0U);
+    check_cuda(cudaHostRegister(const_cast<void*>(data), bytes, flags), "cudaHostRegister");
+  }
+
+  void unpin(const void* data) noexcept override {
+    ignore_cuda(cudaHostUnregister(const_cast<void*>(data)));
+  }
+
+  address_facts probe(const void* address) override {
+    cudaPointerAttributes found{};
+    check_cuda(cudaPointerGetAttributes(&found, address), "cudaPointerGetAttributes");
+    auto* on_device = static_cast<std::byte*>(found.devicePointer);
+    switch (found.type) {
+      case cudaMemoryTypeHost:
+        return {memory_kind::pinned, on_device, pinned_bytes_ahead(address, on_device)};
+      case cudaMemoryTypeManaged: return {memory_kind::managed, on_device};
+      case cudaMemoryTypeDevice:
+        return {memory_kind::device, on_device, 0, ordinal_ && found.device != *ordinal_};
+      default: return {};
+    }
+  }
+
+  bool is_read_mostly(const void* data, std::size_t bytes) override {
+    int advised = 0;
+    check_cuda(cudaMemRangeGetAttribute(&advised, sizeof advised, cudaMemRangeAttributeReadMostly,
+                                        data, bytes),
+               "cudaMemRangeGetAttribute");
+    return advised != 0;
+  }
+
+  void advise_read_mostly(const void* data, std::size_t bytes) override {
+    check_cuda(advise(data, bytes, cudaMemAdviseSetReadMostly), "cudaMemAdvise");
+  }
+
+  void withdraw_read_mostly(const void* data, std::size_t bytes) noexcept override {
+    ignore_cuda(advise(data, bytes, cudaMemAdviseUnsetReadMostly));
+  }
+
+  int enter() noexcept override {
+    if (!ordinal_) return unchanged;
+    int current = *ordinal_;
+    ignore_cuda(cudaGetDevice(&current));
+    if (current == *ordinal_) return unchanged;
+    ignore_cuda(cudaSetDevice(*ordinal_));
+    return current;
+  }
+
+  void leave(int entered) noexcept override {
+    if (entered != unchanged) ignore_cuda(cudaSetDevice(entered));
+  }
+
+ private:
+  static constexpr int unchanged = -1;
+
+  std::optional<int> ordinal_;
+};
+
+}  // namespace
+
+std::shared_ptr<device_memory> make_cuda_memory(std::optional<int> ordinal) {
+  return std::make_shared<cuda_memory>(ordinal);
+}
+
+}  // namespace xferkit::detail

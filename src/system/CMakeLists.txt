@@ -1,0 +1,1 @@
+target_sources(xferkit PRIVATE build_id.cpp host_limits.cpp locality.cpp process.cpp trace_range.cpp)

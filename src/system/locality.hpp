@@ -1,0 +1,26 @@
+#pragma once
+
+#include <cstddef>
+#include <optional>
+#include <string>
+#include <vector>
+
+namespace xferkit::detail {
+
+/// The part of the host that is closest to a GPU. Empty where every part is equally close.
+struct locality {
+  std::optional<int> node;
+  std::vector<int> cpus;  ///< Only ones that the process may use.
+};
+
+/// Looks a PCI device up in sysfs, under `root`.
+[[nodiscard]] locality locate(const std::string& pci_id, const std::vector<int>& allowed,
+                              const std::string& root = "");
+
+/// Confines the calling thread to these CPUs. Best effort.
+void confine_this_thread(const std::vector<int>& cpus);
+
+/// Asks that pages not yet touched come from this node. Best effort.
+void prefer_node(void* data, std::size_t bytes, int node);
+
+}  // namespace xferkit::detail

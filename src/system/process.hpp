@@ -1,0 +1,40 @@
+#pragma once
+
+#include <chrono>
+#include <cstddef>
+#include <optional>
+#include <string>
+
+namespace xferkit::detail {
+
+/// An environment variable, unless it is unset or empty.
+[[nodiscard]] std::optional<std::string> environment_text(const char* name);
+/// These throw `errc::invalid_argument`, naming the variable, if it does not parse.
+[[nodiscard]] std::optional<std::size_t> environment_size(const char* name);
+[[nodiscard]] std::optional<std::size_t> environment_count(const char* name);
+
+/// Writes a line to standard error, the first time that this process has one about `subject`.
+void warn_once(const std::string& subject, const std::string& message);
+
+/// Remembers the process that made it. A forked child has neither its parent's threads nor a
+/// working CUDA, so it must leave inherited objects alone.
+class process_mark {
+ public:
+  process_mark();
+  [[nodiscard]] bool forked() const noexcept;
+
+ private:
+  unsigned generation_;
+};
+
+class stopwatch {
+ public:
+  [[nodiscard]] double seconds() const {
+    return std::chrono::duration<double>(std::chrono::steady_clock::now() - start_).count();
+  }
+
+ private:
+  std::chrono::steady_clock::time_point start_ = std::chrono::steady_clock::now();
+};
+
+}  // namespace xferkit::detail
