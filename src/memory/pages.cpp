@@ -1,0 +1,58 @@
+#include "memory/pages.hpp"
+
+#include <xferkit/error.hpp>
+
+#include <sys/mman.h>
+
+#include <algorithm>
+#include <atomic>
+#include <system_error>
+#include <thread>
+#include <vector>
+
+#include "job/arithmetic.hpp"
+#include "job/units.hpp"
+
+namespace xferkit::detail {
+
+std::byte* map_pages(std::size_t bytes) {
+  const std::size_t kept = round_up(bytes, huge_page_bytes);
+  void* mapped = ::mmap(nullptr, saturating_add(kept, huge_page_bytes), PROT_READ | PROT_WRITE,
+                        MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+  if (mapped == MAP_FAILED) {
+    throw error(errc::out_of_memory, "the system refused " + readable_size(bytes) + " of memory");
+  }
+  const std::size_t lead = round_up(address_of(mapped), huge_page_bytes) - address_of(mapped);
+  std::byte* data = static_cast<std::byte*>(mapped) + lead;
+  if (lead != 0) ::munmap(mapped, lead);
+  ::munmap(data + kept, huge_page_bytes - lead);
+  return data;
+}
+
+void ask_for_huge_pages(void* data, std::size_t bytes) {
+  if (bytes >= huge_page_bytes) ::madvise(data, round_up(bytes, huge_page_bytes), MADV_HUGEPAGE);
+}
+
+void unmap_pages(void* data, std::size_t bytes) noexcept {
+  ::munmap(data, round_up(bytes, huge_page_bytes));
+}
+
+void touch_pages(std::byte* data, std::size_t bytes, std::size_t threads) {
+  std::atomic<std::size_t> next{0};
+  const auto touch = [&] {
+    for (std::size_t first = 0; (first = next.fetch_add(huge_page_bytes)) < bytes;) {
+      const std::size_t last = std::min(first + huge_page_bytes, bytes);
+      for (std::size_t at = first; at < last; at += 4 * kib) data[at] = std::byte{0};
+    }
+  };
+  std::vector<std::thread> helpers;
+  try {
+    while (helpers.size() + 1 < std::min(threads, bytes / (8 * mib))) helpers.emplace_back(touch);
+  } catch (const std::system_error&) {
+    // Fewer threads do the same work.
+  }
+  touch();
+  for (std::thread& helper : helpers) helper.join();
+}
+
+}  // namespace xferkit::detail

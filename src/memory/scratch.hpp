@@ -1,0 +1,35 @@
+#pragma once
+
+#include <xferkit/detail/scratch_source.hpp>
+
+#include <vector>
+
+#include "memory/ledger.hpp"
+
+namespace xferkit::detail {
+
+/// Serves `chunk::scratch`. One chunk's work ends before the next one's starts, so each chunk gets
+/// the same bytes. It grows by adding blocks, because freeing in mid-run would stall the device.
+class scratch final : public scratch_source {
+ public:
+  scratch(ledger& memory, memory_kind kind) : memory_(memory), kind_(kind) {}
+
+  void* take(std::size_t count, std::size_t element_size) override;
+
+  void begin_chunk();
+  /// Replaces several blocks by one that any chunk so far would have fitted. Nothing may be
+  /// running.
+  void consolidate() noexcept;
+  void release() noexcept;
+  [[nodiscard]] std::size_t held() const;
+
+ private:
+  ledger& memory_;
+  memory_kind kind_;
+  std::vector<allocation> blocks_;
+  std::size_t offset_ = 0;  ///< Into the last block.
+  std::size_t taken_ = 0;   ///< By this chunk.
+  std::size_t most_taken_ = 0;
+};
+
+}  // namespace xferkit::detail
