@@ -1,0 +1,90 @@
+#include "execute/host_copy.hpp"
+
+#include <cstring>
+
+#include "job/arithmetic.hpp"
+
+#if defined(__x86_64__)
+#include <immintrin.h>
+#endif
+
+namespace xferkit::detail {
+namespace {
+
+constexpr std::size_t line_bytes = 64;
+
+#if defined(__x86_64__)
+
+__attribute__((target("avx512f"))) void stream_lines_avx512(std::byte* to, const std::byte* from,
+                                                            std::size_t bytes) {
+  for (std::size_t at = 0; at < bytes; at += sizeof(__m512i)) {
+    _mm512_stream_si512(reinterpret_cast<__m512i*>(to + at), _mm512_loadu_si512(from + at));
+  }
+}
+
+__attribute__((target("avx"))) void stream_lines_avx(std::byte* to, const std::byte* from,
+                                                     std::size_t bytes) {
+  for (std::size_t at = 0; at < bytes; at += sizeof(__m256i)) {
+    _mm256_stream_si256(reinterpret_cast<__m256i*>(to + at),
+                        _mm256_loadu_si256(reinterpret_cast<const __m256i*>(from + at)));
+  }
+}
+
+void stream_lines(std::byte* to, const std::byte* from, std::size_t bytes) {
+  if (__builtin_cpu_supports("avx512f")) {
+    stream_lines_avx512(to, from, bytes);
+  } else if (__builtin_cpu_supports("avx")) {
+    stream_lines_avx(to, from, bytes);
+  } else {
+    std::memcpy(to, from, bytes);
+  }
+  _mm_sfence();  // Streaming stores are not ordered by the release that publishes them.
+}
+
+__attribute__((target("clflushopt"))) void flush_line(const std::byte* line) {
+  // The ordered instruction is over ten times slower.
+  static const bool unordered = [] {
+    unsigned leaf = 7;
+    unsigned features = 0;
+    unsigned subleaf = 0;
+    asm("cpuid" : "+a"(leaf), "=b"(features), "+c"(subleaf) : : "edx");
+    return (features & (1U << 23)) != 0;
+  }();
+  return unordered ? _mm_clflushopt(const_cast<std::byte*>(line)) : _mm_clflush(line);
+}
+
+#else
+
+// Arm's cores notice long runs of stores, and stream them by themselves.
+void stream_lines(std::byte* to, const std::byte* from, std::size_t bytes) {
+  std::memcpy(to, from, bytes);
+}
+
+void flush_line([[maybe_unused]] const std::byte* line) {
+#if defined(__aarch64__)
+  asm volatile("dc civac, %0" : : "r"(line) : "memory");
+#endif
+}
+
+#endif
+
+}  // namespace
+
+void copy_streaming(std::byte* to, const std::byte* from, std::size_t bytes) {
+  if (bytes < 16 * line_bytes) {
+    std::memcpy(to, from, bytes);
+    return;
+  }
+  const std::size_t head = round_up(address_of(to), line_bytes) - address_of(to);
+  const std::size_t body = round_down(bytes - head, line_bytes);
+  std::memcpy(to, from, head);
+  stream_lines(to + head, from + head, body);
+  std::memcpy(to + head + body, from + head + body, bytes - head - body);
+}
+
+void flush_from_caches(const std::byte* data, std::size_t bytes) {
+  for (std::size_t at = 0; at < bytes; at += line_bytes) flush_line(data + at);
+  if (bytes != 0) flush_line(data + bytes - 1);
+}
+
+}  // namespace xferkit::detail

@@ -1,0 +1,27 @@
+#pragma once
+
+#include "execute/executor.hpp"
+
+namespace xferkit::detail {
+
+/// Copies between memory of any kinds, and blocks. Large pageable memory goes through the
+/// executor's ring, as a job without a function; everything else is left to `cudaMemcpy`.
+class plain_copier {
+ public:
+  plain_copier(const backend& device, executor& runner, worker_pool& workers);
+
+  void copy(void* to, const void* from, std::size_t bytes);
+
+ private:
+  void copy_any_size(std::byte* to, std::byte* from, std::size_t bytes);
+  void copy_as_job(std::byte* host, std::byte* device, std::size_t bytes, buffer_role role);
+
+  const backend& device_;
+  executor& executor_;
+  worker_pool& workers_;
+  job_data source_;
+  bound_job job_;
+  schedule schedule_;
+};
+
+}  // namespace xferkit::detail
