@@ -1,0 +1,48 @@
+#pragma once
+
+#include <xferkit/policy.hpp>
+
+#include <cstddef>
+#include <vector>
+
+namespace xferkit::detail {
+
+// The settings that the built-in policies share: their defaults, and what they mean.
+
+/// Whether any of the buffer's bytes travel.
+[[nodiscard]] bool moves(const buffer_shape& buffer);
+/// Whether threads must copy it before a copy engine or a kernel can reach it.
+[[nodiscard]] bool needs_staging(const buffer_shape& buffer);
+[[nodiscard]] bool is_input(const buffer_shape& buffer);
+
+/// Bytes that need staging, in the busier direction.
+[[nodiscard]] std::size_t staged_bytes(const job_shape& shape);
+[[nodiscard]] bool can_register(const job_shape& shape, const device_info& device);
+
+inline constexpr std::size_t default_depth = 6;
+[[nodiscard]] std::size_t default_threads(const job_shape& shape, const device_info& device);
+/// A chunk size that balances the cost of calls against that of filling the pipeline, and fits the
+/// budgets.
+[[nodiscard]] std::size_t default_chunk(const job_shape& shape, const device_info& device);
+/// Whether one chunk would fit in this much memory.
+[[nodiscard]] bool fits_whole(const job_shape& shape, std::size_t budget);
+
+/// `base`, with the default thread count written out if any threads are needed.
+[[nodiscard]] plan with_threads(const plan& base, const job_shape& shape,
+                                const device_info& device);
+
+[[nodiscard]] bool read_switch(const plan& chosen, std::string_view key, bool fallback);
+
+/// The route that shows a buffer to the kernel in this way, by the plan's `via`.
+[[nodiscard]] route route_to(kernel_view view, const buffer_shape& buffer, const plan& chosen);
+
+/// A schedule with every buffer on `route_to(view)`, and with the plan's `chunk`, `depth`,
+/// `threads`, `ramp`, `block` and `pack`.
+[[nodiscard]] schedule read_schedule(const plan& chosen, const job_shape& shape,
+                                     const device_info& device, kernel_view view,
+                                     std::size_t fallback_chunk);
+
+/// The positions in a plan's `pack`, counted from 0.
+[[nodiscard]] std::vector<std::size_t> packed_buffers(const plan& chosen, const job_shape& shape);
+
+}  // namespace xferkit::detail

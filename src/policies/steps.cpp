@@ -1,0 +1,87 @@
+#include "policies/steps.hpp"
+
+#include <algorithm>
+#include <set>
+
+#include "job/text.hpp"
+#include "job/units.hpp"
+#include "policies/settings.hpp"
+
+namespace xferkit::detail {
+
+std::vector<std::size_t> largest_buffers(const job_shape& shape, std::size_t most,
+                                         bool (*matches)(const buffer_shape&)) {
+  std::vector<std::size_t> positions;
+  for (std::size_t i = 0; i < shape.buffers.size(); ++i) {
+    if (matches(shape.buffers[i])) positions.push_back(i);
+  }
+  std::stable_sort(positions.begin(), positions.end(), [&](std::size_t a, std::size_t b) {
+    return shape.buffers[a].bytes > shape.buffers[b].bytes;
+  });
+  positions.resize(std::min(positions.size(), most));
+  return positions;
+}
+
+steps& steps::chunk() {
+  const std::size_t bytes = from_.bytes("chunk").value_or(0);
+  if (bytes == 0) return *this;
+  // Staged chunks past 8 MiB would pass the limit on a pipeline's pinned memory.
+  const std::size_t largest = staged_bytes(shape_) >= 1 * mib ? 8 * mib : 32 * mib;
+  const std::size_t smallest = std::max(default_chunk(shape_, device_) / 4, 128 * kib);
+  if (bytes / 2 >= smallest) plans_.push_back(from_.with_bytes("chunk", bytes / 2));
+  if (bytes * 2 <= std::min(largest, shape_.split_bytes / 2)) {
+    plans_.push_back(from_.with_bytes("chunk", bytes * 2));
+  }
+  return *this;
+}
+
+steps& steps::depth() {
+  constexpr std::size_t shallow = 4;
+  const std::size_t bytes = from_.bytes("chunk").value_or(0);
+  if (bytes == 0 || shape_.split_bytes / bytes <= default_depth) return *this;
+  plans_.push_back(from_.setting("depth") ? from_.without("depth")
+                                          : from_.with_number("depth", shallow));
+  return *this;
+}
+
+steps& steps::threads() {
+  const auto now = from_.number("threads");
+  if (!now) return *this;
+  const std::size_t usual = default_threads(shape_, device_);
+  std::set<std::size_t> ladder{*now, usual, usual * 3 / 4, usual / 2,
+                               std::min(2 * usual, device_.threads)};
+  if (staged_bytes(shape_) <= 1 * mib) ladder.insert(1);
+  ladder.erase(0);
+  const auto rung = ladder.lower_bound(*now);
+  if (rung != ladder.begin()) plans_.push_back(from_.with_number("threads", *std::prev(rung)));
+  if (const auto above = ladder.upper_bound(*now); above != ladder.end()) {
+    plans_.push_back(from_.with_number("threads", *above));
+  }
+  return *this;
+}
+
+steps& steps::ramp() {
+  if (from_.bytes("chunk").value_or(0) == 0 || shape_.split_bytes < 8 * mib) return *this;
+  plans_.push_back(from_.setting("ramp") ? from_.without("ramp") : from_.with_number("ramp", 0));
+  return *this;
+}
+
+steps& steps::pack() {
+  if (!device_.capabilities.mapping || from_.setting("via")) return *this;
+  const auto packed = packed_buffers(from_, shape_);
+  const auto could_gain = [](const buffer_shape& buffer) {
+    return moves(buffer) && is_input(buffer) && buffer.packable && buffer.bytes >= 1 * mib;
+  };
+  for (const std::size_t position : largest_buffers(shape_, 3, could_gain)) {
+    std::set<std::size_t> changed(packed.begin(), packed.end());
+    if (changed.erase(position) == 0) changed.insert(position);
+    std::vector<std::string> listed;
+    listed.reserve(changed.size());
+    for (const std::size_t each : changed) listed.push_back(std::to_string(each + 1));
+    plans_.push_back(listed.empty() ? from_.without("pack")
+                                    : from_.with("pack", join(listed, "+")));
+  }
+  return *this;
+}
+
+}  // namespace xferkit::detail
