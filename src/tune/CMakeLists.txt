@@ -1,0 +1,4 @@
+target_sources(xferkit PRIVATE
+  calibrate.cpp cost_model.cpp proposals.cpp race.cpp
+  elements.cpp examination.cpp inputs.cpp observers.cpp reference.cpp trial.cpp
+  advice.cpp consensus.cpp contest.cpp online_search.cpp sampler.cpp tuner.cpp verdict.cpp)

@@ -1,0 +1,112 @@
+#include "tune/advice.hpp"
+
+#include <algorithm>
+
+#include "execute/shape.hpp"
+#include "job/units.hpp"
+#include "policies/settings.hpp"
+#include "policies/steps.hpp"
+#include "tune/race.hpp"
+
+namespace xferkit::detail {
+
+// Only plans of a kind that was verified: advice must not rest on a wrong result.
+std::vector<plan> adviser::plans_to_try(const proposer& plans, bool also_mapped) const {
+  const auto passed = [&](const plan& tried) {
+    return std::any_of(tuned_.candidates.begin(), tuned_.candidates.end(),
+                       [&](const candidate& raced) {
+                         return raced.plan.policy() == tried.policy() && raced.status == status::ok;
+                       });
+  };
+  std::vector<plan> tried;
+  if (tuned_.best().plan.policy() != "hybrid") tried.push_back(tuned_.best().plan);
+  std::vector<plan> others{plans.defaults().front()};
+  if (also_mapped) others.emplace_back("zero_copy");
+  for (const plan& other : others) {
+    const bool is_new = tried.empty() || (also_mapped ? other != tried.front()
+                                                      : other.policy() != tried.front().policy());
+    if (passed(other) && is_new) tried.push_back(other);
+  }
+  return tried;
+}
+
+std::optional<candidate> adviser::best_with(const homes& moved, bool also_mapped) {
+  if (timer_.out_of_time()) return std::nullopt;
+  std::optional<candidate> best;
+  static_cast<void>(failure_of([&] {
+    trial data(job_, tuned_.items, machine_, moved);
+    job_shape shape;
+    describe(data.job(), machine_.info.capabilities, shape);
+    const proposer plans(policies_, shape, machine_.info, rates_, tuned_.kernel_seconds);
+    race heat({2, 3, 2});
+    heat.stop_exploring();
+    std::vector<arranged_plan> ways;
+    for (const plan& tried : plans_to_try(plans, also_mapped)) {
+      ways.push_back({tried, plans.arrange(tried)});
+      heat.enter(tried.policy(), 0);
+    }
+    for (auto step = heat.next(); step && !timer_.out_of_time(); step = heat.next()) {
+      const auto time = [&] { heat.record(step->index, timer_.visit(data, ways[step->index])); };
+      if (!failure_of(time).empty()) heat.withdraw(step->index);
+    }
+    if (const auto first = heat.leader()) {
+      best.emplace().plan = ways[*first].plan;
+      best->median_seconds = heat[*first].median;
+    }
+  }));
+  return best;
+}
+
+std::string adviser::gain_of(const candidate& moved) const {
+  const double now = tuned_.best().median_seconds;
+  const std::string time = "the job takes " + readable_seconds(moved.median_seconds);
+  if (moved.median_seconds > 0.95 * now) return time + ", which gains little or nothing.";
+  return time + " (" + moved.plan.policy() + "), which saves " +
+         readable_seconds(now - moved.median_seconds) +
+         " a run: " + fixed_point(now / moved.median_seconds, 2) + "x as fast.";
+}
+
+std::optional<std::string> adviser::on_pinning() {
+  homes moved;
+  for (const bound_buffer& buffer : job_.buffers) {
+    const bool stays = buffer.is_resident() || buffer.memory == memory_kind::pinned ||
+                       buffer.role() == buffer_role::reduce || buffer.bytes == 0;
+    moved.push_back(stays ? std::nullopt : std::optional(memory_kind::pinned));
+  }
+  if (std::none_of(moved.begin(), moved.end(), [](const auto& home) { return home.has_value(); })) {
+    return std::nullopt;
+  }
+  const auto best = best_with(moved, true);
+  if (!best) return std::nullopt;
+  return "With its buffers in pinned memory (xferkit::pinned_allocator), " + gain_of(*best);
+}
+
+std::optional<std::string> adviser::on_keeping(std::size_t buffer) {
+  homes moved(job_.buffers.size());
+  moved[buffer] = memory_kind::device;
+  const auto best = best_with(moved, false);
+  if (!best) return std::nullopt;
+  return "With buffer " + buffer_label(*job_.source, *job_.buffers[buffer].declared) +
+         " kept on the device (context::keep), " + gain_of(*best);
+}
+
+std::vector<std::string> adviser::advise() {
+  std::vector<std::string> advice;
+  if (const auto text = on_pinning()) advice.push_back(*text);
+
+  job_shape shape;
+  describe(job_, machine_.info.capabilities, shape);
+  const auto can_be_kept = [](const buffer_shape& buffer) {
+    return moves(buffer) && buffer.role != buffer_role::reduce &&
+           buffer.role != buffer_role::append;
+  };
+  for (const std::size_t buffer : largest_buffers(shape, 4, can_be_kept)) {
+    const bool matters =
+        20 * shape.buffers[buffer].bytes >= std::max(tuned_.bytes_in, tuned_.bytes_out);
+    if (!matters || tuned_.items != job_.items) continue;
+    if (const auto text = on_keeping(buffer)) advice.push_back(*text);
+  }
+  return advice;
+}
+
+}  // namespace xferkit::detail

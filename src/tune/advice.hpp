@@ -1,0 +1,46 @@
+#pragma once
+
+#include <xferkit/report.hpp>
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "tune/proposals.hpp"
+#include "tune/sampler.hpp"
+
+namespace xferkit::detail {
+
+/// Times a tuned job with its buffers in other kinds of memory, and says what that would gain.
+/// What there is no memory or time for is left out.
+class adviser {
+ public:
+  adviser(const bound_job& job, const report& tuned, const policy_set& policies,
+          const machine_rates& rates, engine& machine, sampler& timer)
+      : job_(job),
+        tuned_(tuned),
+        policies_(policies),
+        rates_(rates),
+        machine_(machine),
+        timer_(timer) {}
+
+  [[nodiscard]] std::vector<std::string> advise();
+
+ private:
+  using homes = std::vector<std::optional<memory_kind>>;
+
+  [[nodiscard]] std::optional<std::string> on_pinning();
+  [[nodiscard]] std::optional<std::string> on_keeping(std::size_t buffer);
+  [[nodiscard]] std::vector<plan> plans_to_try(const proposer& plans, bool also_mapped) const;
+  [[nodiscard]] std::optional<candidate> best_with(const homes& moved, bool also_mapped);
+  [[nodiscard]] std::string gain_of(const candidate& moved) const;
+
+  const bound_job& job_;
+  const report& tuned_;
+  const policy_set& policies_;
+  const machine_rates& rates_;
+  engine& machine_;
+  sampler& timer_;
+};
+
+}  // namespace xferkit::detail

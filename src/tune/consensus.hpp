@@ -1,0 +1,38 @@
+#pragma once
+
+#include <functional>
+#include <string>
+#include <vector>
+
+namespace xferkit::detail {
+
+/// Gives each process of a team every process's message, the leader's first. Collective.
+using exchange_function = std::function<std::vector<std::string>(const std::string& message)>;
+
+/// Keeps the processes that tune together in step. Each method is one exchange, and all must call
+/// the same methods in the same order. One that fails says so in place of its next message, and the
+/// others then throw `errc::peer_failure`, so none is left waiting. Alone, it does nothing.
+class consensus {
+ public:
+  explicit consensus(exchange_function exchange = nullptr) : exchange_(std::move(exchange)) {}
+
+  [[nodiscard]] bool alone() const { return !exchange_; }
+
+  void wait_for_all();
+  [[nodiscard]] double largest(double value);
+  [[nodiscard]] bool any(bool value) { return largest(value ? 1 : 0) != 0; }
+  [[nodiscard]] std::string leaders(const std::string& text);
+  /// The first text that is not empty, if any.
+  [[nodiscard]] std::string first_said(const std::string& text);
+
+  /// Tells the others of a failure, unless it came from them.
+  void abandon(const std::string& cause) noexcept;
+
+ private:
+  std::vector<std::string> gather(const std::string& text);
+
+  exchange_function exchange_;
+  bool over_ = false;
+};
+
+}  // namespace xferkit::detail

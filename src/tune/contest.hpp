@@ -1,0 +1,77 @@
+#pragma once
+
+#include <xferkit/report.hpp>
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "tune/examination.hpp"
+#include "tune/proposals.hpp"
+#include "tune/race.hpp"
+
+namespace xferkit::detail {
+
+/// What keeps a plan out of a contest, or from winning it, whatever its results.
+struct contest_rules {
+  const bound_job* whole_job = nullptr;  ///< Plans must be valid for it, not only for the trial.
+  bool constant_inputs = false;
+  std::string why_not_cpu;  ///< If not empty, plans that compute on the CPU are skipped.
+  bool explore = true;
+  bool exhaustive = false;
+  /// Exploring ends at the later of this time and the time of `exploring_runs` of the leader's
+  /// runs.
+  double exploring_seconds = 0;
+  double exploring_runs = 0;
+  std::function<void(std::string_view)> progress;
+};
+
+/// Admits plans, verifies each before its first sample, and races them.
+class contest {
+ public:
+  contest(trial& data, const proposer& plans, examination& examiner, engine& machine,
+          sampler& timer, consensus& team, contest_rules rules, effort tried);
+
+  /// The leader's proposals count in a team. Plans that have entered already are passed over.
+  void enter(const std::vector<proposal>& proposals);
+  /// Takes a plan as verified; it needs no run before it is timed.
+  void trust(const plan& verified, double seconds);
+  void run();
+
+  /// Ranked.
+  [[nodiscard]] std::vector<candidate> results(const std::optional<plan>& incumbent) const;
+
+ private:
+  struct entry {
+    arranged_plan way;
+    xferkit::status status = status::skipped;
+    std::string reason;
+    bool proposed = false;  ///< False for a policy that had no plan to offer.
+    bool verified = false;
+    bool chunked = false;
+  };
+
+  [[nodiscard]] std::optional<std::size_t> find(const plan& wanted) const;
+  void admit(const proposal& proposed);
+  [[nodiscard]] std::string objection_to(entry& added, double& need);
+  void reject(std::size_t index, status why, std::string reason);
+  void doubt(std::size_t index, const std::string& reason, bool may_win);
+  void verify(std::size_t index);
+  void weigh_evidence(std::size_t index);
+  void time(std::size_t index);
+  [[nodiscard]] bool explored_long_enough();
+
+  trial& data_;
+  const proposer& plans_;
+  examination& examiner_;
+  engine& machine_;
+  sampler& timer_;
+  consensus& team_;
+  contest_rules rules_;
+  race race_;
+  std::vector<entry> entries_;
+  std::string self_difference_;
+  std::string split_disproved_;
+};
+
+}  // namespace xferkit::detail

@@ -1,0 +1,78 @@
+#include "tune/online_search.hpp"
+
+#include <algorithm>
+#include <utility>
+
+namespace xferkit::detail {
+namespace {
+
+constexpr effort online_effort{2, 5, 3, 1.15};
+constexpr std::size_t exploring_runs = 28;
+
+}  // namespace
+
+online_search::online_search(proposer plans, const plan& first, std::size_t bytes)
+    : plans_(std::move(plans)), race_(online_effort), bytes_(bytes) {
+  enter(first);
+  // Real runs pay for every trial, so the model rules out what it can, and the CPU, whose speed is
+  // unknown, is not tried.
+  const double limit = 3 * plans_.predict(first);
+  for (const proposal& start : plans_.starts()) {
+    if (start.refusal.empty() && start.plan.policy() != "hybrid" &&
+        plans_.predict(start.plan) <= limit) {
+      enter(start.plan);
+    }
+  }
+  move_on();
+}
+
+void online_search::enter(const plan& tried) {
+  const auto same = [&](const proposal& entry) { return entry.plan == tried; };
+  if (std::any_of(entries_.begin(), entries_.end(), same)) return;
+  entries_.push_back({tried, {}});
+  race_.enter(tried.policy(), 0);
+}
+
+void online_search::record(double seconds, std::size_t bytes) {
+  const double scaled =
+      seconds * (static_cast<double>(bytes_) + 1) / (static_cast<double>(bytes) + 1);
+  // The first run may have loaded the kernel, so it is only a hint.
+  if (runs_++ == 0) return race_.hint(current_, scaled);
+  race_.record(current_, {scaled});
+  move_on();
+}
+
+void online_search::refuse(const std::string& reason) {
+  entries_[current_].refusal = reason;
+  race_.withdraw(current_);
+  move_on();
+}
+
+void online_search::move_on() {
+  if (runs_ >= exploring_runs) race_.stop_exploring();
+  while (const auto step = runs_ < most_runs ? race_.next() : std::nullopt) {
+    current_ = step->index;
+    if (step->what == race::step::action::time) return;
+    for (const proposal& near : plans_.neighbours(current(), true)) enter(near.plan);
+  }
+  current_ = race_.winner().value_or(0);
+  settled_ = true;
+}
+
+std::vector<candidate> online_search::candidates() const {
+  std::vector<candidate> seen;
+  for (std::size_t i = 0; i < entries_.size(); ++i) {
+    candidate& added = seen.emplace_back();
+    added.plan = entries_[i].plan;
+    added.reason = race_[i].withdrawn ? entries_[i].refusal : "it has not had its turn";
+    if (race_[i].withdrawn || race_[i].samples.empty()) continue;
+    added.status = status::unverified;
+    added.reason = "timed in the application's own runs";
+    added.samples_seconds = race_[i].samples;
+    added.median_seconds = race_[i].median;
+  }
+  rank(seen, race_.winner());
+  return seen;
+}
+
+}  // namespace xferkit::detail

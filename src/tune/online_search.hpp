@@ -1,0 +1,47 @@
+#pragma once
+
+#include <xferkit/report.hpp>
+
+#include <string>
+#include <vector>
+
+#include "tune/proposals.hpp"
+#include "tune/race.hpp"
+
+namespace xferkit::detail {
+
+/// A race whose samples are an application's own runs, one at a time.
+class online_search {
+ public:
+  static constexpr std::size_t most_runs = 42;
+
+  /// Starts with `first`. Times are scaled to a job of `bytes`.
+  online_search(proposer plans, const plan& first, std::size_t bytes);
+
+  /// The plan for the next run; the winner, once the search has settled.
+  [[nodiscard]] const plan& current() const { return entries_[current_].plan; }
+  [[nodiscard]] bool settled() const { return settled_; }
+
+  /// Each of these is about the current plan, and moves on to the next.
+  void record(double seconds, std::size_t bytes);
+  void refuse(const std::string& reason);
+
+  [[nodiscard]] double best_seconds() const { return race_[current_].median; }
+  [[nodiscard]] std::size_t bytes() const { return bytes_; }
+  /// The leader first.
+  [[nodiscard]] std::vector<candidate> candidates() const;
+
+ private:
+  void enter(const plan& tried);
+  void move_on();
+
+  proposer plans_;
+  race race_;
+  std::vector<proposal> entries_;
+  std::size_t bytes_;
+  std::size_t current_ = 0;
+  std::size_t runs_ = 0;
+  bool settled_ = false;
+};
+
+}  // namespace xferkit::detail

@@ -1,0 +1,154 @@
+#include "tune/race.hpp"
+
+#include <algorithm>
+#include <cmath>
+#include <set>
+#include <utility>
+
+#include "report/statistics.hpp"
+
+namespace xferkit::detail {
+namespace {
+
+double error_of_median(const std::vector<double>& samples) {
+  return 1.2533 * spread(samples) / std::sqrt(static_cast<double>(samples.size()));
+}
+
+}  // namespace
+
+// Bounded both ways: half a percent matters to nobody, and noise must not excuse a real loss.
+bool within_noise(const std::vector<double>& a, const std::vector<double>& b) {
+  const double faster = std::min(median(a), median(b));
+  const double noise = std::hypot(error_of_median(a), error_of_median(b));
+  return std::abs(median(a) - median(b)) <= std::clamp(noise, 0.005 * faster, 0.02 * faster);
+}
+
+void rank(std::vector<candidate>& candidates, std::optional<std::size_t> winner) {
+  auto rest = candidates.begin();
+  if (winner) {
+    const auto first = rest + static_cast<std::ptrdiff_t>(*winner);
+    std::rotate(rest++, first, first + 1);
+  }
+  std::stable_sort(rest, candidates.end(), [](const candidate& a, const candidate& b) {
+    return std::pair(a.samples_seconds.empty(), a.median_seconds) <
+           std::pair(b.samples_seconds.empty(), b.median_seconds);
+  });
+}
+
+std::size_t race::enter(std::string family, double need) {
+  entrant& added = entrants_.emplace_back();
+  added.family = std::move(family);
+  added.need = need;
+  return entrants_.size() - 1;
+}
+
+void race::hint(std::size_t index, double seconds) {
+  double& fastest = entrants_[index].fastest;
+  fastest = fastest == 0 ? seconds : std::min(fastest, seconds);
+}
+
+void race::record(std::size_t index, const std::vector<double>& samples) {
+  entrant& runner = entrants_[index];
+  ++runner.visits;
+  for (const double seconds : samples) {
+    runner.samples.push_back(seconds);
+    hint(index, seconds);
+  }
+  runner.median = median(runner.samples);
+}
+
+std::vector<std::size_t> race::standings() const {
+  std::vector<std::size_t> order;
+  for (std::size_t i = 0; i < entrants_.size(); ++i) {
+    const entrant& runner = entrants_[i];
+    if (runner.may_win && !runner.withdrawn && !runner.samples.empty()) order.push_back(i);
+  }
+  std::stable_sort(order.begin(), order.end(), [this](std::size_t a, std::size_t b) {
+    return entrants_[a].median < entrants_[b].median;
+  });
+  return order;
+}
+
+std::optional<std::size_t> race::leader() const {
+  const auto order = standings();
+  return order.empty() ? std::nullopt : std::optional(order.front());
+}
+
+// Noise only ever adds time, so an entrant is judged by its fastest run: the more it has had, the
+// closer that must be to the leader's median.
+bool race::is_hopeless(const entrant& runner, double best) const {
+  const double margin = runner.visits < 2 ? 0.3 : 0.24 / static_cast<double>(runner.visits);
+  return runner.fastest > best * (1 + (effort_.explore_all ? 2 * margin : margin));
+}
+
+void race::plan_screening() {
+  const auto first = leader();
+  for (std::size_t i = 0; i < entrants_.size(); ++i) {
+    const entrant& runner = entrants_[i];
+    if (runner.withdrawn || runner.visits >= effort_.screening_visits) continue;
+    const bool hopeful =
+        runner.may_win && !(first && is_hopeless(runner, entrants_[*first].median));
+    if (runner.visits == 0 || hopeful) round_.push_back(i);
+  }
+}
+
+std::optional<std::size_t> race::choose_to_explore() const {
+  for (std::size_t i = 0; effort_.explore_all && i < entrants_.size(); ++i) {
+    if (!entrants_[i].explored) return i;
+  }
+  const auto order = standings();
+  std::set<std::string> families;
+  for (const std::size_t i : order) {
+    const entrant& runner = entrants_[i];
+    if (runner.fastest > entrants_[order.front()].median * effort_.reach) continue;
+    if (families.insert(runner.family).second && !runner.explored) return i;
+  }
+  return std::nullopt;
+}
+
+void race::plan_final() {
+  const auto order = standings();
+  std::vector<std::size_t> finalists;
+  for (const std::size_t i : order) {
+    if (finalists.size() == effort_.finalists) break;
+    if (!is_hopeless(entrants_[i], entrants_[order.front()].median)) finalists.push_back(i);
+  }
+  // Without a rival, the leader needs only enough samples to give a spread.
+  const std::size_t visits =
+      finalists.size() > 1 ? effort_.final_visits : (effort_.final_visits + 1) / 2;
+  for (const std::size_t i : finalists) {
+    if (entrants_[i].visits < visits) round_.push_back(i);
+  }
+}
+
+std::optional<race::step> race::next() {
+  while (!round_.empty() && entrants_[round_.front()].withdrawn) round_.pop_front();
+  if (round_.empty()) plan_screening();
+  if (round_.empty() && exploring_) {
+    if (const auto index = choose_to_explore()) {
+      entrants_[*index].explored = true;
+      return step{step::action::explore, *index};
+    }
+  }
+  if (round_.empty()) plan_final();
+  if (round_.empty()) return std::nullopt;
+  const std::size_t index = round_.front();
+  round_.pop_front();
+  return step{step::action::time, index};
+}
+
+std::optional<std::size_t> race::winner(std::optional<std::size_t> incumbent) const {
+  const auto order = standings();
+  if (order.empty()) return std::nullopt;
+  const entrant& first = entrants_[order.front()];
+  std::size_t chosen = order.front();
+  for (const std::size_t i : order) {
+    const entrant& runner = entrants_[i];
+    if (2 * runner.visits < first.visits || !within_noise(runner.samples, first.samples)) continue;
+    if (i == incumbent) return i;
+    if (std::pair(runner.need, i) < std::pair(entrants_[chosen].need, chosen)) chosen = i;
+  }
+  return chosen;
+}
+
+}  // namespace xferkit::detail

@@ -1,0 +1,83 @@
+#pragma once
+
+#include <xferkit/report.hpp>
+
+#include <cstddef>
+#include <deque>
+#include <optional>
+#include <string>
+#include <vector>
+
+namespace xferkit::detail {
+
+/// How hard a race tries. A visit is one turn of one entrant, and gives one or more samples.
+struct effort {
+  std::size_t screening_visits = 2;  ///< For everyone who is not hopeless.
+  std::size_t final_visits = 9;
+  std::size_t finalists = 4;
+  /// A family's best is explored further if it is within this factor of the leader.
+  double reach = 1.2;
+  bool explore_all = false;
+};
+
+/// Decides who is timed next, who drops out and who wins. It sees only numbers, so it runs the same
+/// on every process of a team, and is tested without a clock.
+class race {
+ public:
+  struct entrant {
+    std::string family;
+    double need = 0;  ///< Among equals, the least need wins.
+    bool may_win = true;
+    bool withdrawn = false;
+    bool explored = false;
+    std::size_t visits = 0;
+    std::vector<double> samples;
+    double median = 0;
+    double fastest = 0;  ///< Of the samples and the hint.
+  };
+
+  struct step {
+    enum class action { time, explore };
+    action what;
+    std::size_t index;
+  };
+
+  explicit race(effort chosen) : effort_(chosen) {}
+
+  std::size_t enter(std::string family, double need);
+  /// A time that is not a sample, but shows that the entrant can be this fast.
+  void hint(std::size_t index, double seconds);
+  void record(std::size_t index, const std::vector<double>& samples);
+  void withdraw(std::size_t index) { entrants_[index].withdrawn = true; }
+  /// The entrant is timed once, for the record.
+  void bar(std::size_t index) { entrants_[index].may_win = false; }
+  void stop_exploring() { exploring_ = false; }
+
+  /// Entrants take turns in rounds. After `explore`, enter that entrant's neighbours.
+  [[nodiscard]] std::optional<step> next();
+
+  /// The fastest; but of those within noise of it the incumbent, or else the one that needs least.
+  [[nodiscard]] std::optional<std::size_t> winner(std::optional<std::size_t> incumbent = {}) const;
+  [[nodiscard]] std::optional<std::size_t> leader() const;
+  [[nodiscard]] const entrant& operator[](std::size_t index) const { return entrants_[index]; }
+
+ private:
+  [[nodiscard]] std::vector<std::size_t> standings() const;
+  [[nodiscard]] bool is_hopeless(const entrant& runner, double best) const;
+  void plan_screening();
+  [[nodiscard]] std::optional<std::size_t> choose_to_explore() const;
+  void plan_final();
+
+  effort effort_;
+  std::vector<entrant> entrants_;
+  std::deque<std::size_t> round_;
+  bool exploring_ = true;
+};
+
+/// Puts the winner first, then the other timed candidates by their medians, then the rest.
+void rank(std::vector<candidate>& candidates, std::optional<std::size_t> winner);
+
+/// Whether two sets of samples have medians too close to tell apart.
+[[nodiscard]] bool within_noise(const std::vector<double>& a, const std::vector<double>& b);
+
+}  // namespace xferkit::detail

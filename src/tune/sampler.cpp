@@ -1,0 +1,78 @@
+#include "tune/sampler.hpp"
+
+#include <algorithm>
+
+namespace xferkit::detail {
+namespace {
+
+// Short runs are repeated, after one that is thrown away: it pays for the change of plan.
+constexpr double short_run_seconds = 500e-6;
+constexpr double visit_seconds = 500e-6;
+constexpr std::size_t most_samples_a_visit = 8;
+
+}  // namespace
+
+std::string failure_of(const std::function<void()>& work) {
+  try {
+    work();
+    return {};
+  } catch (const error& failure) {
+    if (failure.details().sticky || failure.code() == errc::peer_failure) throw;
+    const std::string& buffer = failure.details().buffer;
+    return (buffer.empty() ? "" : "buffer " + buffer + ": ") + failure.cause();
+  } catch (const std::exception& failure) {
+    return std::string("the function threw: ") + failure.what();
+  }
+}
+
+double sampler::run_once(trial& data, const arranged_plan& way, run_observer* watcher) {
+  const std::function<void()>& reset = data.job().source->reset;
+  const stopwatch clock;
+  try {
+    machine_.runner.run(data.job(), way.schedule, way.plan, watcher);
+  } catch (...) {
+    if (reset && machine_.runner.started()) reset();
+    throw;
+  }
+  const double seconds = clock.seconds();
+  if (reset) reset();
+  return seconds;
+}
+
+double sampler::run_watched(trial& data, const arranged_plan& way, std::byte poison,
+                            run_observer& watcher) {
+  data.restore(poison);
+  machine_.runner.acquire(data.job(), way.schedule);
+  return run_once(data, way, &watcher);
+}
+
+double sampler::sample(trial& data, const arranged_plan& way) {
+  double seconds = 0;
+  std::string failure = failure_of([&] {
+    data.restore();
+    machine_.runner.acquire(data.job(), way.schedule);
+    if (options_.cold_cache) data.chill();
+  });
+  failure = team_.first_said(failure);
+  if (failure.empty())
+    failure = team_.first_said(failure_of([&] { seconds = run_once(data, way, nullptr); }));
+  if (!failure.empty()) throw error(errc::device_failure, failure);
+  return team_.largest(seconds);
+}
+
+std::vector<double> sampler::visit(trial& data, const arranged_plan& way) {
+  const double first = sample(data, way);
+  if (first > short_run_seconds || out_of_time()) return {first};
+  const auto fitting = static_cast<std::size_t>(visit_seconds / std::max(first, 1e-9));
+  std::vector<double> samples;
+  do {
+    samples.push_back(sample(data, way));
+  } while (samples.size() < std::min(fitting, most_samples_a_visit) && !out_of_time());
+  return samples;
+}
+
+bool sampler::out_of_time() {
+  return team_.any(options_.budget_seconds && elapsed() >= *options_.budget_seconds);
+}
+
+}  // namespace xferkit::detail

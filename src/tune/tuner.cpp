@@ -1,0 +1,275 @@
+#include "tune/tuner.hpp"
+
+#include <algorithm>
+#include <cmath>
+
+#include "execute/chunking.hpp"
+#include "execute/shape.hpp"
+#include "job/text.hpp"
+#include "job/units.hpp"
+#include "system/trace_range.hpp"
+#include "tune/advice.hpp"
+#include "tune/contest.hpp"
+#include "tune/inputs.hpp"
+#include "tune/verdict.hpp"
+
+namespace xferkit::detail {
+namespace {
+
+constexpr double calibration_seconds = 0.15;
+
+effort effort_for(const tune_options& options, double whole_seconds) {
+  if (options.exhaustive) return {3, 25, 8, 0, true};
+  // Short runs are noisy, and cheap to repeat.
+  return whole_seconds < 10e-3 ? effort{3, 15, 6, 1.35} : effort{};
+}
+
+void check_options(const tune_options& options) {
+  if (options.budget_seconds && !(*options.budget_seconds >= 0)) {
+    throw error(errc::invalid_argument, "the time budget must not be negative");
+  }
+  if (!(options.eds_k > 1) || std::isinf(options.eds_k)) {
+    throw error(errc::invalid_argument, "eds_k must be a number above 1");
+  }
+  if (options.objective != objective::time) {
+    throw error(errc::unsupported, "energy cannot be measured on this device");
+  }
+}
+
+/// One call of `tune`.
+class tuning {
+ public:
+  tuning(const bound_job& job, const tune_options& options, const tuning_setup& setup,
+         consensus& team)
+      : job_(job),
+        options_(options),
+        setup_(setup),
+        machine_(setup.machine),
+        team_(team),
+        timer_(setup.machine, options, team) {}
+
+  tuning_result run() {
+    describe(job_, machine_.info.capabilities, shape_);
+    mark_packable(job_, shape_);
+    for (const plan& asked : options_.plans) {
+      static_cast<void>(setup_.policies.of(asked).arrange(asked, shape_, machine_.info));
+    }
+    const bool has_time = options_.budget_seconds.value_or(1) > 2 * calibration_seconds;
+    rates_ = setup_.rates(has_time);
+
+    const arranged_plan winner = race_plans();
+    report& found = result_.report;
+    explain(found, winner.schedule, shape_, rates_);
+    // Advice takes unlike steps in unlike processes, so a team goes without.
+    if (team_.alone()) {
+      const auto advice = adviser(job_, found, setup_.policies, rates_, machine_, timer_).advise();
+      found.advice.insert(found.advice.end(), advice.begin(), advice.end());
+    }
+    found.tuning_seconds = timer_.elapsed();
+    return std::move(result_);
+  }
+
+ private:
+  [[nodiscard]] arranged_plan arrange(const plan& chosen) const {
+    return {chosen, setup_.policies.of(chosen).arrange(chosen, shape_, machine_.info)};
+  }
+
+  /// Plain copies around one chunk; or the CPU, for a job that has no GPU function.
+  [[nodiscard]] arranged_plan whole_plan() const {
+    return arrange(plan::parse(job_.device_function != nullptr ? "pageable:chunk=0"
+                                                               : "hybrid:chunk=0,cpu=all"));
+  }
+
+  /// A CPU function can be a thousand times slower than the GPU's, so it is first timed on a
+  /// little.
+  std::string why_cpu_is_hopeless(const trial& data, const examination& examiner) {
+    if (!shape_.why_not_hybrid.empty() || job_.device_function == nullptr || job_.items == 0)
+      return {};
+    if (!shape_.why_whole.empty()) {
+      const bool small = examiner.kernel_seconds() < 100e-6 && examiner.whole_seconds() < 10e-3;
+      return small ? "" : "the job cannot be split, and is too large to try on one CPU thread";
+    }
+    const std::size_t items = chunk_end(data.job(), 0, job_.source->multiple_of, 16 * kib);
+    double seconds = 0;
+    const std::string failure = failure_of([&] {
+      consensus nobody;
+      trial little(job_, items, machine_);
+      const auto samples = sampler(machine_, options_, nobody)
+                               .visit(little, arrange(plan::parse("hybrid:chunk=0,cpu=all")));
+      seconds = *std::min_element(samples.begin(), samples.end());
+    });
+    seconds *=
+        static_cast<double>(data.job().items) / static_cast<double>(items * machine_.info.threads);
+    if (!failure.empty() || seconds < 4 * examiner.whole_seconds()) return failure;
+    return "the CPU alone would take about " + readable_seconds(seconds) + ", too long to help";
+  }
+
+  contest_rules rules_for(const trial& data, const examination& examiner) {
+    contest_rules rules;
+    rules.whole_job = &job_;
+    rules.constant_inputs = team_.any(inputs_are_constant(data.job(), machine_));
+    rules.why_not_cpu =
+        timer_.out_of_time() ? "the time budget ran out" : why_cpu_is_hopeless(data, examiner);
+    rules.explore = options_.plans.empty();
+    rules.exhaustive = options_.exhaustive;
+    rules.exploring_seconds = 0.9;
+    rules.exploring_runs = 100;
+    rules.progress = options_.progress;
+    return rules;
+  }
+
+  [[nodiscard]] std::vector<proposal> starting_plans(const proposer& plans) const {
+    // The baseline goes first, so that there is a winner however soon the budget ends.
+    const plan baseline = whole_plan().plan.without("chunk");
+    const offer plain = setup_.policies.of(baseline).propose(shape_, machine_.available());
+    std::vector<proposal> starts{{plain.plans.empty() ? baseline : plain.plans.front(), {}}};
+    for (const plan& asked : options_.plans) starts.push_back({asked, {}});
+    if (!options_.plans.empty()) return starts;
+    if (setup_.incumbent) starts.push_back({*setup_.incumbent, {}});
+    const std::vector<proposal> offered = plans.starts();
+    starts.insert(starts.end(), offered.begin(), offered.end());
+    return starts;
+  }
+
+  arranged_plan race_plans() {
+    if (options_.progress) options_.progress("whole-buffer run");
+    trial data(job_, affordable_items(job_, machine_), machine_);
+    examination examiner(data, whole_plan(), machine_, timer_, setup_.events);
+    const proposer plans(setup_.policies, shape_, machine_.available(), rates_,
+                         examiner.kernel_seconds());
+    const contest_rules rules = rules_for(data, examiner);
+    contest field(data, plans, examiner, machine_, timer_, team_, rules,
+                  effort_for(options_, team_.largest(examiner.whole_seconds())));
+    field.enter(starting_plans(plans));
+    field.trust(plan("pageable"), examiner.whole_seconds());
+    field.run();
+
+    report& found = result_.report = blank_report(data.job(), machine_.device);
+    found.candidates = field.results(setup_.incumbent);
+    const bool cut_short = timer_.out_of_time();
+    settle_winner(examiner, cut_short);
+    record_findings(examiner, rules, cut_short);
+    arranged_plan winner{found.best().plan, plans.arrange(found.best().plan)};
+    if (!cut_short) record_timeline(data, winner);
+    return winner;
+  }
+
+  void settle_winner(const examination& examiner, bool cut_short) {
+    std::vector<candidate>& candidates = result_.report.candidates;
+    candidate& first = candidates.front();
+    if (!first.samples_seconds.empty()) return;
+    if (!cut_short) {
+      const errc code = first.status == status::wrong ? errc::wrong_result : errc::unsupported;
+      throw in_context(error(code, "no plan can be trusted to run it: " + first.reason),
+                       *job_.source, first.plan);
+    }
+    // The whole-buffer run is all that there was time for.
+    first.status = first.plan.setting("chunk") ? status::unverified : status::ok;
+    if (first.status == status::ok) first.reason.clear();
+    first.median_seconds = examiner.whole_seconds();
+    first.samples_seconds = {first.median_seconds};
+  }
+
+  void record_findings(examination& examiner, const contest_rules& rules, bool cut_short) {
+    report& found = result_.report;
+    found.objective = options_.objective;
+    found.cold_cache = options_.cold_cache;
+    found.bytes_out += examiner.outputs().appended_bytes();
+    found.kernel_seconds = examiner.kernel_seconds();
+    found.first_call_seconds = examiner.first_call_seconds();
+    found.digest = examiner.outputs().digest();
+    bool doubted_a_faster_plan = false;
+    for (const candidate& raced : found.candidates) {
+      if (raced.samples_seconds.empty()) continue;
+      if (raced.plan.policy() == "pageable") found.baseline_seconds = raced.median_seconds;
+      doubted_a_faster_plan =
+          doubted_a_faster_plan || (raced.status == status::unverified &&
+                                    raced.median_seconds < found.best().median_seconds);
+    }
+    const bool unproven = rules.constant_inputs && doubted_a_faster_plan;
+    const bool only_baseline =
+        found.candidates.size() < 2 || found.candidates[1].samples_seconds.empty();
+    result_.conclusive = !unproven && !(cut_short && only_baseline);
+    result_.expected_seconds = found.best().median_seconds *
+                               static_cast<double>(std::max<std::size_t>(job_.items, 1)) /
+                               static_cast<double>(std::max<std::size_t>(found.items, 1));
+
+    if (!examiner.self_difference().empty()) {
+      found.notes.push_back(
+          "The function differs from itself: in a second whole-buffer run, " +
+          examiner.self_difference() +
+          ". So it runs as one chunk in device memory. If the cause is rounding, declare a "
+          "tolerance; if it reads an out buffer, declare that inout.");
+    }
+    if (unproven) {
+      found.notes.emplace_back(
+          "The inputs are constant, which proves nothing about chunks. Nothing is "
+          "remembered: tune again on real data.");
+    }
+    if (found.items != job_.items) {
+      found.notes.push_back("Only the first " + std::to_string(found.items) + " of " +
+                            std::to_string(job_.items) +
+                            " items were timed; all figures are for those.");
+    }
+    if (cut_short)
+      found.notes.emplace_back("The time budget ran out before the search had settled.");
+    if (examiner.synchronises() && shape_.why_whole.empty()) {
+      found.advice.emplace_back(
+          "The function waits for the GPU, so overlap is lost: no later chunk is queued "
+          "meanwhile. Take memory from c.scratch, and give Thrust the policy "
+          "xferkit::thrust_policy(c) from <xferkit/thrust.cuh>.");
+    }
+  }
+
+  void record_timeline(trial& data, const arranged_plan& winner) {
+    timeline_recorder recorder(*machine_.device.queues, setup_.events);
+    static_cast<void>(failure_of([&] {
+      timer_.run_watched(data, winner, second_poison, recorder);
+      result_.report.timeline = recorder.timeline();
+    }));
+  }
+
+  const bound_job& job_;
+  const tune_options& options_;
+  const tuning_setup& setup_;
+  engine& machine_;
+  consensus& team_;
+  sampler timer_;
+  job_shape shape_;
+  machine_rates rates_;
+  tuning_result result_;
+};
+
+}  // namespace
+
+report blank_report(const bound_job& job, const backend& device) {
+  report blank;
+  blank.job = job.source->name;
+  blank.tag = job.source->tag;
+  blank.backend = device.description.backend_name();
+  blank.device = device.description.name;
+  blank.items = job.items;
+  const traffic bytes = declared_traffic(job);
+  blank.bytes_in = bytes.in;
+  blank.bytes_out = bytes.out;
+
+  std::vector<std::string> kinds;
+  for (const memory_kind kind : all_memory_kinds) {
+    const auto holds_data = [kind](const bound_buffer& buffer) {
+      return buffer.memory == kind && buffer.bytes != 0 && buffer.role() != buffer_role::reduce;
+    };
+    if (std::any_of(job.buffers.begin(), job.buffers.end(), holds_data))
+      kinds.emplace_back(to_string(kind));
+  }
+  blank.memory = kinds.empty() ? "pageable" : join(kinds, "+");
+  return blank;
+}
+
+tuning_result tune(const bound_job& job, const tune_options& options, const tuning_setup& setup,
+                   consensus& team) {
+  const trace_range traced("tune");
+  check_options(options);
+  return tuning(job, options, setup, team).run();
+}
+
+}  // namespace xferkit::detail

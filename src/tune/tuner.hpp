@@ -1,0 +1,42 @@
+#pragma once
+
+#include <xferkit/options.hpp>
+#include <xferkit/report.hpp>
+
+#include <functional>
+#include <optional>
+
+#include "execute/engine.hpp"
+#include "policies/policy_set.hpp"
+#include "tune/consensus.hpp"
+#include "tune/cost_model.hpp"
+#include "tune/observers.hpp"
+
+namespace xferkit::detail {
+
+/// What a context lends the tuner.
+struct tuning_setup {
+  engine& machine;
+  const policy_set& policies;
+  event_stock& events;
+  /// The machine's rates. If they are not known yet, they are measured only when asked for.
+  std::function<machine_rates(bool may_measure)> rates;
+  std::optional<plan> incumbent;
+};
+
+struct tuning_result {
+  xferkit::report report;
+  /// False if better data or more time might give another winner.
+  bool conclusive = false;
+  /// The winner's time, scaled to the whole job if only a prefix was timed.
+  double expected_seconds = 0;
+};
+
+/// Proposes, verifies, races, decides and explains. Throws if no plan can run.
+[[nodiscard]] tuning_result tune(const bound_job& job, const tune_options& options,
+                                 const tuning_setup& setup, consensus& team);
+
+/// A report that says which job and device it is about, and nothing else yet.
+[[nodiscard]] report blank_report(const bound_job& job, const backend& device);
+
+}  // namespace xferkit::detail
