@@ -19,7 +19,7 @@ target_link_libraries(xferkit
   PRIVATE Threads::Threads ${CMAKE_DL_LIBS}
           $<BUILD_INTERFACE:nlohmann_json::nlohmann_json> $<BUILD_INTERFACE:xferkit_xxhash>)
 
-foreach(folder job backend memory execute policies tune system context report power)
+foreach(folder job backend memory execute policies tune decisions system context report power)
   xferkit_add_folder(${folder})
 endforeach()
 

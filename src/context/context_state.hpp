@@ -1,0 +1,68 @@
+#pragma once
+
+#include <xferkit/context.hpp>
+
+#include <atomic>
+#include <mutex>
+#include <thread>
+
+#include "context/submitter.hpp"
+#include "decisions/planner.hpp"
+#include "execute/engine.hpp"
+
+namespace xferkit::detail {
+
+/// What a `context` is. Its `kept` objects share it.
+class context_state {
+ public:
+  context_state(backend opened, const context_options& options)
+      : machine(std::move(opened), options), plans(machine, options) {}
+
+  engine machine;
+  planner plans;
+  process_mark process;
+
+ private:
+  friend class turn;
+
+  std::mutex mutex_;
+  std::atomic<std::thread::id> holder_{};
+  bound_job bound_;
+
+ public:
+  submitter submissions;  // Last, so that its thread ends before anything that it uses.
+};
+
+/// One thread's use of a context: after submitted runs, alone, and with the device current.
+class turn {
+ public:
+  /// Throws if the context was moved from, belongs to a parent process, or is calling this thread.
+  explicit turn(context_state* state);
+  turn(const turn&) = delete;
+  turn& operator=(const turn&) = delete;
+  ~turn();
+
+  /// Throws a pending CUDA error, waits for earlier work, and checks the job.
+  [[nodiscard]] const bound_job& bind(const any_job& work, after earlier = {});
+
+  context_state* operator->() const { return &state_; }
+
+ private:
+  static context_state& when_free(context_state* state);
+
+  context_state& state_;
+  std::lock_guard<std::mutex> lock_;
+  device_scope scope_;
+};
+
+/// Throws if the context was moved from, or belongs to a parent process.
+[[nodiscard]] context_state& usable(context_state* state);
+
+struct access {
+  [[nodiscard]] static const job_data& data_of(const any_job& work) { return work.data_; }
+  [[nodiscard]] static context_state& state_of(const context& owner) {
+    return usable(owner.state_.get());
+  }
+};
+
+}  // namespace xferkit::detail
