@@ -126,9 +126,12 @@ class cuda_queues final : public device_queues {
     check_cuda(cudaGetLastError(), "a CUDA error was pending before this call");
   }
 
+  // Synchronising the legacy stream would wait for every blocking stream of the application, so it
+  // is only asked: if it is idle, all of them are.
   void wait_for_default_streams() override {
-    check_cuda(cudaStreamSynchronize(cudaStreamLegacy), "work on the default stream failed");
-    check_cuda(cudaStreamSynchronize(cudaStreamPerThread), "work on the default stream failed");
+    const cudaError_t status = cudaStreamQuery(cudaStreamLegacy);
+    if (status == cudaErrorNotReady) return mark_earlier_work(nullptr)();
+    check_cuda(status, "work on the default stream failed");
   }
 
   // An event on the per-thread stream also follows the legacy stream's work.
