@@ -1,0 +1,1 @@
+xferkit_add_tests(conformance chunks.cpp results.cpp suite.cpp)
