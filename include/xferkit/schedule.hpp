@@ -45,6 +45,9 @@ struct schedule {
   std::size_t threads = 1;
   /// Start and end with smaller chunks, so that the pipeline fills and drains quickly.
   bool ramp = false;
+  /// Push staged data out of each core's own caches, which some CPUs serve to the link at half its
+  /// speed. The threads then copy more slowly. No effect on a CPU that cannot do it.
+  bool demote = false;
   /// How many of `threads` take chunks for the `.cpu` function. All of them: the GPU is not used.
   std::size_t cpu_threads = 0;
   /// If set, the job's contender of this name runs, and the rest is ignored.

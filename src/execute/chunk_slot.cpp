@@ -75,6 +75,7 @@ segment chunk_slot::segment_for(std::size_t buffer) const {
   moved.window = seen.first;
   moved.through_ring = at.uses_ring();
   moved.pageable = bound.memory == memory_kind::pageable && at.way.host == host_access::direct;
+  moved.demote = run_->laid.demote;
   moved.streaming = bound.bytes > streaming_bytes;
   if (at.window == memory_kind::device) {
     moved.step = segment::device_step::copy;

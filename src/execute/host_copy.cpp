@@ -3,8 +3,10 @@
 #include <cstring>
 
 #include "job/arithmetic.hpp"
+#include "job/units.hpp"
 
 #if defined(__x86_64__)
+#include <cpuid.h>
 #include <immintrin.h>
 #endif
 
@@ -15,9 +17,30 @@ constexpr std::size_t line_bytes = 64;
 
 #if defined(__x86_64__)
 
+// The source is read once too, so it is fetched in the way that leaves least of it in the caches.
+constexpr std::size_t read_ahead = 1024;
+
+struct cache_instructions {
+  bool unordered_flush = false;  ///< The ordered one is over ten times slower.
+  bool demote = false;
+};
+
+const cache_instructions& instructions() {
+  static const cache_instructions found = [] {
+    unsigned a = 0;
+    unsigned b = 0;
+    unsigned c = 0;
+    unsigned d = 0;
+    __get_cpuid_count(7, 0, &a, &b, &c, &d);
+    return cache_instructions{(b & (1U << 23)) != 0, (c & (1U << 25)) != 0};
+  }();
+  return found;
+}
+
 __attribute__((target("avx512f"))) void stream_lines_avx512(std::byte* to, const std::byte* from,
                                                             std::size_t bytes) {
   for (std::size_t at = 0; at < bytes; at += sizeof(__m512i)) {
+    __builtin_prefetch(from + at + read_ahead, 0, 0);
     _mm512_stream_si512(reinterpret_cast<__m512i*>(to + at), _mm512_loadu_si512(from + at));
   }
 }
@@ -25,6 +48,7 @@ __attribute__((target("avx512f"))) void stream_lines_avx512(std::byte* to, const
 __attribute__((target("avx"))) void stream_lines_avx(std::byte* to, const std::byte* from,
                                                      std::size_t bytes) {
   for (std::size_t at = 0; at < bytes; at += sizeof(__m256i)) {
+    __builtin_prefetch(from + at + read_ahead, 0, 0);
     _mm256_stream_si256(reinterpret_cast<__m256i*>(to + at),
                         _mm256_loadu_si256(reinterpret_cast<const __m256i*>(from + at)));
   }
@@ -42,15 +66,8 @@ void stream_lines(std::byte* to, const std::byte* from, std::size_t bytes) {
 }
 
 __attribute__((target("clflushopt"))) void flush_line(const std::byte* line) {
-  // The ordered instruction is over ten times slower.
-  static const bool unordered = [] {
-    unsigned leaf = 7;
-    unsigned features = 0;
-    unsigned subleaf = 0;
-    asm("cpuid" : "+a"(leaf), "=b"(features), "+c"(subleaf) : : "edx");
-    return (features & (1U << 23)) != 0;
-  }();
-  return unordered ? _mm_clflushopt(const_cast<std::byte*>(line)) : _mm_clflush(line);
+  return instructions().unordered_flush ? _mm_clflushopt(const_cast<std::byte*>(line))
+                                        : _mm_clflush(line);
 }
 
 #else
@@ -80,6 +97,34 @@ void copy_streaming(std::byte* to, const std::byte* from, std::size_t bytes) {
   std::memcpy(to, from, head);
   stream_lines(to + head, from + head, body);
   std::memcpy(to + head + body, from + head + body, bytes - head - body);
+}
+
+#if defined(__x86_64__)
+
+bool can_demote() {
+  return instructions().demote;
+}
+
+// Older processors take the instruction for a no-op.
+__attribute__((target("cldemote"))) void demote(const std::byte* data, std::size_t bytes) {
+  for (std::size_t at = 0; at < bytes; at += line_bytes)
+    _cldemote(const_cast<std::byte*>(data + at));
+}
+
+#else
+
+bool can_demote() {
+  return false;
+}
+
+void demote(const std::byte* /*data*/, std::size_t /*bytes*/) {}
+
+#endif
+
+bool is_demoting_worthwhile(std::size_t bytes, std::size_t busier_way, std::size_t threads) {
+  const bool one_way = bytes <= busier_way + busier_way / 4;
+  return can_demote() && threads >= 12 && busier_way >= 2 * mib &&
+         (one_way || busier_way <= 16 * mib);
 }
 
 void flush_from_caches(const std::byte* data, std::size_t bytes) {

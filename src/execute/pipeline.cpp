@@ -142,9 +142,9 @@ bool pipeline::start_download() {
 
 bool pipeline::has_arrived(const block& sent) {
   if (sent.arrival) return queues_.reached(*sent.arrival);
-  queues_.synchronize(queue::compute);
   // Only queued work waits for the default stream, on which the function may have launched.
-  if (!sent.has_device_step) queues_.wait_for_default_streams();
+  if (!sent.has_device_step) queues_.record(sent.copied, queue::compute);
+  queues_.synchronize(queue::compute);
   return true;
 }
 

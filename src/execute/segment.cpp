@@ -13,9 +13,7 @@
 namespace xferkit::detail {
 namespace {
 
-void fill_staging(const void* work, std::size_t first, std::size_t count) {
-  const trace_range traced("fill");
-  const auto& moved = *static_cast<const segment*>(work);
+void fill_share(const segment& moved, std::size_t first, std::size_t count) {
   if (moved.tiles != nullptr) {
     pack_tiles(moved.staging + first, moved.host.at(moved.offset + first),
                moved.tiles + first / tile_bytes, count / tile_bytes, moved.pack_word);
@@ -28,15 +26,30 @@ void fill_staging(const void* work, std::size_t first, std::size_t count) {
                               });
 }
 
-void drain_staging(const void* work, std::size_t first, std::size_t count) {
-  const trace_range traced("drain");
-  const auto& moved = *static_cast<const segment*>(work);
+void drain_share(const segment& moved, std::size_t first, std::size_t count) {
   moved.host.for_each_stretch(moved.offset + first, count,
                               [&](std::byte* to, std::size_t done, std::size_t bytes) {
                                 const std::byte* from = moved.staging + first + done;
                                 if (moved.streaming) return copy_streaming(to, from, bytes);
                                 std::memcpy(to, from, bytes);
                               });
+}
+
+template <direction Way>
+void run_host_step(const void* work, std::size_t first, std::size_t count) {
+  const trace_range traced(Way == direction::up ? "fill" : "drain");
+  const auto& moved = *static_cast<const segment*>(work);
+  const auto copy = Way == direction::up ? fill_share : drain_share;
+  if (!moved.demote) return copy(moved, first, count);
+  // A tile at a time, while its lines are still in the first-level cache.
+  for (std::size_t at = first; at < first + count; at += tile_bytes) {
+    std::size_t bytes = std::min(tile_bytes, first + count - at);
+    copy(moved, at, bytes);
+    if (moved.tiles != nullptr && bytes == tile_bytes) {
+      bytes = tile_bytes / moved.pack_word * moved.tiles[at / tile_bytes].packed_bytes;
+    }
+    demote(moved.staging + at, bytes);
+  }
 }
 
 void queue_copy(std::byte* host, std::byte* window, std::size_t bytes, direction way, queue on,
@@ -87,7 +100,8 @@ void queue_direct_copy(const segment& moved, direction way, queue on, const back
 void start_host_step(const segment& moved, direction way, worker_pool& workers,
                      std::atomic<std::size_t>& pending) {
   if (moved.staging == nullptr) return;
-  const auto run = way == direction::up ? fill_staging : drain_staging;
+  const auto run =
+      way == direction::up ? run_host_step<direction::up> : run_host_step<direction::down>;
   if (moved.bytes <= tile_bytes) return run(&moved, 0, moved.bytes);
   const std::size_t share = floor_power_of_two(moved.bytes / workers.employed());
   workers.post(way == direction::up ? urgency::fill : urgency::drain,

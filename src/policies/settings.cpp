@@ -5,6 +5,8 @@
 #include <algorithm>
 #include <cmath>
 
+#include "execute/bound_job.hpp"
+#include "execute/host_copy.hpp"
 #include "job/arithmetic.hpp"
 #include "job/text.hpp"
 #include "job/units.hpp"
@@ -12,19 +14,45 @@
 namespace xferkit::detail {
 namespace {
 
+// One chunk each for filling, upload, kernel, download and draining, and one to spare.
+constexpr std::size_t least_default_depth = 6;
 // Both rings together stay under 128 MiB.
 constexpr std::size_t most_ring_bytes = 60 * mib;
 
 std::size_t default_block(const schedule& planned, const job_shape& shape,
                           const device_info& device) {
-  // A chunk should fit in one block together with its halo.
+  // A chunk should fit in one block together with its halo, and a whole buffer should take several.
   const std::size_t wanted =
-      planned.chunk_bytes == 0
-          ? std::clamp(floor_power_of_two(staged_bytes(shape) / 4), 256 * kib, 4 * mib)
-          : std::max(saturating_add(planned.chunk_bytes, planned.chunk_bytes / 4), 1 * mib);
+      std::max(saturating_add(planned.chunk_bytes, planned.chunk_bytes / 4),
+               std::clamp(floor_power_of_two(staged_bytes(shape) / 4), 256 * kib, 4 * mib));
   const std::size_t ring = std::min(most_ring_bytes, device.budgets.pinned / 9 * 4);
   const std::size_t most = round_down(ring / std::max<std::size_t>(planned.depth, 1), 256);
   return std::max<std::size_t>(std::min(wanted, most), 256);
+}
+
+traffic staged_traffic(const job_shape& shape) {
+  traffic staged;
+  for (const buffer_shape& buffer : shape.buffers) {
+    if (!needs_staging(buffer)) continue;
+    if (is_input(buffer)) staged.in += buffer.bytes;
+    if (buffer.role != buffer_role::in) staged.out += buffer.bytes;
+  }
+  return staged;
+}
+
+// A ring that is larger than the cores' own caches together has left them before the link needs it.
+std::size_t default_depth(std::size_t chunk_bytes, kernel_view view, const job_shape& shape,
+                          const device_info& device) {
+  constexpr std::size_t beyond_the_caches = 40 * mib;
+  const bool appends =
+      std::any_of(shape.buffers.begin(), shape.buffers.end(),
+                  [](const auto& buffer) { return buffer.role == buffer_role::append; });
+  if (view != kernel_view::copied || appends || staged_bytes(shape) < beyond_the_caches)
+    return least_default_depth;
+  const std::size_t ring =
+      std::min({beyond_the_caches, device.budgets.device / 16, device.budgets.pinned / 4});
+  return std::clamp<std::size_t>(ring / (chunk_bytes == 0 ? 4 * mib : chunk_bytes),
+                                 least_default_depth, 20);
 }
 
 }  // namespace
@@ -42,14 +70,8 @@ bool is_input(const buffer_shape& buffer) {
 }
 
 std::size_t staged_bytes(const job_shape& shape) {
-  std::size_t in = 0;
-  std::size_t out = 0;
-  for (const buffer_shape& buffer : shape.buffers) {
-    if (!needs_staging(buffer)) continue;
-    if (is_input(buffer)) in += buffer.bytes;
-    if (buffer.role != buffer_role::in) out += buffer.bytes;
-  }
-  return std::max(in, out);
+  const traffic staged = staged_traffic(shape);
+  return std::max(staged.in, staged.out);
 }
 
 bool can_register(const job_shape& shape, const device_info& device) {
@@ -79,7 +101,7 @@ std::size_t default_chunk(const job_shape& shape, const device_info& device) {
   }
   if (staged) budget = std::min(budget, device.budgets.pinned);
   // Windows for both directions in every slot, and as much again to spare for scratch memory.
-  const std::size_t affordable = budget / (4 * default_depth);
+  const std::size_t affordable = budget / (4 * least_default_depth);
   return floor_power_of_two(std::min({balanced, staged ? 4 * mib : 8 * mib, shape.split_bytes / 2,
                                       std::max(affordable, 4 * kib)}));
 }
@@ -144,9 +166,15 @@ schedule read_schedule(const plan& chosen, const job_shape& shape, const device_
   const std::size_t threads = packed.empty() ? default_threads(shape, device) : device.threads;
   planned.threads = std::min(chosen.number("threads").value_or(threads), device.threads);
   planned.chunk_bytes = chosen.bytes("chunk").value_or(fallback_chunk);
-  planned.depth = chosen.number("depth").value_or(default_depth);
+  planned.depth =
+      chosen.number("depth").value_or(default_depth(planned.chunk_bytes, view, shape, device));
   const std::size_t divided = planned.chunk_bytes == 0 ? staged_bytes(shape) : shape.split_bytes;
   planned.ramp = read_switch(chosen, "ramp", divided >= 8 * mib);
+  const traffic staged = staged_traffic(shape);
+  planned.demote = read_switch(
+      chosen, "demote",
+      view == kernel_view::copied && packed.empty() &&
+          is_demoting_worthwhile(staged.in + staged.out, staged_bytes(shape), planned.threads));
   planned.block_bytes = chosen.bytes("block").value_or(default_block(planned, shape, device));
   return planned;
 }

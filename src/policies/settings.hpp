@@ -19,7 +19,6 @@ namespace xferkit::detail {
 [[nodiscard]] std::size_t staged_bytes(const job_shape& shape);
 [[nodiscard]] bool can_register(const job_shape& shape, const device_info& device);
 
-inline constexpr std::size_t default_depth = 6;
 [[nodiscard]] std::size_t default_threads(const job_shape& shape, const device_info& device);
 /// A chunk size that balances the cost of calls against that of filling the pipeline, and fits the
 /// budgets.
@@ -37,7 +36,7 @@ inline constexpr std::size_t default_depth = 6;
 [[nodiscard]] route route_to(kernel_view view, const buffer_shape& buffer, const plan& chosen);
 
 /// A schedule with every buffer on `route_to(view)`, and with the plan's `chunk`, `depth`,
-/// `threads`, `ramp`, `block` and `pack`.
+/// `threads`, `ramp`, `demote`, `block` and `pack`.
 [[nodiscard]] schedule read_schedule(const plan& chosen, const job_shape& shape,
                                      const device_info& device, kernel_view view,
                                      std::size_t fallback_chunk);

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <set>
 
+#include "execute/host_copy.hpp"
 #include "job/text.hpp"
 #include "job/units.hpp"
 #include "policies/settings.hpp"
@@ -35,12 +36,27 @@ steps& steps::chunk() {
   return *this;
 }
 
+schedule steps::settings_of(const plan& chosen) const {
+  return read_schedule(chosen, shape_, device_, kernel_view::copied, 0);
+}
+
+// The way back to the default drops the setting, so that no plan has two spellings.
+void steps::toggle(std::string_view key, std::size_t other_value) {
+  plans_.push_back(from_.setting(key) ? from_.without(key) : from_.with_number(key, other_value));
+}
+
 steps& steps::depth() {
-  constexpr std::size_t shallow = 4;
-  const std::size_t bytes = from_.bytes("chunk").value_or(0);
-  if (bytes == 0 || shape_.split_bytes / bytes <= default_depth) return *this;
-  plans_.push_back(from_.setting("depth") ? from_.without("depth")
-                                          : from_.with_number("depth", shallow));
+  const schedule now = settings_of(from_);
+  if (now.chunk_bytes != 0 && shape_.split_bytes / now.chunk_bytes > now.depth) {
+    toggle("depth", std::max<std::size_t>(now.depth * 2 / 3, 4));
+  }
+  return *this;
+}
+
+steps& steps::demote() {
+  const bool stages = from_.setting("threads") || from_.setting("pack");
+  if (can_demote() && stages && staged_bytes(shape_) >= 1 * mib)
+    toggle("demote", settings_of(from_).demote ? 0 : 1);
   return *this;
 }
 
@@ -61,8 +77,7 @@ steps& steps::threads() {
 }
 
 steps& steps::ramp() {
-  if (from_.bytes("chunk").value_or(0) == 0 || shape_.split_bytes < 8 * mib) return *this;
-  plans_.push_back(from_.setting("ramp") ? from_.without("ramp") : from_.with_number("ramp", 0));
+  if (from_.bytes("chunk").value_or(0) != 0 && shape_.split_bytes >= 8 * mib) toggle("ramp", 0);
   return *this;
 }
 

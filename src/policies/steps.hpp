@@ -18,12 +18,16 @@ class steps {
   /// The next thread counts up and down, if the plan has one.
   steps& threads();
   steps& ramp();
+  steps& demote();
   /// Packing switched over for each large input that could gain by it.
   steps& pack();
 
   [[nodiscard]] std::vector<plan> taken() { return std::move(plans_); }
 
  private:
+  [[nodiscard]] schedule settings_of(const plan& chosen) const;
+  void toggle(std::string_view key, std::size_t other_value);
+
   const plan& from_;
   const job_shape& shape_;
   const device_info& device_;
