@@ -1,0 +1,10 @@
+#pragma once
+
+#include "cli/command_line.hpp"
+
+namespace xferkit::cli {
+
+// Each is defined in the .cpp file of its name, and listed in main.cpp.
+[[nodiscard]] command tune_command();
+
+}  // namespace xferkit::cli

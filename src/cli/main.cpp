@@ -1,0 +1,9 @@
+#include "cli/commands.hpp"
+
+int main(int argc, char** argv) {
+  using namespace xferkit::cli;
+  const std::vector<command> commands{
+      tune_command(),
+  };
+  return static_cast<int>(run_command_line(commands, argc, argv));
+}
