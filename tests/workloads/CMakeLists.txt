@@ -1,0 +1,1 @@
+xferkit_add_tests(workloads workloads.cpp LIBRARIES xferkit_workloads)
