@@ -1,0 +1,11 @@
+xferkit_add_program(xferkit-workload-bench
+  workloads/baselines.cpp
+  workloads/chunked_problem.cpp
+  workloads/contest.cpp
+  workloads/copy_team.cpp
+  workloads/main.cpp
+  workloads/pipelines.cpp
+  workloads/problem.cpp
+  workloads/summary.cpp
+  workloads/workspace.cpp
+  LIBRARIES xferkit_workloads benchmark::benchmark)
