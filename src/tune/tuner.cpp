@@ -215,7 +215,7 @@ class tuning {
       found.notes.emplace_back("The time budget ran out before the search had settled.");
     if (examiner.synchronises() && shape_.why_whole.empty()) {
       found.advice.emplace_back(
-          "The function waits for the GPU, so overlap is lost: no later chunk is queued "
+          "The function synchronises, so overlap is lost: no later chunk is queued "
           "meanwhile. Take memory from c.scratch, and give Thrust the policy "
           "xferkit::thrust_policy(c) from <xferkit/thrust.cuh>.");
     }

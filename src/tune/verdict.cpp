@@ -51,7 +51,7 @@ std::pair<bottleneck, std::string> judge(const report& found, const schedule& wi
             "Bound by the kernel: it takes longer than the transfers, so only a "
             "faster kernel can gain much."};
   }
-  if (best < 0.9 * link && (packs || maps || winner.cpu_threads != 0)) {
+  if (best < 0.75 * link && (packs || maps || winner.cpu_threads != 0)) {
     const char* how = packs  ? "packing shrinks the data on the way"
                       : maps ? "only the bytes that the kernel touches travel"
                              : "the CPU does part of the work";

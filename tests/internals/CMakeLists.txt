@@ -1,0 +1,1 @@
+xferkit_add_tests(internals cost_model.cpp machine.cpp ordering.cpp packing.cpp race.cpp)
