@@ -15,7 +15,7 @@ write_basic_package_version_file(package/xferkit-config-version.cmake
   COMPATIBILITY SameMajorVersion)
 install(DIRECTORY ${PROJECT_BINARY_DIR}/package/ DESTINATION ${package_dir})
 
-if(TARGET xferkit_cli)
+if(XFERKIT_BUILD_COMMAND)
   file(RELATIVE_PATH libraries ${CMAKE_INSTALL_FULL_BINDIR} ${CMAKE_INSTALL_FULL_LIBDIR})
   set_property(TARGET xferkit_cli APPEND PROPERTY INSTALL_RPATH $ORIGIN/${libraries})
   install(TARGETS xferkit_cli COMPONENT command)

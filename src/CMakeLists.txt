@@ -1,10 +1,9 @@
 # The targets are declared here; each folder adds its own files with target_sources.
 
-add_library(xferkit ${PROJECT_SOURCE_DIR}/include/xferkit/version.hpp)
+add_library(xferkit)
 add_library(xferkit::xferkit ALIAS xferkit)
 xferkit_set_build_options(xferkit)
 set_target_properties(xferkit PROPERTIES
-  LINKER_LANGUAGE CXX
   POSITION_INDEPENDENT_CODE ON
   VERSION ${PROJECT_VERSION}
   SOVERSION ${PROJECT_VERSION_MAJOR}.${PROJECT_VERSION_MINOR}
@@ -19,8 +18,8 @@ target_link_libraries(xferkit
   PRIVATE Threads::Threads ${CMAKE_DL_LIBS}
           $<BUILD_INTERFACE:nlohmann_json::nlohmann_json> $<BUILD_INTERFACE:xferkit_xxhash>)
 
-foreach(folder job backend memory execute policies tune decisions system context report power)
-  xferkit_add_folder(${folder})
+foreach(folder job backend memory execute policies tune decisions system context report)
+  add_subdirectory(${folder})
 endforeach()
 
 # For the project's own programs, which may include the library's private headers.
@@ -29,20 +28,15 @@ target_include_directories(xferkit_internals INTERFACE ${CMAKE_CURRENT_SOURCE_DI
 target_link_libraries(xferkit_internals INTERFACE
   xferkit::xferkit Threads::Threads nlohmann_json::nlohmann_json xferkit_xxhash)
 
-file(GLOB arrived CONFIGURE_DEPENDS */CMakeLists.txt)
-if(EXISTS ${CMAKE_CURRENT_SOURCE_DIR}/workloads/CMakeLists.txt)
 if(XFERKIT_BUILD_COMMAND OR XFERKIT_BUILD_BENCHMARKS OR XFERKIT_BUILD_TESTS)
   add_library(xferkit_workloads STATIC)
   xferkit_set_build_options(xferkit_workloads)
   target_link_libraries(xferkit_workloads PUBLIC xferkit_internals)
   add_subdirectory(workloads)
 endif()
-endif()
 
-if(EXISTS ${CMAKE_CURRENT_SOURCE_DIR}/cli/CMakeLists.txt)
 if(XFERKIT_BUILD_COMMAND)
   xferkit_add_program(xferkit_cli LIBRARIES xferkit_workloads xferkit_internals CLI11::CLI11)
   set_target_properties(xferkit_cli PROPERTIES OUTPUT_NAME xferkit)
   add_subdirectory(cli)
-endif()
 endif()
