@@ -107,6 +107,10 @@ class cuda_queues final : public device_queues {
     return true;
   }
 
+  void await(event marker) override {
+    check_cuda(cudaEventSynchronize(get(marker)), "the queued work failed");
+  }
+
   double seconds_between(event first, event second) override {
     float milliseconds = 0;
     check_cuda(cudaEventElapsedTime(&milliseconds, get(first), get(second)),

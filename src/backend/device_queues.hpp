@@ -54,6 +54,8 @@ class device_queues {
   virtual void record(event marker, queue on) = 0;
   virtual void wait(queue on, event marker) = 0;
   [[nodiscard]] virtual bool reached(event marker) = 0;
+  /// Blocks until the event is reached.
+  virtual void await(event marker) = 0;
   [[nodiscard]] virtual double seconds_between(event first, event second) = 0;
   /// Blocks until the queue is empty, even if it then throws.
   virtual void synchronize(queue on) = 0;

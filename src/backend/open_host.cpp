@@ -91,6 +91,11 @@ class host_queues final : public device_queues {
     return scheduler_.reached(marker);
   }
 
+  void await(event marker) override {
+    memory_->admit("synchronize");
+    while (!scheduler_.reached(marker)) continue;
+  }
+
   double seconds_between(event first, event second) override {
     return scheduler_.seconds_between(first, second);
   }

@@ -142,9 +142,14 @@ bool pipeline::start_download() {
 
 bool pipeline::has_arrived(const block& sent) {
   if (sent.arrival) return queues_.reached(*sent.arrival);
-  // Only queued work waits for the default stream, on which the function may have launched.
-  if (!sent.has_device_step) queues_.record(sent.copied, queue::compute);
-  queues_.synchronize(queue::compute);
+  if (sent.has_device_step) {
+    queues_.synchronize(queue::compute);
+  } else {
+    // The function may have launched on the default stream, which an event follows but a
+    // synchronisation does not.
+    queues_.record(sent.copied, queue::compute);
+    queues_.await(sent.copied);
+  }
   return true;
 }
 

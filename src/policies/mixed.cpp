@@ -64,6 +64,17 @@ mapping_choice read_routes(const plan& chosen, const job_shape& shape) {
   return mapped;
 }
 
+/// The mixed plans that differ from `mapped` in one large buffer.
+std::vector<plan> flips(const plan& base, const mapping_choice& mapped, const job_shape& shape) {
+  std::vector<plan> plans;
+  for (const std::size_t position : largest_buffers(shape, 4, can_choose)) {
+    mapping_choice flipped = mapped;
+    flipped[position].flip();
+    if (is_mixed(flipped, shape)) plans.push_back(with_routes(base, flipped));
+  }
+  return plans;
+}
+
 /// A route for each buffer: mapped or copied. The search changes one buffer at a time.
 class mixed_policy final : public policy {
  public:
@@ -80,9 +91,7 @@ class mixed_policy final : public policy {
           map_where(shape, is_input), map_where(shape, can_choose)}) {
       if (is_mixed(mapped, shape)) made.plans.push_back(with_routes(base, mapped));
     }
-    if (made.plans.empty())
-      made.plans =
-          neighbours(with_routes(base, mapping_choice(shape.buffers.size())), shape, device);
+    if (made.plans.empty()) made.plans = flips(base, mapping_choice(shape.buffers.size()), shape);
     if (made.plans.empty()) made.reason = "it needs one buffer to map and another to copy";
     return made;
   }
@@ -102,12 +111,7 @@ class mixed_policy final : public policy {
 
   [[nodiscard]] std::vector<plan> neighbours(const plan& from, const job_shape& shape,
                                              const device_info& device) const override {
-    std::vector<plan> near;
-    for (const std::size_t position : largest_buffers(shape, 4, can_choose)) {
-      mapping_choice mapped = read_routes(from, shape);
-      mapped[position].flip();
-      if (is_mixed(mapped, shape)) near.push_back(with_routes(from, mapped));
-    }
+    std::vector<plan> near = flips(from, read_routes(from, shape), shape);
     const std::vector<plan> resized = steps(from, shape, device).chunk().taken();
     near.insert(near.end(), resized.begin(), resized.end());
     return near;
