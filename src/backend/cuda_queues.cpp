@@ -138,6 +138,11 @@ class cuda_queues final : public device_queues {
     check_cuda(status, "work on the default stream failed");
   }
 
+  void follow_default_streams() override {
+    check_cuda(cudaEventRecord(earlier_.get(), cudaStreamPerThread), "marking earlier work");
+    check_cuda(cudaStreamWaitEvent(stream(), earlier_.get()), "cudaStreamWaitEvent");
+  }
+
   // An event on the per-thread stream also follows the legacy stream's work.
   std::function<void()> mark_earlier_work(stream_t other) override {
     std::vector<std::shared_ptr<CUevent_st>> markers;
@@ -168,6 +173,7 @@ class cuda_queues final : public device_queues {
   int ordinal_;
   std::array<owned_stream, 3> streams_;
   std::vector<owned_event> events_;
+  owned_event earlier_ = make_event(cudaEventDisableTiming);
 };
 
 }  // namespace

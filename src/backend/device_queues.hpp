@@ -67,6 +67,8 @@ class device_queues {
   virtual void throw_pending_error() = 0;
   /// Blocks until the default streams are idle.
   virtual void wait_for_default_streams() = 0;
+  /// Makes the compute queue wait for them instead, which costs the host less.
+  virtual void follow_default_streams() = 0;
   /// Returns a function that blocks, on any thread, until the work now queued on the calling
   /// thread's default streams and on `other` has ended. Thread-safe.
   [[nodiscard]] virtual std::function<void()> mark_earlier_work(stream_t other) = 0;

@@ -115,6 +115,7 @@ class host_queues final : public device_queues {
   // An application cannot queue work of its own on this device.
   void throw_pending_error() override {}
   void wait_for_default_streams() override {}
+  void follow_default_streams() override {}
   std::function<void()> mark_earlier_work(stream_t /*other*/) override {
     return [] {};
   }

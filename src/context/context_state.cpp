@@ -42,7 +42,7 @@ const bound_job& turn::bind(const any_job& work, after earlier) {
   try {
     machine.device.queues->throw_pending_error();
     if (earlier.stream != nullptr) machine.device.queues->mark_earlier_work(earlier.stream)();
-    machine.device.queues->wait_for_default_streams();
+
     detail::bind(job, machine.device, machine.workers, state_.bound_);
   } catch (const error& failure) {
     throw in_context(failure, job, plan());

@@ -42,7 +42,7 @@ class turn {
   turn& operator=(const turn&) = delete;
   ~turn();
 
-  /// Throws a pending CUDA error, waits for earlier work, and checks the job.
+  /// Throws a pending CUDA error, waits for the given stream, and checks the job.
   [[nodiscard]] const bound_job& bind(const any_job& work, after earlier = {});
 
   context_state* operator->() const { return &state_; }

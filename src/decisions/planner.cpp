@@ -96,7 +96,7 @@ schedule planner::arrange(const bound_job& job, const plan& chosen) {
 
 proposer planner::proposer_for(const bound_job& job) {
   describe(job, machine_.info.capabilities, shape_);
-  if (online_) mark_packable(job, shape_);
+  if (online_) mark_packable(job, machine_, shape_);
   return {policies_, shape_, machine_.available(),
           overrides_.is_frozen() ? machine_rates{} : rates(false), 0};
 }

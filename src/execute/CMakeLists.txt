@@ -3,7 +3,7 @@ target_sources(xferkit PRIVATE
   chunking.cpp layout.cpp routing.cpp
   host_copy.cpp pack.cpp worker_pool.cpp
   block_ring.cpp chunk_slot.cpp pipeline.cpp segment.cpp
-  cpu_share.cpp executor.cpp gatherer.cpp host_caller.cpp
+  cpu_share.cpp executor.cpp gatherer.cpp host_caller.cpp in_place_launch.cpp
   engine.cpp plain_copy.cpp)
 
 # Packing counts on the vectoriser, which GCC holds back at -O2.

@@ -112,7 +112,10 @@ void bind(const job_data& job, const backend& device, worker_pool& workers, boun
       throw buffer_error(errc::invalid_argument, job, declared,
                          "its target must be host memory; declare device memory as inout");
     }
-    if (declared.divided == division::ragged) check_offsets(job, declared, *device.memory, workers);
+    if (declared.divided == division::ragged) {
+      device.queues->wait_for_default_streams();  // Work there may be writing the offsets.
+      check_offsets(job, declared, *device.memory, workers);
+    }
   }
   check_overlaps(bound);
 }

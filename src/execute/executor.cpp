@@ -25,6 +25,7 @@ executor::executor(const backend& device, ledger& memory, worker_pool& workers)
       workers_(workers),
       workspace_(memory),
       pipeline_(device, workers, workspace_.temporaries()),
+      in_place_(device, workspace_.temporaries()),
       cpu_(workers) {}
 
 const layout& executor::check(const bound_job& job, const schedule& planned) {
@@ -107,6 +108,23 @@ void executor::run_chunks(const schedule& planned) {
   if (const std::exception_ptr failure = cpu_.finish()) std::rethrow_exception(failure);
 }
 
+void executor::run_laid_out(const bound_job& job, const schedule& planned) {
+  acquire(job, planned);
+  device_.queues->wait_for_default_streams();
+  run_.gathered.reset(job);
+  register_buffers(job, planned);
+  advise_buffers(job);
+  started_ = true;
+  if (planned.contender.empty()) {
+    run_chunks(planned);
+  } else {
+    run_contender(planned.contender);
+  }
+  withdraw_advice(true);
+  run_.gathered.deliver();
+  pins_.clear();
+}
+
 void executor::clean_up_after_failure() noexcept {
   if (started_) {
     run_.abandon_chunks();
@@ -126,17 +144,13 @@ void executor::run(const bound_job& job, const schedule& planned, const plan& na
   run_.next_chunk.store(0, std::memory_order_relaxed);
   run_.outputs_written.store(false, std::memory_order_relaxed);
   try {
-    acquire(job, planned);
-    run_.gathered.reset(job);
-    register_buffers(job, planned);
-    advise_buffers(job);
-    started_ = true;
-    if (planned.contender.empty()) {
-      run_chunks(planned);
+    if (observer == nullptr && in_place_.prepare(job, planned)) {
+      started_ = true;
+      run_.note_writing();
+      in_place_.run();
     } else {
-      run_contender(planned.contender);
+      run_laid_out(job, planned);
     }
-    withdraw_advice(true);
   } catch (const error& failure) {
     clean_up_after_failure();
     throw in_context(failure, *job.source, name, run_.outputs_written);
@@ -144,8 +158,7 @@ void executor::run(const bound_job& job, const schedule& planned, const plan& na
     clean_up_after_failure();
     throw;
   }
-  run_.gathered.deliver();
-  pins_.clear();
+
   workspace_.temporaries().consolidate();
 }
 

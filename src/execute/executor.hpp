@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "execute/cpu_share.hpp"
+#include "execute/in_place_launch.hpp"
 #include "execute/pipeline.hpp"
 #include "memory/workspace.hpp"
 
@@ -26,7 +27,8 @@ class executor {
   /// Like `check`, and also takes the memory that the run needs.
   void acquire(const bound_job& job, const schedule& planned);
 
-  /// Acquires, then calls the function once for each chunk. `name` goes into errors.
+  /// Acquires, then calls the function once for each chunk, after the default streams' work.
+  /// `name` goes into errors.
   void run(const bound_job& job, const schedule& planned, const plan& name,
            run_observer* observer = nullptr);
 
@@ -43,6 +45,7 @@ class executor {
   void withdraw_advice(bool bring_home);
   void run_contender(const std::string& name);
   void run_chunks(const schedule& planned);
+  void run_laid_out(const bound_job& job, const schedule& planned);
   void clean_up_after_failure() noexcept;
 
   const backend& device_;
@@ -50,6 +53,7 @@ class executor {
   worker_pool& workers_;
   workspace workspace_;
   pipeline pipeline_;
+  in_place_launch in_place_;
   cpu_share cpu_;
 
   run_state run_;

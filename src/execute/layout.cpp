@@ -27,16 +27,6 @@ std::size_t claim(std::size_t& arena, std::size_t bytes, std::size_t count) {
   return offset;
 }
 
-void check_form(const bound_job& job, const schedule& plan) {
-  const auto refuse = [](const char* cause) { throw error(errc::invalid_argument, cause); };
-  if (plan.routes.size() != job.buffers.size())
-    refuse("a schedule needs one route for each buffer");
-  if (plan.depth < 1 || plan.depth > deepest) refuse("depth must be from 1 to 64");
-  if (plan.threads < 1) refuse("threads must be at least 1");
-  if (plan.block_bytes < 1) refuse("the block size must be at least 1 byte");
-  if (plan.cpu_threads > plan.threads) refuse("more threads compute than there are");
-}
-
 void check_division(const bound_job& job, const schedule& plan, const capabilities& device,
                     const layout& laid) {
   const auto refuse = [](const std::string& reason) {
@@ -137,6 +127,16 @@ void lay_windows(const bound_job& job, const schedule& plan, layout& laid) {
 }
 
 }  // namespace
+
+void check_form(const bound_job& job, const schedule& plan) {
+  const auto refuse = [](const char* cause) { throw error(errc::invalid_argument, cause); };
+  if (plan.routes.size() != job.buffers.size())
+    refuse("a schedule needs one route for each buffer");
+  if (plan.depth < 1 || plan.depth > deepest) refuse("depth must be from 1 to 64");
+  if (plan.threads < 1) refuse("threads must be at least 1");
+  if (plan.block_bytes < 1) refuse("the block size must be at least 1 byte");
+  if (plan.cpu_threads > plan.threads) refuse("more threads compute than there are");
+}
 
 void lay_out(const bound_job& job, const schedule& plan, const capabilities& device, layout& laid) {
   laid.need = {};

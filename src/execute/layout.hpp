@@ -51,6 +51,9 @@ struct layout {
   [[nodiscard]] std::size_t chunks() const { return bounds.size() - 1; }
 };
 
+/// Throws `errc::invalid_argument` for a malformed schedule.
+void check_form(const bound_job& job, const schedule& plan);
+
 /// Fills `laid`, whose storage is reused. Throws `errc::invalid_argument` for a malformed schedule
 /// and `errc::unsupported` for one that the job or the device rules out. Budgets are not looked at.
 void lay_out(const bound_job& job, const schedule& plan, const capabilities& device, layout& laid);

@@ -83,7 +83,6 @@ void plain_copier::copy_as_job(std::byte* host, std::byte* device, std::size_t b
   schedule_.ramp = bytes >= 8 * mib;
   schedule_.routes.assign(1, {schedule_.threads > 1 ? host_access::staged : host_access::direct});
 
-  device_.queues->wait_for_default_streams();
   try {
     executor_.run(job_, schedule_, plan());
   } catch (const error& failure) {

@@ -48,7 +48,7 @@ struct run_state {
     const std::size_t index = next_chunk.fetch_add(1, std::memory_order_relaxed);
     return index < laid.chunks() ? std::optional(index) : std::nullopt;
   }
-  void abandon_chunks() { next_chunk = laid.chunks(); }
+  void abandon_chunks() { next_chunk = laid.bounds.size(); }
   void note_writing() { outputs_written.store(true, std::memory_order_relaxed); }
 
   [[nodiscard]] chunk chunk_at(std::size_t index) const {

@@ -11,6 +11,12 @@ namespace {
 
 // A bound on policies whose neighbours never end.
 constexpr std::size_t most_entries = 2000;
+// A quick search aims to end after this long, or after the time of this many runs if that is more.
+constexpr double usual_seconds = 1.05;
+constexpr double usual_runs = 80;
+// A plan that is this slow is not run again: what watching its checking run added is lost in it.
+constexpr double far_behind = 5;
+constexpr double long_run_seconds = 20e-3;
 
 std::vector<proposal> leaders_proposals(const std::vector<proposal>& own, consensus& team) {
   if (team.alone()) return own;
@@ -157,28 +163,35 @@ void contest::time(std::size_t index) {
   if (rules_.progress) rules_.progress(entries_[index].way.plan.text());
   if (!entries_[index].verified) {
     verify(index);
-    if (race_[index].withdrawn || timer_.out_of_time()) return;
+    if (race_[index].withdrawn) return;
+    const auto first = race_.leader();
+    const double seconds = race_[index].fastest;
+    if (first && seconds > std::max(far_behind * race_[*first].median, long_run_seconds)) {
+      return race_.record(index, {seconds});
+    }
+    if (timer_.out_of_time()) return;
   }
   const std::string failure =
       failure_of([&] { race_.record(index, timer_.visit(data_, entries_[index].way)); });
   if (!failure.empty()) reject(index, status::failed, failure);
 }
 
-bool contest::explored_long_enough() {
+void contest::keep_pace() {
+  if (rules_.exhaustive) return;
   const auto first = race_.leader();
-  const double limit =
-      std::max(rules_.exploring_seconds, first ? rules_.exploring_runs * race_[*first].median : 0);
-  return team_.any(!rules_.exhaustive && timer_.elapsed() > limit);
+  const double allowance = std::max(usual_seconds, first ? usual_runs * race_[*first].median : 0);
+  const double spent = team_.largest(timer_.elapsed()) / allowance;
+  if (spent > 0.7) race_.stop_exploring();
+  if (spent > 1) race_.hurry();
 }
 
 void contest::run() {
   while (!timer_.out_of_time()) {
+    keep_pace();
     const auto step = race_.next();
     if (!step) return;
     if (step->what == race::step::action::time) {
       time(step->index);
-    } else if (explored_long_enough()) {
-      race_.stop_exploring();
     } else if (entries_[step->index].proposed) {
       enter(plans_.neighbours(entries_[step->index].way.plan, !rules_.exhaustive));
     }

@@ -19,10 +19,6 @@ struct contest_rules {
   std::string why_not_cpu;  ///< If not empty, plans that compute on the CPU are skipped.
   bool explore = true;
   bool exhaustive = false;
-  /// Exploring ends at the later of this time and the time of `exploring_runs` of the leader's
-  /// runs.
-  double exploring_seconds = 0;
-  double exploring_runs = 0;
   std::function<void(std::string_view)> progress;
 };
 
@@ -59,7 +55,7 @@ class contest {
   void verify(std::size_t index);
   void weigh_evidence(std::size_t index);
   void time(std::size_t index);
-  [[nodiscard]] bool explored_long_enough();
+  void keep_pace();
 
   trial& data_;
   const proposer& plans_;

@@ -51,7 +51,8 @@ bool inputs_are_constant(const bound_job& job, engine& machine) {
   return any_input;
 }
 
-void mark_packable(const bound_job& job, job_shape& shape) {
+void mark_packable(const bound_job& job, engine& machine, job_shape& shape) {
+  machine.device.queues->wait_for_default_streams();
   constexpr std::size_t samples = 16;
   std::vector<std::byte> packed(tile_bytes);
   for (std::size_t i = 0; i < job.buffers.size(); ++i) {

@@ -11,6 +11,6 @@ namespace xferkit::detail {
 [[nodiscard]] bool inputs_are_constant(const bound_job& job, engine& machine);
 
 /// Packs a few tiles of each input, and sets `buffer_shape::packable` where that saved much.
-void mark_packable(const bound_job& job, job_shape& shape);
+void mark_packable(const bound_job& job, engine& machine, job_shape& shape);
 
 }  // namespace xferkit::detail

@@ -17,7 +17,7 @@ online_search::online_search(proposer plans, const plan& first, std::size_t byte
   // Real runs pay for every trial, so the model rules out what it can, and the CPU, whose speed is
   // unknown, is not tried.
   const double limit = 3 * plans_.predict(first);
-  for (const proposal& start : plans_.starts()) {
+  for (const proposal& start : plans_.starts(true)) {
     if (start.refusal.empty() && start.plan.policy() != "hybrid" &&
         plans_.predict(start.plan) <= limit) {
       enter(start.plan);

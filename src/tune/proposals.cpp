@@ -6,6 +6,7 @@
 #include <utility>
 
 #include "job/units.hpp"
+#include "policies/settings.hpp"
 
 namespace xferkit::detail {
 
@@ -38,12 +39,17 @@ std::vector<plan> proposer::by_promise(const std::vector<plan>& plans) const {
   return ordered;
 }
 
-std::vector<proposal> proposer::starts() const {
+std::vector<proposal> proposer::starts(bool prune) const {
   std::vector<plan> plans;
   std::vector<proposal> refused;
   for (const policy_set::member& member : policies_.members()) {
     offer made = member.rules->propose(shape_, device_);
-    plans.insert(plans.end(), made.plans.begin(), made.plans.end());
+    for (const plan& offered : made.plans) {
+      const bool hopeless = prune && offered.setting("via") == "registered" &&
+                            predict(offered) > 1.5 * predict(made.plans.front()) &&
+                            fits_whole(shape_, device_.budgets.pinned);
+      if (!hopeless) plans.push_back(offered);
+    }
     if (made.plans.empty() && !made.reason.empty())
       refused.push_back({plan(member.name), made.reason});
   }

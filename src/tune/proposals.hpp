@@ -20,8 +20,9 @@ class proposer {
   proposer(const policy_set& policies, job_shape shape, device_info device, machine_rates rates,
            double kernel_seconds);
 
-  /// Every policy's starting plans, the most promising first.
-  [[nodiscard]] std::vector<proposal> starts() const;
+  /// Every policy's starting plans, the most promising first. With `prune`, registering is not
+  /// tried where the model expects it to be much slower than staging.
+  [[nodiscard]] std::vector<proposal> starts(bool prune) const;
   /// A plan's neighbours. With `prune`, without those that the model expects to be much slower.
   [[nodiscard]] std::vector<proposal> neighbours(const plan& from, bool prune) const;
   /// Plans that are safe for any kernel, which means copied ones: the best first, and then ones

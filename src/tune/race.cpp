@@ -116,9 +116,10 @@ void race::plan_final() {
   // Without a rival, the leader needs only enough samples to give a spread.
   const std::size_t visits =
       finalists.size() > 1 ? effort_.final_visits : (effort_.final_visits + 1) / 2;
-  for (const std::size_t i : finalists) {
-    if (entrants_[i].visits < visits) round_.push_back(i);
-  }
+  // All of them go on until the last is done, so that a machine's drift affects them alike.
+  const auto lacks_visits = [&](std::size_t i) { return entrants_[i].visits < visits; };
+  if (std::any_of(finalists.begin(), finalists.end(), lacks_visits))
+    round_.assign(finalists.begin(), finalists.end());
 }
 
 std::optional<race::step> race::next() {

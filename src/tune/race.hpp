@@ -2,6 +2,7 @@
 
 #include <xferkit/report.hpp>
 
+#include <algorithm>
 #include <cstddef>
 #include <deque>
 #include <optional>
@@ -52,6 +53,9 @@ class race {
   /// The entrant is timed once, for the record.
   void bar(std::size_t index) { entrants_[index].may_win = false; }
   void stop_exploring() { exploring_ = false; }
+
+  /// Ends the final as soon as each finalist has had a few visits.
+  void hurry() { effort_.final_visits = std::min<std::size_t>(effort_.final_visits, 3); }
 
   /// Entrants take turns in rounds. After `explore`, enter that entrant's neighbours.
   [[nodiscard]] std::optional<step> next();

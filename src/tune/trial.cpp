@@ -58,6 +58,7 @@ std::size_t affordable_items(const bound_job& job, engine& machine) {
 trial::trial(const bound_job& original, std::size_t items, engine& machine,
              const std::vector<std::optional<memory_kind>>& homes)
     : original_(original), machine_(machine), job_(original), counts_(original.buffers.size()) {
+  machine.device.queues->wait_for_default_streams();
   job_.items = items;
   for (std::size_t i = 0; i < job_.buffers.size(); ++i) {
     bound_buffer& buffer = job_.buffers[i];

@@ -50,7 +50,7 @@ class tuning {
 
   tuning_result run() {
     describe(job_, machine_.info.capabilities, shape_);
-    mark_packable(job_, shape_);
+    mark_packable(job_, machine_, shape_);
     for (const plan& asked : options_.plans) {
       static_cast<void>(setup_.policies.of(asked).arrange(asked, shape_, machine_.info));
     }
@@ -112,8 +112,7 @@ class tuning {
         timer_.out_of_time() ? "the time budget ran out" : why_cpu_is_hopeless(data, examiner);
     rules.explore = options_.plans.empty();
     rules.exhaustive = options_.exhaustive;
-    rules.exploring_seconds = 0.9;
-    rules.exploring_runs = 100;
+
     rules.progress = options_.progress;
     return rules;
   }
@@ -126,7 +125,7 @@ class tuning {
     for (const plan& asked : options_.plans) starts.push_back({asked, {}});
     if (!options_.plans.empty()) return starts;
     if (setup_.incumbent) starts.push_back({*setup_.incumbent, {}});
-    const std::vector<proposal> offered = plans.starts();
+    const std::vector<proposal> offered = plans.starts(!options_.exhaustive);
     starts.insert(starts.end(), offered.begin(), offered.end());
     return starts;
   }

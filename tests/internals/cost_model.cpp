@@ -37,7 +37,8 @@ TEST_CASE("the link's time overlaps the directions only where that helps") {
 }
 
 TEST_CASE("the default plan pipelines large jobs, and never maps") {
-  for (const memory_kind memory : {memory_kind::pageable, memory_kind::pinned, memory_kind::managed}) {
+  for (const memory_kind memory :
+       {memory_kind::pageable, memory_kind::pinned, memory_kind::managed}) {
     CHECK(proposer_of(map_shape(256 * mib, memory)).defaults().front().policy() == "pipelined");
     const proposer tiny = proposer_of(map_shape(4 * kib, memory));
     CHECK(tiny.arrange(tiny.defaults().front()).chunk_bytes == 0);
@@ -69,7 +70,7 @@ TEST_CASE("every plan within reach keeps a pipeline under 128 MiB, and there are
         if (each.refusal.empty() && !known) reached.push_back(each.plan);
       }
     };
-    add(plans.starts());
+    add(plans.starts(false));
     for (std::size_t i = 0; i < reached.size(); ++i) {
       REQUIRE(reached.size() < 400);
       const plan from = reached[i];

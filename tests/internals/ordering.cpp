@@ -54,6 +54,7 @@ class without_waits final : public device_queues {
   }
   void throw_pending_error() override {}
   void wait_for_default_streams() override {}
+  void follow_default_streams() override {}
   std::function<void()> mark_earlier_work(stream_t other) override {
     return real_->mark_earlier_work(other);
   }

@@ -2,6 +2,7 @@
 
 #include <catch2/catch_test_macros.hpp>
 
+#include <algorithm>
 #include <cmath>
 #include <functional>
 #include <random>
@@ -81,16 +82,18 @@ TEST_CASE("exploring climbs to the best setting, and an exhaustive race visits t
     race field(tried);
     std::vector<int> settings;
     const auto enter = [&](int setting) {
-      if (setting < 0 || setting > 12 || std::count(settings.begin(), settings.end(), setting) != 0) return;
+      if (setting < 0 || setting > 12 || std::count(settings.begin(), settings.end(), setting) != 0)
+        return;
       settings.push_back(setting);
       field.enter("family", setting);
     };
     enter(2);
-    run_race(field, [&](std::size_t i) { return 1 + 0.1 * std::abs(settings[i] - 6); },
-             [&](std::size_t i) {
-               enter(settings[i] - 1);
-               enter(settings[i] + 1);
-             });
+    run_race(
+        field, [&](std::size_t i) { return 1 + 0.1 * std::abs(settings[i] - 6); },
+        [&](std::size_t i) {
+          enter(settings[i] - 1);
+          enter(settings[i] + 1);
+        });
     CHECK(settings[field.winner().value()] == 6);
     CHECK(settings.size() == (exhaustive ? 13 : 7));
   }
@@ -105,7 +108,8 @@ TEST_CASE("under noise and outliers the pick is near the best, in any order") {
     std::shuffle(times.begin(), times.end(), random);
     race field = race_of({1, 2, 3, 4, 5, 6, 7, 8});
     const auto noisy = [&](std::size_t i) {
-      return times[i] * (1 + std::exponential_distribution<>(50)(random)) * (random() % 30 == 0 ? 2 : 1);
+      return times[i] * (1 + std::exponential_distribution<>(50)(random)) *
+             (random() % 30 == 0 ? 2 : 1);
     };
     for (std::size_t i = 0; i < times.size(); ++i) field.hint(i, noisy(i));
     run_race(field, noisy);
