@@ -226,11 +226,16 @@ void planner::advance_online(const bound_job& job, record& known) {
 
 report planner::tune(const bound_job& job, const tune_options& options, consensus& team) {
   record& known = record_for(job);
+  const device_description& device = machine_.device.description;
+  if (!sensors_) sensors_ = open_sensors(device.uuid, device.pci_id);
   tuning_result result;
   {
     const workspace_guard guard(machine_.runner.memory());
     const bool has_incumbent = known.decided && !known.fixed;
-    const tuning_setup setup{machine_, policies_, events_,
+    const tuning_setup setup{machine_,
+                             policies_,
+                             events_,
+                             *sensors_,
                              [this](bool may_measure) { return rates(may_measure); },
                              has_incumbent ? std::optional(known.chosen) : std::nullopt};
     result = detail::tune(job, options, setup, team);

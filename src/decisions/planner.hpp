@@ -70,6 +70,7 @@ class planner {
   bool online_;
   event_stock events_;
   std::optional<machine_rates> rates_;
+  std::optional<sensors> sensors_;
   std::unordered_map<std::uint64_t, record> records_;
   job_shape shape_;
 };

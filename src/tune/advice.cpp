@@ -38,7 +38,7 @@ std::optional<candidate> adviser::best_with(const homes& moved, bool also_mapped
     job_shape shape;
     describe(data.job(), machine_.info.capabilities, shape);
     const proposer plans(policies_, shape, machine_.info, rates_, tuned_.kernel_seconds);
-    race heat(tuned_.best().median_seconds > 2e-3 ? effort{1, 3, 1} : effort{2, 5, 2});
+    race heat(tuned_.best().median_seconds > 2e-3 ? effort{1, 2, 1} : effort{2, 4, 2});
     heat.stop_exploring();
     std::vector<arranged_plan> ways;
     for (const plan& tried : plans_to_try(plans, also_mapped)) {

@@ -57,6 +57,11 @@ void race::record(std::size_t index, const std::vector<double>& samples) {
   runner.median = median(runner.samples);
 }
 
+void race::hurry() {
+  effort_.final_visits = std::min(effort_.final_visits, least_visits);
+  effort_.finalists = std::min<std::size_t>(effort_.finalists, 2);
+}
+
 std::vector<std::size_t> race::standings() const {
   std::vector<std::size_t> order;
   for (std::size_t i = 0; i < entrants_.size(); ++i) {
@@ -113,9 +118,9 @@ void race::plan_final() {
     if (finalists.size() == effort_.finalists) break;
     if (!is_hopeless(entrants_[i], entrants_[order.front()].median)) finalists.push_back(i);
   }
-  // Without a rival, the leader needs only enough samples to give a spread.
+
   const std::size_t visits =
-      finalists.size() > 1 ? effort_.final_visits : (effort_.final_visits + 1) / 2;
+      finalists.size() > 1 ? effort_.final_visits : std::min(effort_.final_visits, least_visits);
   // All of them go on until the last is done, so that a machine's drift affects them alike.
   const auto lacks_visits = [&](std::size_t i) { return entrants_[i].visits < visits; };
   if (std::any_of(finalists.begin(), finalists.end(), lacks_visits))

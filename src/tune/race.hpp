@@ -2,7 +2,6 @@
 
 #include <xferkit/report.hpp>
 
-#include <algorithm>
 #include <cstddef>
 #include <deque>
 #include <optional>
@@ -25,6 +24,9 @@ struct effort {
 /// on every process of a team, and is tested without a clock.
 class race {
  public:
+  /// Enough to give a spread.
+  static constexpr std::size_t least_visits = 5;
+
   struct entrant {
     std::string family;
     double need = 0;  ///< Among equals, the least need wins.
@@ -54,8 +56,8 @@ class race {
   void bar(std::size_t index) { entrants_[index].may_win = false; }
   void stop_exploring() { exploring_ = false; }
 
-  /// Ends the final as soon as each finalist has had a few visits.
-  void hurry() { effort_.final_visits = std::min<std::size_t>(effort_.final_visits, 3); }
+  /// Ends the final as soon as two finalists have had a few visits.
+  void hurry();
 
   /// Entrants take turns in rounds. After `explore`, enter that entrant's neighbours.
   [[nodiscard]] std::optional<step> next();

@@ -60,7 +60,7 @@ double sampler::sample(trial& data, const arranged_plan& way) {
   return team_.largest(seconds);
 }
 
-std::vector<double> sampler::visit(trial& data, const arranged_plan& way) {
+std::vector<double> sampler::take_samples(trial& data, const arranged_plan& way) {
   const double first = sample(data, way);
   if (first > short_run_seconds || out_of_time()) return {first};
   const auto fitting = static_cast<std::size_t>(visit_seconds / std::max(first, 1e-9));
@@ -69,6 +69,28 @@ std::vector<double> sampler::visit(trial& data, const arranged_plan& way) {
     samples.push_back(sample(data, way));
   } while (samples.size() < std::min(fitting, most_samples_a_visit) && !out_of_time());
   return samples;
+}
+
+// Asking can take longer than a short run, and the card changes its clocks only so often.
+bool sampler::is_throttled() {
+  constexpr double check_interval_seconds = 10e-3;
+  bool throttled = false;
+  if (throttled_ && elapsed() >= next_throttle_check_) {
+    throttled = throttled_();
+    next_throttle_check_ = throttled ? 0 : elapsed() + check_interval_seconds;
+  }
+  return team_.any(throttled);
+}
+
+std::vector<double> sampler::visit(trial& data, const arranged_plan& way) {
+  constexpr int most_retries = 4;
+  for (int retries = 0;; ++retries) {
+    std::vector<double> samples = take_samples(data, way);
+    if (kept_throttled_ || !is_throttled()) return samples;
+    kept_throttled_ = retries == most_retries || out_of_time();
+    if (kept_throttled_) return samples;
+    samples_set_aside_ += samples.size();
+  }
 }
 
 bool sampler::out_of_time() {

@@ -19,16 +19,23 @@ struct arranged_plan {
 /// Runs trials and times them, and keeps the time that tuning has taken.
 class sampler {
  public:
-  sampler(engine& machine, const tune_options& options, consensus& team)
-      : machine_(machine), options_(options), team_(team) {}
+  sampler(engine& machine, const tune_options& options, consensus& team,
+          std::function<bool()> throttled = nullptr)
+      : machine_(machine), options_(options), team_(team), throttled_(std::move(throttled)) {}
 
   /// One run from a restored start, for its results. Returns its time, which is not a sample.
   double run_watched(trial& data, const arranged_plan& way, std::byte poison,
                      run_observer& watcher);
 
-  /// One turn in a race: one sample, or several if they are short. In a team every process starts
-  /// each run together and gets the slowest one's time, and a failure in one is thrown in all.
+  /// One timed run from a restored start. In a team every process starts it together and gets the
+  /// slowest one's time, and a failure in one is thrown in all.
+  double sample(trial& data, const arranged_plan& way);
+  /// One turn in a race: one sample, or several if they are short. A turn that ends under
+  /// throttling is set aside and taken again, unless the throttling goes on and on.
   [[nodiscard]] std::vector<double> visit(trial& data, const arranged_plan& way);
+
+  [[nodiscard]] std::size_t samples_set_aside() const { return samples_set_aside_; }
+  [[nodiscard]] bool kept_throttled_samples() const { return kept_throttled_; }
 
   [[nodiscard]] double elapsed() const { return clock_.seconds(); }
   /// Whether the user's budget is spent, in any process of the team.
@@ -36,12 +43,17 @@ class sampler {
 
  private:
   double run_once(trial& data, const arranged_plan& way, run_observer* watcher);
-  double sample(trial& data, const arranged_plan& way);
+  [[nodiscard]] std::vector<double> take_samples(trial& data, const arranged_plan& way);
+  [[nodiscard]] bool is_throttled();
 
   engine& machine_;
   const tune_options& options_;
   consensus& team_;
+  std::function<bool()> throttled_;
   stopwatch clock_;
+  double next_throttle_check_ = 0;
+  std::size_t samples_set_aside_ = 0;
+  bool kept_throttled_ = false;
 };
 
 /// Runs `work`, and returns the message of what it threw, or an empty text. Failures after which

@@ -10,6 +10,7 @@
 #include "system/trace_range.hpp"
 #include "tune/advice.hpp"
 #include "tune/contest.hpp"
+#include "tune/energy_ranking.hpp"
 #include "tune/inputs.hpp"
 #include "tune/verdict.hpp"
 
@@ -31,9 +32,6 @@ void check_options(const tune_options& options) {
   if (!(options.eds_k > 1) || std::isinf(options.eds_k)) {
     throw error(errc::invalid_argument, "eds_k must be a number above 1");
   }
-  if (options.objective != objective::time) {
-    throw error(errc::unsupported, "energy cannot be measured on this device");
-  }
 }
 
 /// One call of `tune`.
@@ -46,7 +44,7 @@ class tuning {
         setup_(setup),
         machine_(setup.machine),
         team_(team),
-        timer_(setup.machine, options, team) {}
+        timer_(setup.machine, options, team, setup.meters.throttled) {}
 
   tuning_result run() {
     describe(job_, machine_.info.capabilities, shape_);
@@ -147,7 +145,9 @@ class tuning {
     found.candidates = field.results(setup_.incumbent);
     const bool cut_short = timer_.out_of_time();
     settle_winner(examiner, cut_short);
+    const bool weighed = weigh_energy(data, plans);
     record_findings(examiner, rules, cut_short);
+    result_.conclusive = result_.conclusive && weighed;
     arranged_plan winner{found.best().plan, plans.arrange(found.best().plan)};
     if (!cut_short) record_timeline(data, winner);
     return winner;
@@ -169,9 +169,37 @@ class tuning {
     first.samples_seconds = {first.median_seconds};
   }
 
+  /// False if another try might rank by the objective where this one could not.
+  bool weigh_energy(trial& data, const proposer& plans) {
+    report& found = result_.report;
+    if (options_.objective == objective::time) return true;
+    if (!setup_.meters.gpu_joules || !team_.alone()) {
+      found.notes.push_back(std::string("Energy is unavailable ") +
+                            (team_.alone() ? "without NVML's counter for this device"
+                                           : "to processes that tune together") +
+                            ", so the plans are ranked by time.");
+      return true;
+    }
+    if (options_.progress) options_.progress("energy");
+    measure_energy(found.candidates, data, plans, setup_.meters, timer_);
+    if (!rank_by_energy(found.candidates, options_.objective, options_.eds_k)) {
+      found.notes.emplace_back(
+          "Energy is unresolved: the GPU's counter did not move often enough in the "
+          "time allowed, so the plans are ranked by time.");
+      return false;
+    }
+    found.objective = options_.objective;
+    found.notes.emplace_back(setup_.meters.cpu_joules
+                                 ? "Joules are those of the whole GPU and all CPU packages, other "
+                                   "programs' share included."
+                                 : "Joules are those of the whole GPU. RAPL cannot be read, so the "
+                                   "worker threads are not counted.");
+    return true;
+  }
+
   void record_findings(examination& examiner, const contest_rules& rules, bool cut_short) {
     report& found = result_.report;
-    found.objective = options_.objective;
+    found.throttled_samples = timer_.samples_set_aside();
     found.cold_cache = options_.cold_cache;
     found.bytes_out += examiner.outputs().appended_bytes();
     found.kernel_seconds = examiner.kernel_seconds();
@@ -209,6 +237,9 @@ class tuning {
       found.notes.push_back("Only the first " + std::to_string(found.items) + " of " +
                             std::to_string(job_.items) +
                             " items were timed; all figures are for those.");
+    }
+    if (timer_.kept_throttled_samples()) {
+      found.notes.emplace_back("The GPU stayed throttled, so some samples were taken that way.");
     }
     if (cut_short)
       found.notes.emplace_back("The time budget ran out before the search had settled.");

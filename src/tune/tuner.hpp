@@ -8,6 +8,7 @@
 
 #include "execute/engine.hpp"
 #include "policies/policy_set.hpp"
+#include "system/sensors.hpp"
 #include "tune/consensus.hpp"
 #include "tune/cost_model.hpp"
 #include "tune/observers.hpp"
@@ -19,6 +20,7 @@ struct tuning_setup {
   engine& machine;
   const policy_set& policies;
   event_stock& events;
+  const sensors& meters;
   /// The machine's rates. If they are not known yet, they are measured only when asked for.
   std::function<machine_rates(bool may_measure)> rates;
   std::optional<plan> incumbent;

@@ -1,0 +1,82 @@
+#include "tune/energy_ranking.hpp"
+
+#include <algorithm>
+#include <limits>
+#include <set>
+#include <thread>
+
+#include "tune/energy_meter.hpp"
+
+namespace xferkit::detail {
+namespace {
+
+// A card's power varies by less than this between plans, so slower ones cannot use less energy.
+constexpr double most_slowdown = 2.5;
+constexpr std::size_t fastest_measured = 2;
+
+bool is_baseline(const candidate& raced) {
+  return raced.plan.policy() == "pageable";
+}
+
+class run_meter {
+ public:
+  run_meter(const sensors& meters, sampler& timer) : meters_(meters), timer_(timer) {}
+
+  std::optional<double> watts_of(trial& data, const arranged_plan& way) {
+    double running = 0;
+    const stopwatch clock;
+    const auto mean = measure([&] { running += timer_.sample(data, way); });
+    // Restoring the data between runs is not the plan's doing.
+    const double busy = running / clock.seconds();
+    if (!mean || busy > 0.95) return mean;
+    if (!idle_) idle_ = measure([] { std::this_thread::sleep_for(std::chrono::milliseconds(5)); });
+    if (!idle_) return std::nullopt;
+    return std::max(*mean, (*mean - *idle_ * (1 - busy)) / busy);
+  }
+
+ private:
+  std::optional<double> measure(const std::function<void()>& work) {
+    return watts_during(meters_, work, [this] { return timer_.out_of_time(); });
+  }
+
+  const sensors& meters_;
+  sampler& timer_;
+  std::optional<double> idle_;
+};
+
+}  // namespace
+
+void measure_energy(std::vector<candidate>& ranked, trial& data, const proposer& plans,
+                    const sensors& meters, sampler& timer) {
+  run_meter meter(meters, timer);
+  std::set<std::string> policies;
+  for (std::size_t i = 0; i < ranked.size(); ++i) {
+    candidate& raced = ranked[i];
+    if (raced.samples_seconds.empty() || (i != 0 && raced.status != status::ok)) continue;
+    const bool likely = (policies.insert(raced.plan.policy()).second || i < fastest_measured) &&
+                        raced.median_seconds < most_slowdown * ranked.front().median_seconds;
+    if (!likely && !is_baseline(raced)) continue;
+    static_cast<void>(failure_of([&] {
+      const auto watts = meter.watts_of(data, {raced.plan, plans.arrange(raced.plan)});
+      if (watts) raced.joules = *watts * raced.median_seconds;
+    }));
+  }
+}
+
+bool rank_by_energy(std::vector<candidate>& ranked, objective goal, double eds_k) {
+  const auto baseline = std::find_if(ranked.begin(), ranked.end(), is_baseline);
+  const candidate unit = baseline != ranked.end() && baseline->joules ? *baseline : ranked.front();
+  if (!unit.joules || !ranked.front().joules) return false;
+  const auto cost = [&](const candidate& raced) {
+    if (!raced.joules) return std::numeric_limits<double>::infinity();
+    const double energy = *raced.joules / *unit.joules;
+    const double time = raced.median_seconds / unit.median_seconds;
+    if (goal == objective::eds) return ((eds_k - 1) * energy + time) / eds_k;
+    return goal == objective::edp ? energy * time : energy;
+  };
+  std::stable_sort(ranked.begin(), ranked.end(),
+                   [&](const candidate& a, const candidate& b) { return cost(a) < cost(b); });
+  return true;
+}
+
+}  // namespace xferkit::detail
