@@ -1,3 +1,5 @@
+add_subdirectory(targets)
+
 xferkit_add_program(xferkit-workload-bench
   workloads/baselines.cpp
   workloads/chunked_problem.cpp

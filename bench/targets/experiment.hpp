@@ -1,0 +1,54 @@
+#pragma once
+
+#include <xferkit/context.hpp>
+
+#include <cstddef>
+#include <functional>
+#include <map>
+#include <string>
+#include <vector>
+
+#include "job/units.hpp"
+#include "scoreboard.hpp"
+#include "timing.hpp"
+#include "workloads/workload.hpp"
+
+namespace xferkit::targets {
+
+/// What the flags choose. The defaults are the sizes at which the targets are stated.
+struct setup {
+  bool on_host = false;
+  std::size_t large_bytes = 256 * detail::mib;
+  std::size_t huge_bytes = 8 * detail::gib;
+  std::vector<std::size_t> search_sizes{64 * detail::kib, 4 * detail::mib, 256 * detail::mib};
+  std::vector<std::size_t> online_sizes{64 * detail::kib, 4 * detail::mib, 64 * detail::mib};
+  std::size_t soak_runs = 100'000;
+
+  /// A new context, which neither reads nor stores decisions.
+  [[nodiscard]] context open(context_options options = {}) const;
+};
+
+/// One line of Google Benchmark's output.
+struct figures {
+  double seconds = 0;  ///< xferkit's side of the comparison.
+  std::map<std::string, double> counters;
+  std::string label;
+};
+
+struct experiment {
+  std::string name;
+  /// Throws if a call fails or a result is wrong.
+  std::function<figures(const setup&, scoreboard&)> run;
+};
+
+[[nodiscard]] std::vector<experiment> copy_experiments(const setup& chosen);
+[[nodiscard]] std::vector<experiment> run_experiments(const setup& chosen);
+[[nodiscard]] std::vector<experiment> footprint_experiments(const setup& chosen);
+[[nodiscard]] std::vector<experiment> search_experiments(const setup& chosen);
+
+/// Throws if the workload's results are wrong.
+void require_right(const workloads::workload& data);
+/// Does so after one `run` from the workload's starting state.
+void verify(workloads::workload& data, const action& run);
+
+}  // namespace xferkit::targets
