@@ -1,0 +1,1 @@
+xferkit_add_tests(faults machine.cpp sharing.cpp sweep.cpp)
