@@ -15,6 +15,20 @@ write_basic_package_version_file(package/xferkit-config-version.cmake
   COMPATIBILITY SameMajorVersion)
 install(DIRECTORY ${PROJECT_BINARY_DIR}/package/ DESTINATION ${package_dir})
 
+# Its paths are relative to the file itself, so the prefix can move.
+file(RELATIVE_PATH pc_prefix ${CMAKE_INSTALL_FULL_LIBDIR}/pkgconfig ${CMAKE_INSTALL_PREFIX})
+string(REGEX REPLACE "/$" "" pc_prefix "${pc_prefix}")
+file(RELATIVE_PATH pc_includedir ${CMAKE_INSTALL_PREFIX} ${CMAKE_INSTALL_FULL_INCLUDEDIR})
+file(RELATIVE_PATH pc_libdir ${CMAKE_INSTALL_PREFIX} ${CMAKE_INSTALL_FULL_LIBDIR})
+set(pc_cuda_runtime cudart_static)
+if(BUILD_SHARED_LIBS)
+  set(pc_cuda_runtime cudart)
+endif()
+get_target_property(pc_cuda_libdir CUDA::${pc_cuda_runtime} IMPORTED_LOCATION)
+cmake_path(GET pc_cuda_libdir PARENT_PATH pc_cuda_libdir)
+configure_file(cmake/xferkit.pc.in xferkit.pc @ONLY)
+install(FILES ${PROJECT_BINARY_DIR}/xferkit.pc DESTINATION ${CMAKE_INSTALL_LIBDIR}/pkgconfig)
+
 if(XFERKIT_BUILD_COMMAND)
   file(RELATIVE_PATH libraries ${CMAKE_INSTALL_FULL_BINDIR} ${CMAKE_INSTALL_FULL_LIBDIR})
   set_property(TARGET xferkit_cli APPEND PROPERTY INSTALL_RPATH $ORIGIN/${libraries})

@@ -52,13 +52,28 @@ find_clang_tool() {
   return 1
 }
 
+# Prints a Clang that has the runtimes of its sanitizers and of libFuzzer.
+find_sanitizing_clang() {
+  local candidate runtimes
+  for candidate in clang++ "clang++-$clang_format_version"; do
+    runtimes=$("$candidate" -print-resource-dir 2>/dev/null)/lib || continue
+    if [[ -n $(find -L "$runtimes" -name 'libclang_rt.fuzzer*.a' 2>/dev/null) ]]; then
+      command -v "$candidate"
+      return
+    fi
+  done
+  return 1
+}
+
+# configure [ARGUMENT OF cmake...]
+# shellcheck disable=SC2120
 configure() {
   local options
   read -ra options <<<"${XFERKIT_CMAKE_ARGS:-}"
   if [[ ! -f $build_dir/CMakeCache.txt ]] && have ninja; then
     export CMAKE_GENERATOR=${CMAKE_GENERATOR:-Ninja}
   fi
-  cmake -S "$root" -B "$build_dir" "${options[@]}" >&2
+  cmake -S "$root" -B "$build_dir" "${options[@]}" "$@" >&2
 }
 
 # build TARGET

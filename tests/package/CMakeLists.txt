@@ -3,12 +3,21 @@ add_library(package_consumer OBJECT EXCLUDE_FROM_ALL consumer/main.cpp)
 xferkit_set_build_options(package_consumer)
 target_link_libraries(package_consumer PRIVATE xferkit::xferkit)
 
-if(XFERKIT_INSTALL)
-  add_test(NAME package COMMAND ${CMAKE_COMMAND}
-    -D BUILD_DIR=${PROJECT_BINARY_DIR}
-    -D WORK_DIR=${CMAKE_CURRENT_BINARY_DIR}/work
-    -D CONFIG=$<CONFIG>
-    -P ${CMAKE_CURRENT_SOURCE_DIR}/consume_installed.cmake)
-  set_tests_properties(package PROPERTIES
-    LABELS host TIMEOUT 600 ENVIRONMENT XFERKIT_CACHE_DIR=${CMAKE_CURRENT_BINARY_DIR}/work/cache)
+if(NOT XFERKIT_INSTALL)
+  return()
 endif()
+
+# subproject.cmake builds the library again, so it is left to scripts/test-subproject.
+set(ways installed pkg_config)
+if(XFERKIT_BUILD_COMMAND AND PROJECT_IS_TOP_LEVEL)
+  list(APPEND ways archive)
+endif()
+
+foreach(way IN LISTS ways)
+  add_test(NAME package.${way} COMMAND ${CMAKE_COMMAND}
+    -D BUILD_DIR=${PROJECT_BINARY_DIR} -D CONFIG=$<CONFIG>
+    -P ${CMAKE_CURRENT_SOURCE_DIR}/${way}.cmake)
+  # Each install writes a manifest into the build folder.
+  set_tests_properties(package.${way} PROPERTIES
+    LABELS host TIMEOUT 600 RESOURCE_LOCK install SKIP_REGULAR_EXPRESSION "skipped: ")
+endforeach()

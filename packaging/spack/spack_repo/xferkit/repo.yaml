@@ -1,0 +1,3 @@
+repo:
+  namespace: xferkit
+  api: v2.0

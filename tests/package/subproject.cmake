@@ -1,0 +1,37 @@
+# FetchContent takes xferkit from a git URL and builds it as a shared library, with the toolkit in
+# CUDA_ROOT. That build is then installed and consumed too.
+
+include(${CMAKE_CURRENT_LIST_DIR}/common.cmake)
+
+# A repository of the sources as they are now, committed or not.
+set(repository ${work}/repository)
+foreach(part CMakeLists.txt LICENSE bench cmake examples include src tests)
+  file(COPY ${SOURCE_DIR}/${part} DESTINATION ${repository})
+endforeach()
+set(git git -C ${repository} -c user.name=xferkit -c user.email= -c commit.gpgsign=false)
+run(${git} init --quiet)
+run(${git} add --all)
+run(${git} commit --quiet --no-verify --message Snapshot)
+output_of(commit ${git} rev-parse HEAD)
+
+# The dependencies are those of the usual build, be they installed or fetched.
+load_cache(${BUILD_DIR} READ_WITH_PREFIX xferkit_ nlohmann_json_DIR XFERKIT_XXHASH_INCLUDE_DIR)
+test_consumer(${work}/fetched
+  -D XFERKIT_URL=file://${repository} -D XFERKIT_COMMIT=${commit}
+  -D nlohmann_json_DIR=${xferkit_nlohmann_json_DIR}
+  -D XFERKIT_XXHASH_INCLUDE_DIR=${xferkit_XFERKIT_XXHASH_INCLUDE_DIR}
+  -D CMAKE_CUDA_COMPILER=${CUDA_ROOT}/bin/nvcc -D CMAKE_CUDA_ARCHITECTURES=75
+  -D BUILD_SHARED_LIBS=ON -D XFERKIT_WARNINGS_AS_ERRORS=ON
+  -D CMAKE_BUILD_TYPE=Debug -D CMAKE_CXX_FLAGS_DEBUG=-O0 -D CMAKE_UNITY_BUILD=ON)
+
+run(${CMAKE_COMMAND} --install ${work}/fetched --config Debug --prefix ${work}/unasked)
+if(EXISTS ${work}/unasked)
+  message(FATAL_ERROR "xferkit installs itself with a project that did not ask for that")
+endif()
+
+test_consumer(${work}/fetched -D XFERKIT_INSTALL=ON)
+install_and_move(${work}/fetched Debug ${work}/moved)
+file(REMOVE_RECURSE ${work}/fetched ${repository})
+test_find_package(${work}/moved)
+test_pkg_config(${work}/moved)
+file(REMOVE_RECURSE ${work})
