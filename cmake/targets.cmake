@@ -15,6 +15,17 @@ function(xferkit_set_build_options target)
     "$<$<COMPILE_LANGUAGE:CUDA>:-Xcompiler=${host_warnings};--extended-lambda>")
 endfunction()
 
+# In a unity build, merges only the files of one folder: private names are unique within a folder.
+function(xferkit_merge_by_folder target)
+  set_target_properties(${target} PROPERTIES UNITY_BUILD_MODE GROUP)
+  get_target_property(sources ${target} SOURCES)
+  foreach(source IN LISTS sources)
+    cmake_path(GET source PARENT_PATH folder)
+    cmake_path(GET folder FILENAME folder)
+    set_source_files_properties(${source} TARGET_DIRECTORY ${target} PROPERTIES UNITY_GROUP "${folder}")
+  endforeach()
+endfunction()
+
 # xferkit_add_program(<name> [<source>...] [LIBRARIES <library>...])
 #
 # A program in <build>/bin that links xferkit.

@@ -21,6 +21,7 @@ target_link_libraries(xferkit
 foreach(folder job backend memory execute policies tune decisions system context report)
   add_subdirectory(${folder})
 endforeach()
+xferkit_merge_by_folder(xferkit)
 
 # For the project's own programs, which may include the library's private headers.
 add_library(xferkit_internals INTERFACE)

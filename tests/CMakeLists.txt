@@ -1,5 +1,7 @@
 # Tests are many and run briefly, so compile time matters more than their speed.
-add_compile_options($<$<COMPILE_LANGUAGE:CXX>:-Og> $<$<COMPILE_LANGUAGE:CUDA>:-Xcompiler=-Og>)
+add_compile_options(
+  $<$<AND:$<COMPILE_LANGUAGE:CXX>,$<NOT:$<CONFIG:Debug>>>:-Og>
+  $<$<COMPILE_LANGUAGE:CUDA>:-Xcompiler=-Og>)
 foreach(config RELEASE RELWITHDEBINFO)
   string(REGEX REPLACE "-O[23]" "" CMAKE_CUDA_FLAGS_${config} "${CMAKE_CUDA_FLAGS_${config}}")
 endforeach()
@@ -9,6 +11,9 @@ add_library(xferkit_test_support STATIC main.cpp)
 xferkit_set_build_options(xferkit_test_support)
 target_include_directories(xferkit_test_support PUBLIC ${CMAKE_CURRENT_SOURCE_DIR})
 target_link_libraries(xferkit_test_support PUBLIC xferkit_internals Catch2::Catch2)
+
+# Every test program, and only what those need.
+add_custom_target(xferkit_tests)
 
 # xferkit_add_tests(<area> <source>... [USES_COMMAND] [LIBRARIES <library>...])
 #
@@ -24,6 +29,7 @@ function(xferkit_add_tests area)
   set(target test_${area})
   xferkit_add_program(${target} ${arg_UNPARSED_ARGUMENTS}
     LIBRARIES xferkit_test_support ${arg_LIBRARIES})
+  add_dependencies(xferkit_tests ${target})
   set_target_properties(${target} PROPERTIES
     OUTPUT_NAME ${area} RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin/tests)
 
@@ -48,8 +54,12 @@ xferkit_register_tests(${area} [=[$<TARGET_FILE:${target}>]=] [=[${environment}]
   set_property(DIRECTORY APPEND PROPERTY TEST_INCLUDE_FILES ${script}-${config}.cmake)
 endfunction()
 
+set(XFERKIT_TEST_AREAS "" CACHE STRING "The folders of tests/ to build; all of them if empty")
 file(GLOB areas CONFIGURE_DEPENDS */CMakeLists.txt)
 foreach(area IN LISTS areas)
   cmake_path(GET area PARENT_PATH area)
-  add_subdirectory(${area})
+  cmake_path(GET area FILENAME name)
+  if(NOT XFERKIT_TEST_AREAS OR name STREQUAL "support" OR name IN_LIST XFERKIT_TEST_AREAS)
+    add_subdirectory(${area})
+  endif()
 endforeach()

@@ -6,11 +6,15 @@
 #include <catch2/reporters/catch_reporter_event_listener.hpp>
 #include <catch2/reporters/catch_reporter_registrars.hpp>
 
+#include <unistd.h>
+
 #include <cstdlib>
 
 namespace {
 
 constexpr int exit_skipped = 77;
+
+const pid_t first_process = ::getpid();
 
 class skip_listener : public Catch::EventListenerBase {
  public:
@@ -27,6 +31,12 @@ class skip_listener : public Catch::EventListenerBase {
 }  // namespace
 
 CATCH_REGISTER_LISTENER(skip_listener)
+
+// LeakSanitizer asks this. A forked child has the memory of its parent's threads, but not the
+// threads. NOLINTNEXTLINE(readability-identifier-naming)
+extern "C" int __lsan_is_turned_off() {
+  return ::getpid() != first_process ? 1 : 0;
+}
 
 int main(int argc, char** argv) {
   const int status = Catch::Session().run(argc, argv);
