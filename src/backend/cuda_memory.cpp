@@ -25,18 +25,27 @@ attribute_query load_attribute_query() {
   return reinterpret_cast<attribute_query>(function);
 }
 
-std::size_t pinned_bytes_ahead(const void* address, const void* on_device) {
+/// The facts about a pinned address, in one call. Nothing for other memory, or while the thread has
+/// no context yet.
+std::optional<address_facts> probe_pinned(const void* address) {
   static const attribute_query query = load_attribute_query();
+  unsigned type = 0;
+  unsigned managed = 0;
+  std::byte* on_device = nullptr;
   CUdeviceptr start = 0;
   std::size_t size = 0;
-  std::array names{CU_POINTER_ATTRIBUTE_RANGE_START_ADDR, CU_POINTER_ATTRIBUTE_RANGE_SIZE};
-  std::array<void*, 2> values{&start, &size};
-  if (query(names.size(), names.data(), values.data(), address_of(address)) != CUDA_SUCCESS)
-    return 0;
-  for (const void* alias : {address, on_device}) {
-    if (address_of(alias) - start < size) return start + size - address_of(alias);
+  std::array names{CU_POINTER_ATTRIBUTE_MEMORY_TYPE, CU_POINTER_ATTRIBUTE_IS_MANAGED,
+                   CU_POINTER_ATTRIBUTE_DEVICE_POINTER, CU_POINTER_ATTRIBUTE_RANGE_START_ADDR,
+                   CU_POINTER_ATTRIBUTE_RANGE_SIZE};
+  std::array<void*, names.size()> values{&type, &managed, &on_device, &start, &size};
+  if (query(names.size(), names.data(), values.data(), address_of(address)) != CUDA_SUCCESS ||
+      type != CU_MEMORYTYPE_HOST || managed != 0 || on_device == nullptr) {
+    return std::nullopt;
   }
-  return 0;
+  const std::uintptr_t inside =
+      address_of(address) - start < size ? address_of(address) : address_of(on_device);
+  return address_facts{memory_kind::pinned, on_device,
+                       inside - start < size ? start + size - inside : 0};
 }
 
 cudaError_t advise(const void* data, std::size_t bytes, cudaMemoryAdvise advice) {
@@ -84,12 +93,12 @@ class cuda_memory final : public device_memory {
   }
 
   address_facts probe(const void* address) override {
+    if (const auto pinned = probe_pinned(address)) return *pinned;
     cudaPointerAttributes found{};
     check_cuda(cudaPointerGetAttributes(&found, address), "cudaPointerGetAttributes");
     auto* on_device = static_cast<std::byte*>(found.devicePointer);
     switch (found.type) {
-      case cudaMemoryTypeHost:
-        return {memory_kind::pinned, on_device, pinned_bytes_ahead(address, on_device)};
+      case cudaMemoryTypeHost: return probe_pinned(address).value_or(address_facts{});
       case cudaMemoryTypeManaged: return {memory_kind::managed, on_device};
       case cudaMemoryTypeDevice:
         return {memory_kind::device, on_device, 0, ordinal_ && found.device != *ordinal_};

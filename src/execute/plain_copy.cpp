@@ -12,7 +12,7 @@
 namespace xferkit::detail {
 namespace {
 
-// Below this, starting threads on a copy costs what they would save.
+// Below this, even threads that are awake save little.
 constexpr std::size_t threaded_copy_bytes = 1 * mib;
 constexpr std::size_t bytes_per_thread = 128 * kib;
 constexpr std::size_t most_copy_threads = 16;
@@ -27,11 +27,21 @@ plain_copier::plain_copier(const backend& device, executor& runner, worker_pool&
   job_.items = 1;
 }
 
+// Waking the workers takes as long as copying a few mebibytes, so it must pay within this copy, or
+// within the loop of copies that this one seems to be part of.
+bool plain_copier::is_worth_threads(std::size_t bytes) const {
+  if (bytes < threaded_copy_bytes) return false;
+  return bytes >= (workers_.size() >= 4 ? 4 * mib : 16 * mib) || workers_.is_awake() ||
+         (since_plain_copy_ && since_plain_copy_->seconds() < 100e-6);
+}
+
 void plain_copier::copy(void* to, const void* from, std::size_t bytes) {
   if (bytes == 0) return;
-  if (bytes < threaded_copy_bytes) {
+  if (!is_worth_threads(bytes)) {
     try {
-      return device_.queues->copy_now(to, from, bytes);
+      device_.queues->copy_now(to, from, bytes);
+      if (bytes >= threaded_copy_bytes) since_plain_copy_.emplace();
+      return;
     } catch (const error& failure) {
       // This is how CUDA refuses memory that is only partly pinned.
       if (failure.details().cuda_status != cudaErrorInvalidValue) throw;

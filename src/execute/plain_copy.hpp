@@ -1,6 +1,9 @@
 #pragma once
 
+#include <optional>
+
 #include "execute/executor.hpp"
+#include "system/process.hpp"
 
 namespace xferkit::detail {
 
@@ -13,6 +16,7 @@ class plain_copier {
   void copy(void* to, const void* from, std::size_t bytes);
 
  private:
+  [[nodiscard]] bool is_worth_threads(std::size_t bytes) const;
   void copy_any_size(std::byte* to, std::byte* from, std::size_t bytes);
   void copy_as_job(std::byte* host, std::byte* device, std::size_t bytes, buffer_role role);
 
@@ -22,6 +26,7 @@ class plain_copier {
   job_data source_;
   bound_job job_;
   schedule schedule_;
+  std::optional<stopwatch> since_plain_copy_;
 };
 
 }  // namespace xferkit::detail

@@ -59,11 +59,11 @@ void worker_pool::post(urgency level, const task& whole, std::size_t grain) {
     share.first = whole.first + done;
     share.count = std::min(grain, whole.count - done);
     while (!queues_[static_cast<std::size_t>(level)].push(share)) {
-      wake(1);
+      start_waking();
       help(level);
     }
   }
-  wake(1);
+  start_waking();
 }
 
 bool worker_pool::help(urgency least) {
@@ -84,11 +84,23 @@ void worker_pool::finish(const std::atomic<std::size_t>& pending) {
   }
 }
 
-// Waking costs the waker a system call, so the caller wakes one worker, and each wakes two more.
-// A worker that falls asleep just as work arrives only loses time: the caller can do any task.
+std::uint64_t worker_pool::employed_bits() const {
+  return bit(employed() - 1) - 1;
+}
+
+bool worker_pool::is_awake() const {
+  return started_ != 0 && (asleep_ & 1U) == 0;
+}
+
+// Waking costs the waker a system call, so the caller wakes at most one worker, and workers who
+// find work wake the rest. One that falls asleep just as work arrives only loses time: the caller
+// can do any task.
+void worker_pool::start_waking() {
+  if ((asleep_ & employed_bits()) == employed_bits()) wake(1);
+}
+
 void worker_pool::wake(std::size_t count) {
-  const std::uint64_t employed_bits = bit(employed() - 1) - 1;
-  for (std::uint64_t asleep = 0; count != 0 && (asleep = asleep_ & employed_bits) != 0;) {
+  for (std::uint64_t asleep = 0; count != 0 && (asleep = asleep_ & employed_bits()) != 0;) {
     const auto index = static_cast<std::size_t>(__builtin_ctzll(asleep));
     if ((asleep_.fetch_and(~bit(index)) & bit(index)) == 0) continue;
     { const std::lock_guard lock(workers_[index].mutex); }
@@ -109,6 +121,7 @@ void worker_pool::serve(std::size_t index) {
     backoff idle;
     for (stopwatch since_work; index + 1 < employed() && !stopping_;) {
       if (help(urgency::compute)) {
+        wake(1);
         since_work = {};
         idle.reset();
       } else if (since_work.seconds() > spin_seconds) {

@@ -36,6 +36,9 @@ class worker_pool {
   }
   [[nodiscard]] std::size_t size() const { return size_; }
 
+  /// Whether workers are still spinning after their last task.
+  [[nodiscard]] bool is_awake() const;
+
   /// Divides `whole` into tasks of `grain`, and counts each in `*whole.pending`.
   void post(urgency level, const task& whole, std::size_t grain);
   /// Runs one task on the calling thread, if there is one of at least this urgency.
@@ -68,6 +71,8 @@ class worker_pool {
 
   void serve(std::size_t index);
   void sleep(std::size_t index);
+  [[nodiscard]] std::uint64_t employed_bits() const;
+  void start_waking();
   void wake(std::size_t count);
 
   std::size_t size_;
