@@ -18,13 +18,16 @@ class drift_watch {
         factor_(factor),
         slack_(slack_seconds) {}
 
+  /// For an expected time that is only an upper bound.
+  void allow_faster() { may_be_faster_ = true; }
+
   /// True once `lasting_runs` in a row were off the same way.
   [[nodiscard]] bool has_drifted(double seconds, std::size_t bytes) {
     const double expected =
         seconds_ * (static_cast<double>(bytes) + 1) / (static_cast<double>(bytes_) + 1);
     slower_ = seconds > expected * factor_ + slack_ ? slower_ + 1 : 0;
     faster_ = expected > seconds * factor_ + slack_ ? faster_ + 1 : 0;
-    return slower_ >= lasting_runs || faster_ >= lasting_runs;
+    return slower_ >= lasting_runs || (faster_ >= lasting_runs && !may_be_faster_);
   }
 
  private:
@@ -32,6 +35,7 @@ class drift_watch {
   std::size_t bytes_;
   double factor_;
   double slack_;
+  bool may_be_faster_ = false;
   std::size_t slower_ = 0;
   std::size_t faster_ = 0;
 };

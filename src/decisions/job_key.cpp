@@ -116,9 +116,15 @@ decision_key key_for(const bound_job& job, const engine& machine, std::string ob
   return key;
 }
 
-std::string objective_key(const tune_options& options) {
-  const std::string name(to_string(options.objective));
-  return options.objective == objective::eds ? name + ":" + fixed_point(options.eds_k, 2) : name;
+std::string objective_key(const tune_options& options, std::size_t processes) {
+  std::string text(to_string(options.objective));
+  if (options.objective == objective::eds) text += ":" + fixed_point(options.eds_k, 2);
+  if (processes > 1) text += "/" + std::to_string(processes) + " ranks";
+  return text;
+}
+
+bool is_collective(const decision_key& key) {
+  return key.objective.find('/') != std::string::npos;
 }
 
 std::string machine_key(const engine& machine) {

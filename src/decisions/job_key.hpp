@@ -17,7 +17,9 @@ namespace xferkit::detail {
                                    std::string objective);
 
 /// `time`, or for instance `eds:2.00`.
-[[nodiscard]] std::string objective_key(const tune_options& options);
+[[nodiscard]] std::string objective_key(const tune_options& options, std::size_t processes = 1);
+/// Whether several processes tuned together for it.
+[[nodiscard]] bool is_collective(const decision_key& key);
 
 /// Names the machine that a calibration holds for.
 [[nodiscard]] std::string machine_key(const engine& machine);

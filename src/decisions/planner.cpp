@@ -52,6 +52,7 @@ void planner::record::follow(const decision& made) {
   online.reset();
   drift.reset();
   if (!made.stale) drift.emplace(made.seconds, made.bytes, 1.5, 300e-6);
+  if (drift && is_collective(made.key)) drift->allow_faster();  // It has the slowest rank's time.
 }
 
 planner::planner(engine& machine, const context_options& options)
@@ -231,22 +232,24 @@ report planner::tune(const bound_job& job, const tune_options& options, consensu
   tuning_result result;
   {
     const workspace_guard guard(machine_.runner.memory());
-    const bool has_incumbent = known.decided && !known.fixed;
-    const tuning_setup setup{machine_,
-                             policies_,
-                             events_,
-                             *sensors_,
-                             [this](bool may_measure) { return rates(may_measure); },
-                             has_incumbent ? std::optional(known.chosen) : std::nullopt};
+    const std::string held = team.leaders(known.decided && !known.fixed ? known.chosen.text() : "");
+    const auto incumbent = held.empty() ? std::nullopt : std::optional(plan::parse(held));
+    // A team shares the machine, so it measures at one moment, and its rates are not kept.
+    const auto team_rates = [&](bool may_measure) {
+      return may_measure && !team.alone() ? calibrate(machine_) : rates(may_measure);
+    };
+    const tuning_setup setup{machine_, policies_, events_, *sensors_, team_rates, incumbent};
     result = detail::tune(job, options, setup, team);
   }
+  team.wait_for_all();  // Nothing is remembered if any process has failed.
   const plan& winner = result.report.best().plan;
   if (known.fixed) {
     result.report.notes.push_back("Runs keep to the forced or frozen plan " + known.chosen.text() +
                                   ".");
   } else if (result.conclusive) {
-    known.follow({key_for(job, machine_, objective_key(options)), winner, result.expected_seconds,
-                  travelling_bytes(job), result.report.digest, seconds_since_1970()});
+    known.follow({key_for(job, machine_, objective_key(options, team.size())), winner,
+                  result.expected_seconds, travelling_bytes(job), result.report.digest,
+                  seconds_since_1970()});
     // A race among a few named plans says nothing about the rest.
     if (options.plans.empty()) cache_.store(*known.decided);
   }
@@ -255,9 +258,10 @@ report planner::tune(const bound_job& job, const tune_options& options, consensu
   return std::move(result.report);
 }
 
-std::optional<report> planner::recall(const bound_job& job, const tune_options& options) {
+std::optional<report> planner::recall(const bound_job& job, const tune_options& options,
+                                      std::size_t processes) {
   record& known = record_for(job);
-  const std::string objective = objective_key(options);
+  const std::string objective = objective_key(options, processes);
   if (!known.fixed) {
     const bool at_hand = known.decided && known.decided->key.objective == objective;
     const auto found = at_hand || overrides_.is_frozen()

@@ -26,7 +26,8 @@ class planner {
 
   [[nodiscard]] report tune(const bound_job& job, const tune_options& options, consensus& team);
   /// The report of a decision that spares tuning, if there is one.
-  [[nodiscard]] std::optional<report> recall(const bound_job& job, const tune_options& options);
+  [[nodiscard]] std::optional<report> recall(const bound_job& job, const tune_options& options,
+                                             std::size_t processes = 1);
   [[nodiscard]] std::optional<report> online_report(const bound_job& job);
 
   /// Every decision that this context has made or followed.

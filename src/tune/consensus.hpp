@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cstddef>
 #include <functional>
 #include <string>
 #include <vector>
@@ -14,9 +15,12 @@ using exchange_function = std::function<std::vector<std::string>(const std::stri
 /// others then throw `errc::peer_failure`, so none is left waiting. Alone, it does nothing.
 class consensus {
  public:
-  explicit consensus(exchange_function exchange = nullptr) : exchange_(std::move(exchange)) {}
+  consensus() = default;
+  consensus(exchange_function exchange, std::size_t size)
+      : exchange_(std::move(exchange)), size_(size) {}
 
-  [[nodiscard]] bool alone() const { return !exchange_; }
+  [[nodiscard]] std::size_t size() const { return size_; }
+  [[nodiscard]] bool alone() const { return size_ == 1; }
 
   void wait_for_all();
   [[nodiscard]] double largest(double value);
@@ -32,6 +36,7 @@ class consensus {
   std::vector<std::string> gather(const std::string& text);
 
   exchange_function exchange_;
+  std::size_t size_ = 1;
   bool over_ = false;
 };
 

@@ -63,7 +63,7 @@ void contest::enter(const std::vector<proposal>& proposals) {
 
 void contest::trust(const plan& verified, double seconds) {
   const auto index = find(verified);
-  if (!index || race_[*index].withdrawn) return;
+  if (!index || race_[*index].withdrawn || entries_[*index].chunked) return;
   entries_[*index].verified = true;
   entries_[*index].status = status::ok;
   race_.hint(*index, team_.largest(seconds));
@@ -96,6 +96,7 @@ void contest::admit(const proposal& proposed) {
   double need = 0;
   const std::string objection =
       team_.first_said(proposed.refusal.empty() ? objection_to(added, need) : proposed.refusal);
+  added.chunks_vary = team_.any(added.chunked && !rules_.constant_inputs);
   added.chunked = team_.any(added.chunked);
   added.reason = "the time budget ran out";
   entries_.push_back(std::move(added));
@@ -152,7 +153,7 @@ void contest::weigh_evidence(std::size_t index) {
           !team_.any(!is_whole_and_copied(tested.way.schedule)));
   } else if (tested.chunked && !split_disproved_.empty()) {
     doubt(index, split_disproved_, false);
-  } else if (tested.chunked && rules_.constant_inputs) {
+  } else if (tested.chunked && !tested.chunks_vary) {
     doubt(index, "the inputs are constant, so a chunk that read the wrong part would pass", false);
   } else if (divides && !tested.chunked) {
     race_.bar(index);  // A slightly larger job would be cut into chunks, which nothing has checked.
@@ -176,6 +177,17 @@ void contest::time(std::size_t index) {
   if (!failure.empty()) reject(index, status::failed, failure);
 }
 
+void contest::explore(std::size_t index) {
+  std::vector<proposal> near;
+  const auto look = [&] { near = plans_.neighbours(entries_[index].way.plan, !rules_.exhaustive); };
+  if (team_.alone()) {
+    look();
+  } else {
+    static_cast<void>(failure_of(look));  // This process may lack the leader's policy.
+  }
+  enter(near);
+}
+
 void contest::keep_pace() {
   if (rules_.exhaustive) return;
   const auto first = race_.leader();
@@ -193,7 +205,7 @@ void contest::run() {
     if (step->what == race::step::action::time) {
       time(step->index);
     } else if (entries_[step->index].proposed) {
-      enter(plans_.neighbours(entries_[step->index].way.plan, !rules_.exhaustive));
+      explore(step->index);
     }
   }
 }

@@ -45,6 +45,7 @@ class contest {
     bool proposed = false;  ///< False for a policy that had no plan to offer.
     bool verified = false;
     bool chunked = false;
+    bool chunks_vary = false;  ///< Some process cuts inputs that are not constant.
   };
 
   [[nodiscard]] std::optional<std::size_t> find(const plan& wanted) const;
@@ -55,6 +56,7 @@ class contest {
   void verify(std::size_t index);
   void weigh_evidence(std::size_t index);
   void time(std::size_t index);
+  void explore(std::size_t index);
   void keep_pace();
 
   trial& data_;

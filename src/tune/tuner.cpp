@@ -53,7 +53,7 @@ class tuning {
       static_cast<void>(setup_.policies.of(asked).arrange(asked, shape_, machine_.info));
     }
     const bool has_time = options_.budget_seconds.value_or(1) > 2 * calibration_seconds;
-    rates_ = setup_.rates(has_time);
+    rates_ = setup_.rates(!team_.any(!has_time));
 
     const arranged_plan winner = race_plans();
     report& found = result_.report;
@@ -105,7 +105,7 @@ class tuning {
   contest_rules rules_for(const trial& data, const examination& examiner) {
     contest_rules rules;
     rules.whole_job = &job_;
-    rules.constant_inputs = team_.any(inputs_are_constant(data.job(), machine_));
+    rules.constant_inputs = inputs_are_constant(data.job(), machine_);
     rules.why_not_cpu =
         timer_.out_of_time() ? "the time budget ran out" : why_cpu_is_hopeless(data, examiner);
     rules.explore = options_.plans.empty();
@@ -165,7 +165,7 @@ class tuning {
     // The whole-buffer run is all that there was time for.
     first.status = first.plan.setting("chunk") ? status::unverified : status::ok;
     if (first.status == status::ok) first.reason.clear();
-    first.median_seconds = examiner.whole_seconds();
+    first.median_seconds = team_.largest(examiner.whole_seconds());
     first.samples_seconds = {first.median_seconds};
   }
 
@@ -213,7 +213,7 @@ class tuning {
           doubted_a_faster_plan || (raced.status == status::unverified &&
                                     raced.median_seconds < found.best().median_seconds);
     }
-    const bool unproven = rules.constant_inputs && doubted_a_faster_plan;
+    const bool unproven = team_.any(rules.constant_inputs) && doubted_a_faster_plan;
     const bool only_baseline =
         found.candidates.size() < 2 || found.candidates[1].samples_seconds.empty();
     result_.conclusive = !unproven && !(cut_short && only_baseline);
