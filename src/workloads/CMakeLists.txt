@@ -1,5 +1,14 @@
-target_sources(xferkit_workloads PRIVATE catalogue.cpp workload.cpp)
+# Thrust and CUB are slow to parse, so algorithms.cu holds every use of them.
+target_sources(xferkit_workloads PRIVATE algorithms.cu catalogue.cpp cublas.cpp workload.cpp)
 
-foreach(name map saxpy heavy gather reread sum)
+foreach(name sum filter sort gemm)
+  target_sources(xferkit_workloads PRIVATE ${name}.cpp)
+endforeach()
+foreach(name map saxpy heavy gather reread stencil spmv histogram)
   target_sources(xferkit_workloads PRIVATE ${name}.cpp ${name}.cu)
 endforeach()
+
+# cuBLAS is loaded at run time, from this toolkit if the system's search path does not have it.
+set_source_files_properties(cublas.cpp TARGET_DIRECTORY xferkit_workloads
+  PROPERTIES COMPILE_DEFINITIONS "XFERKIT_CUDA_LIBRARY_DIR=\"${CUDAToolkit_LIBRARY_DIR}\"")
+target_link_libraries(xferkit_workloads PRIVATE ${CMAKE_DL_LIBS})

@@ -10,8 +10,18 @@ namespace xferkit::workloads {
 
 const std::vector<recipe>& catalogue() {
   static const std::vector<recipe> recipes{
-      map_recipe(), saxpy_recipe(), heavy_recipe(), gather_recipe(), reread_recipe(), sum_recipe(),
+      map_recipe(),    saxpy_recipe(),   heavy_recipe(), gather_recipe(),    reread_recipe(),
+      sum_recipe(),    stencil_recipe(), spmv_recipe(),  histogram_recipe(), labels_recipe(),
+      filter_recipe(), sort_recipe(),    gemm_recipe(),
   };
+  return recipes;
+}
+
+std::vector<recipe> available_recipes(const context& owner) {
+  std::vector<recipe> recipes;
+  for (const recipe& entry : catalogue()) {
+    if (entry.is_available(owner)) recipes.push_back(entry);
+  }
   return recipes;
 }
 

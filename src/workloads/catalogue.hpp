@@ -7,16 +7,26 @@
 
 namespace xferkit::workloads {
 
-// Each is defined in the .cpp file of its name.
+// Each is defined in the .cpp file of its name, and labels with histogram.
 recipe map_recipe();
 recipe saxpy_recipe();
 recipe heavy_recipe();
 recipe gather_recipe();
 recipe reread_recipe();
 recipe sum_recipe();
+recipe stencil_recipe();
+recipe spmv_recipe();
+recipe histogram_recipe();
+recipe labels_recipe();
+recipe filter_recipe();
+recipe sort_recipe();
+recipe gemm_recipe();
 
 /// The bundled workloads, simplest first.
 [[nodiscard]] const std::vector<recipe>& catalogue();
+
+/// Those of them that can run on this context's device.
+[[nodiscard]] std::vector<recipe> available_recipes(const context& owner);
 
 /// Throws `error`, with the names that exist, if there is no such workload.
 [[nodiscard]] const recipe& find_recipe(std::string_view name);

@@ -1,6 +1,5 @@
-#include <xferkit/error.hpp>
+#include <xferkit/detail/run_cub.hpp>
 
-#include <atomic>
 #include <functional>
 #include <numeric>
 
@@ -11,16 +10,10 @@
 namespace xferkit::workloads {
 namespace {
 
-void require_cub_success(cudaError_t status) {
-  if (status == cudaSuccess) return;
-  throw error(errc::device_failure, std::string("CUB's sum failed: ") + cudaGetErrorString(status),
-              {status});
-}
-
 void sum_on_gpu(chunk c, const std::uint32_t* x, std::uint64_t* total) {
-  std::size_t bytes = 0;
-  require_cub_success(launch_sum(nullptr, bytes, c.size, x, total, c.stream));
-  require_cub_success(launch_sum(c.scratch<std::byte>(bytes), bytes, c.size, x, total, c.stream));
+  run_cub(c, [&](void* storage, std::size_t& bytes) {
+    return launch_sum(storage, bytes, c.size, x, total, c.stream);
+  });
 }
 
 class sum_workload final : public workload {
@@ -30,13 +23,7 @@ class sum_workload final : public workload {
         x_(allocate<std::uint32_t>(parts_of(sizeof(std::uint32_t)))),
         total_(allocate<std::uint64_t>(1)) {
     generate(x_, random_integers<std::uint32_t>(1));
-    std::atomic<std::uint64_t> total = 0;
-    in_parallel(x_.size(), [&](std::size_t begin, std::size_t end) {
-      std::uint64_t part = 0;
-      for (std::size_t i = begin; i < end; ++i) part += x_[i];
-      total += part;
-    });
-    expected_ = total;
+    expected_ = add_up(x_.size(), [x = x_](std::size_t i) { return x[i]; });
   }
 
   any_job job() override {

@@ -4,7 +4,9 @@
 #include <xferkit/kinds.hpp>
 
 #include <algorithm>
+#include <atomic>
 #include <cstddef>
+#include <cstdint>
 #include <cstring>
 #include <functional>
 #include <memory>
@@ -58,7 +60,7 @@ class workload {
   /// It uses neither of the job's functions.
   [[nodiscard]] virtual std::optional<std::string> check() const = 0;
 
-  /// The arrays, in the order of the job's buffers.
+  /// The arrays, in the order of the job's buffers. An `append` target is followed by its count.
   [[nodiscard]] const std::vector<array<std::byte>>& arrays() const { return arrays_; }
 
  protected:
@@ -85,6 +87,18 @@ class workload {
     in_parallel(target.size(), [&](std::size_t begin, std::size_t end) {
       for (std::size_t i = begin; i < end; ++i) target[i] = value(i);
     });
+  }
+
+  /// The sum of `term(i)` over [0, count), modulo 2^64, on several threads.
+  template <class Term>
+  [[nodiscard]] std::uint64_t add_up(std::size_t count, Term term) const {
+    std::atomic<std::uint64_t> total = 0;
+    in_parallel(count, [&](std::size_t begin, std::size_t end) {
+      std::uint64_t part = 0;
+      for (std::size_t i = begin; i < end; ++i) part += term(i);
+      total += part;
+    });
+    return total;
   }
 
   /// Sets every bit, which makes a float NaN.
@@ -136,6 +150,8 @@ struct recipe {
   const char* description;
   /// Gives the workload in its starting state. Throws `error` if the memory cannot be had.
   std::unique_ptr<workload> (*make)(const request&);
+  /// False if the workload needs a library that this machine lacks; `make` then throws.
+  bool (*is_available)(const context&) = [](const context& /*owner*/) { return true; };
 };
 
 /// A recipe's `make`, for a workload whose constructor fills the inputs.

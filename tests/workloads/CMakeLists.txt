@@ -1,1 +1,1 @@
-xferkit_add_tests(workloads workloads.cpp LIBRARIES xferkit_workloads)
+xferkit_add_tests(workloads run_cub.cpp thrust.cu workloads.cpp LIBRARIES xferkit_workloads)

@@ -1,0 +1,113 @@
+#include <xferkit/context.hpp>
+#include <xferkit/error.hpp>
+#include <xferkit/thrust.cuh>
+
+#include <thrust/scan.h>
+#include <catch2/catch_test_macros.hpp>
+
+#include <chrono>
+#include <future>
+#include <numeric>
+#include <vector>
+
+#include "support/devices.hpp"
+
+namespace {
+
+/// Holds back a stream until it is opened, or for so long that someone must be waiting for it.
+class stream_gate {
+ public:
+  void close(cudaStream_t stream) {
+    REQUIRE(cudaLaunchHostFunc(stream, wait, this) == cudaSuccess);
+  }
+  void open() { key_.set_value(); }
+  [[nodiscard]] bool gave_up() const { return gave_up_; }
+
+ private:
+  static void wait(void* gate) {
+    auto& self = *static_cast<stream_gate*>(gate);
+    self.gave_up_ = self.opened_.wait_for(std::chrono::seconds(5)) == std::future_status::timeout;
+  }
+
+  std::promise<void> key_;
+  std::future<void> opened_ = key_.get_future();
+  bool gave_up_ = false;
+};
+
+class counted_scratch final : public xferkit::detail::scratch_source {
+ public:
+  explicit counted_scratch(xferkit::chunk& c) : source_(c.scratch_source) {
+    c.scratch_source = this;
+  }
+  void* take(std::size_t count, std::size_t element_size) override {
+    ++takes_;
+    return source_->take(count, element_size);
+  }
+  [[nodiscard]] int takes() const { return takes_; }
+
+ private:
+  xferkit::detail::scratch_source* source_;
+  int takes_ = 0;
+};
+
+constexpr std::size_t scanned_row = 5000;
+
+/// Running sums within each row.
+void scan_rows(xferkit::chunk c, const int* x, int* y) {
+  for (std::size_t at = 0; at < c.size * scanned_row; at += scanned_row) {
+    thrust::inclusive_scan(xferkit::thrust_policy(c), x + at, x + at + scanned_row, y + at);
+  }
+}
+
+struct scanned_rows {
+  static constexpr std::size_t rows = 7;
+  std::vector<int> x = std::vector<int>(rows * scanned_row);
+  std::vector<int> y = x;
+  std::vector<int> expected = x;
+
+  scanned_rows() {
+    std::iota(x.begin(), x.end(), -100);
+    for (std::size_t at = 0; at < x.size(); at += scanned_row) {
+      std::partial_sum(&x[at], &x[at] + scanned_row, &expected[at]);
+    }
+  }
+
+  auto job() {
+    return xferkit::job("scan", rows, xferkit::in(x).split(scanned_row),
+                        xferkit::out(y).split(scanned_row));
+  }
+};
+
+}  // namespace
+
+TEST_CASE("Thrust gives right results in chunks", "[gpu][sanitize]") {
+  xferkit::context& device = xferkit::test::shared_gpu();
+  for (const char* text : {"pageable", "pipelined:chunk=40KiB"}) {
+    CAPTURE(text);
+    scanned_rows data;
+    device.run(data.job().gpu(scan_rows), xferkit::plan::parse(text));
+    CHECK(data.y == data.expected);
+  }
+}
+
+TEST_CASE("Thrust takes its storage from scratch, and does not wait for the stream", "[gpu]") {
+  xferkit::context& device = xferkit::test::shared_gpu();
+  const xferkit::plan whole("pinned");
+  // The first run loads kernels and allocates, both of which may wait.
+  device.run(scanned_rows().job().gpu(scan_rows), whole);
+
+  scanned_rows data;
+  stream_gate gate;
+  int takes = 0;
+  const auto gated = [&](xferkit::chunk c, const int* x, int* y) {
+    counted_scratch scratch(c);
+    gate.close(c.stream);
+    scan_rows(c, x, y);
+    gate.open();
+    takes = scratch.takes();
+  };
+  device.run(data.job().gpu(gated), whole);
+  CHECK_FALSE(gate.gave_up());
+  CHECK(takes >= static_cast<int>(scanned_rows::rows));
+  CHECK(data.y == data.expected);
+}
