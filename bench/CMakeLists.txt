@@ -5,9 +5,11 @@ xferkit_add_program(xferkit-workload-bench
   workloads/chunked_problem.cpp
   workloads/contest.cpp
   workloads/copy_team.cpp
+  workloads/flags.cpp
   workloads/main.cpp
   workloads/pipelines.cpp
   workloads/problem.cpp
+  workloads/rounds.cpp
   workloads/summary.cpp
   workloads/workspace.cpp
   LIBRARIES xferkit_workloads benchmark::benchmark)

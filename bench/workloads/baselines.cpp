@@ -57,7 +57,8 @@ runner whole_arrays(const resources& given, mapping choice, std::size_t threads)
   std::vector<copy_block> downloads;
   for (std::size_t i = 0; i < task.operands.size(); ++i) {
     const operand& each = task.operands[i];
-    if (choice == mapping::everything || (choice == mapping::outputs && each.comes_down())) {
+    if (each.mappable &&
+        (choice == mapping::everything || (choice == mapping::outputs && each.comes_down()))) {
       seen[i] = mapped((*pinned)[i]);
       continue;
     }
@@ -111,10 +112,16 @@ runner blocking_copies(const resources& given) {
     }
     task.launch(0, task.items, device, nullptr);
     check(cudaGetLastError());
-    for (std::size_t i = 0; i < task.operands.size(); ++i) {
-      if (!task.operands[i].comes_down()) continue;
-      const host_array& array = task.operands[i].host;
-      check(cudaMemcpy(array.data, device[i], array.bytes, cudaMemcpyDeviceToHost));
+    // Last to first, so that a count arrives before the elements that it counts.
+    for (std::size_t i = task.operands.size(); i-- > 0;) {
+      const operand& each = task.operands[i];
+      if (!each.comes_down()) continue;
+      std::size_t bytes = each.host.bytes;
+      if (each.used == operand::use::append) {
+        const auto* count = reinterpret_cast<const std::uint64_t*>(task.operands.back().host.data);
+        bytes = each.offset_of(*count);
+      }
+      check(cudaMemcpy(each.host.data, device[i], bytes, cudaMemcpyDeviceToHost));
     }
   };
 }
@@ -123,7 +130,9 @@ runner duplex_copies(const resources& given) {
   std::vector<copy_block> uploads;
   std::vector<copy_block> downloads;
   for (const operand& each : given.task.operands) {
-    const std::size_t bytes = each.host.bytes;
+    const std::size_t bytes =
+        each.used == operand::use::append ? each.appended_bytes : each.host.bytes;
+    if (bytes == 0) continue;
     std::byte* host = given.space.pinned(bytes);
     std::byte* device = given.space.device(bytes);
     // An updated array crosses both ways at once. The bytes are never looked at.

@@ -33,9 +33,10 @@ chunked_problem::chunked_problem(const resources& given, std::size_t chunk_bytes
   std::size_t widest = 1;
   for (std::size_t i = 0; i < task_.operands.size(); ++i) {
     device[i] = space_.device(task_.operands[i].host.bytes);
-    widest = std::max(widest, task_.operands[i].item_bytes);
+    widest = std::max(widest, task_.operands[i].offset_of(task_.items) / task_.items);
   }
-  const auto lengths = chunk_lengths(task_.items, chunk_bytes / widest, ramp);
+  const auto lengths = task_.splits ? chunk_lengths(task_.items, chunk_bytes / widest, ramp)
+                                    : std::vector<std::size_t>{task_.items};
   if (task_.operands.back().used == operand::use::total) {
     partials_ = space_.pinned(lengths.size() * sizeof(std::uint64_t));
   }
@@ -77,16 +78,24 @@ void chunked_problem::add_chunk(std::size_t begin, std::size_t count, const addr
   addresses at{};
   for (std::size_t i = 0; i < task_.operands.size(); ++i) {
     const operand& each = task_.operands[i];
-    const std::size_t offset = begin * each.item_bytes;
+    const std::size_t offset = each.offset_of(begin);
     at[i] = device[i] + offset;
     if (each.used == operand::use::total) {
       at[i] = mapped(partials_) + index * sizeof(std::uint64_t);
     } else if (each.item_bytes > 0) {
-      const transfer slice{each.host.data + offset, at[i], count * each.item_bytes, index};
+      // What a kernel reads beyond its items is sent with them, and not again.
+      const auto ahead = [&](std::size_t item) {
+        return std::min(each.offset_of(item) + each.lookahead_bytes, each.host.bytes);
+      };
+      const std::size_t from = begin == 0 ? 0 : ahead(begin);
+      const transfer slice{each.host.data + from, device[i] + from, ahead(begin + count) - from,
+                           index};
       if (each.goes_up()) add_transfers(uploads_, slice);
       if (each.comes_down()) add_transfers(downloads_, slice);
-    } else if (index == 0) {
-      add_transfers(uploads_, {each.host.data, at[i], each.host.bytes, index});
+    } else {
+      const transfer whole{each.host.data, at[i], each.host.bytes, index};
+      if (each.goes_up() && begin == 0) add_transfers(uploads_, whole);
+      if (each.comes_down() && begin + count == task_.items) add_transfers(downloads_, whole);
     }
   }
   chunks_.push_back({begin, count, at, uploads_.size(), {}});

@@ -1,5 +1,7 @@
 #include "contest.hpp"
 
+#include <xferkit/error.hpp>
+
 #include <algorithm>
 #include <chrono>
 #include <limits>
@@ -10,8 +12,12 @@ namespace xferkit::bench {
 namespace {
 
 /// Longer than xferkit's idle workers spin before they sleep.
-constexpr std::chrono::milliseconds settling_time{5};
-constexpr std::size_t most_samples = 200;
+constexpr std::chrono::milliseconds settling_time{1};
+/// For threads to start or wake, and for caches and clocks to adjust to a change of variant.
+constexpr double warm_up_seconds = 1e-3;
+/// In a run this long, all that is lost in the noise.
+constexpr double long_run_seconds = 20e-3;
+constexpr std::size_t most_samples_a_turn = 30;
 
 context_options without_stored_decisions() {
   context_options options;
@@ -19,26 +25,33 @@ context_options without_stored_decisions() {
   return options;
 }
 
-measurement sample(const runner& run, std::size_t least_samples, double seconds) {
+/// Takes `least` samples, then more for as long as another fits in the time.
+std::vector<double> sample(const runner& run, std::size_t least, std::size_t most, double seconds) {
   using clock = std::chrono::steady_clock;
   std::vector<double> samples;
-  for (double spent = 0;
-       samples.size() < least_samples || (spent < seconds && samples.size() < most_samples);) {
+  double spent = 0;
+  do {
     const auto start = clock::now();
     run();
     const std::chrono::duration<double> taken = clock::now() - start;
     spent += samples.emplace_back(taken.count());
-  }
-  std::sort(samples.begin(), samples.end());
-  const std::size_t count = samples.size();
-  return {"", (samples[(count - 1) / 2] + samples[count / 2]) / 2, samples.front(), count};
+  } while (samples.size() < least || (samples.size() < most && spent + samples.back() < seconds));
+  return samples;
+}
+
+void warm_up(const runner& run) {
+  sample(run, 1, SIZE_MAX, warm_up_seconds);
+}
+
+void let_workers_settle() {
+  std::this_thread::sleep_for(settling_time);
 }
 
 }  // namespace
 
-const std::vector<variant>& all_variants() {
+std::vector<variant> variants_with(const std::vector<plan>& plans) {
   using kind = variant::kind;
-  static const std::vector<variant> variants{
+  std::vector<variant> variants{
       {"floor", kind::floor, link_floor},
       {"naive", kind::naive, naive},
       {"pinned_copies", kind::hand_written, pinned_copies},
@@ -48,31 +61,67 @@ const std::vector<variant>& all_variants() {
       {"xferkit_untuned", kind::untuned},
       {"xferkit_tuned", kind::tuned},
   };
+  for (const plan& each : plans) {
+    variants.push_back({"xferkit_plan=" + each.text(), kind::named_plan, nullptr, each});
+  }
   return variants;
 }
 
 contest::contest(time_limits limits)
     : limits_(limits), untuned_(without_stored_decisions()), tuned_(without_stored_decisions()) {}
 
-measurement contest::measure(const scenario& wanted, const variant& way) {
-  load(wanted);
-  std::this_thread::sleep_for(settling_time);
-  const setting chosen = choose_setting(way);
-  const runner run = warm_runner(chosen);
-  measurement result = sample(run, 5, limits_.sampling_seconds);
-  result.label = chosen.label;
-  if (way.is != variant::kind::floor) verify(run);
-  return result;
+std::vector<measurement> contest::measure(const scenario& wanted,
+                                          const std::vector<const variant*>& ways) {
+  std::vector<measurement> results(ways.size());
+  std::vector<setting> chosen(ways.size());
+  std::vector<entrant> entrants(ways.size());
+  try {
+    load(wanted);
+  } catch (const std::exception& failure) {
+    for (measurement& each : results) each.failure = failure.what();
+    return results;
+  }
+
+  for (std::size_t i = 0; i < ways.size(); ++i) {
+    try {
+      chosen[i] = choose_setting(*ways[i]);
+      entrants[i] = enter(*ways[i], chosen[i]);
+    } catch (const error& failure) {
+      entrants[i].failure = failure.what();
+      results[i].ruled_out =
+          ways[i]->is == variant::kind::named_plan && failure.code() == errc::unsupported;
+    } catch (const std::exception& failure) {
+      entrants[i].failure = failure.what();
+    }
+    let_workers_settle();
+  }
+
+  interleave(entrants, limits_.rounds);
+
+  for (std::size_t i = 0; i < ways.size(); ++i) {
+    results[i].failure = entrants[i].failure;
+    if (!results[i].failure.empty()) continue;
+    try {
+      if (ways[i]->is != variant::kind::floor) verify(chosen[i]);
+      const std::vector<double>& samples = entrants[i].samples;
+      results[i] = {chosen[i].label, median(samples),
+                    *std::min_element(samples.begin(), samples.end()), samples.size()};
+    } catch (const std::exception& failure) {
+      results[i].failure = failure.what();
+    }
+  }
+  return results;
 }
 
 void contest::load(const scenario& wanted) {
   if (loaded_ == &wanted) return;
   loaded_ = nullptr;
+  problem_ = {};
   data_.reset();
   data_ = wanted.recipe.make({tuned_, wanted.bytes, wanted.memory});
   job_ = data_->job();
   job_tuned_ = false;
-  if (has_baselines(wanted.recipe.name)) {
+  if (coverage_of(wanted.recipe.name) != coverage::none) {
     std::vector<host_array> arrays;
     for (const auto& array : data_->arrays()) arrays.push_back({array.data(), array.size()});
     problem_ = describe(wanted.recipe.name, arrays, wanted.memory == memory_kind::pinned);
@@ -81,11 +130,18 @@ void contest::load(const scenario& wanted) {
 }
 
 setting contest::choose_setting(const variant& way) {
-  if (way.settings != nullptr)
+  if (way.settings != nullptr) {
     return fastest_of(way.settings({problem_, space_, device().threads}));
+  }
+  if (way.is == variant::kind::named_plan) {
+    const runner run = [this, &way] { untuned_.run(job_, way.named); };
+    run();  // Throws if the plan is ruled out.
+    return {way.named.text(), [run] { return runner(run); }};
+  }
 
   context& owner = way.is == variant::kind::tuned ? tuned_ : untuned_;
   if (way.is == variant::kind::tuned && !job_tuned_) {
+    tuned_.run(job_);  // Or loading kernels and libraries would use up the budget.
     tune_options options;
     options.budget_seconds = limits_.tuning_seconds;
     tuned_.tune(job_, options);
@@ -101,10 +157,13 @@ setting contest::fastest_of(const std::vector<setting>& settings) {
   const setting* best = &settings.front();
   double best_seconds = std::numeric_limits<double>::infinity();
   for (const setting& each : settings) {
-    const runner run = warm_runner(each);
-    const double glance = limits_.sampling_seconds / 32;
-    if (sample(run, 1, glance).least_seconds > 1.15 * best_seconds) continue;
-    if (const double seconds = sample(run, 3, glance).median_seconds; seconds < best_seconds) {
+    const runner run = start(each);
+    warm_up(run);
+    const auto glance = [&](std::size_t least) {
+      return median(sample(run, least, most_samples_a_turn, limits_.sampling_seconds / 32));
+    };
+    if (glance(1) > 1.15 * best_seconds) continue;
+    if (const double seconds = glance(3); seconds < best_seconds) {
       best = &each;
       best_seconds = seconds;
     }
@@ -112,17 +171,34 @@ setting contest::fastest_of(const std::vector<setting>& settings) {
   return *best;
 }
 
-runner contest::warm_runner(const setting& chosen) {
-  space_.rewind();
-  runner run = chosen.prepare();
-  run();
-  return run;
+/// A hand-written variant's threads spin for as long as its runner lives, so each turn has its own.
+entrant contest::enter(const variant& way, const setting& chosen) {
+  using kind = variant::kind;
+  const auto turn = [this, &way, &chosen, is_long = false]() mutable {
+    const runner run = start(chosen);
+    if (!is_long) warm_up(run);
+    const double seconds = limits_.sampling_seconds / static_cast<double>(limits_.rounds);
+    std::vector<double> samples = sample(run, 1, most_samples_a_turn, seconds);
+    is_long = samples.back() > long_run_seconds;
+    if (way.settings == nullptr) let_workers_settle();
+    return samples;
+  };
+  const bool always = way.is == kind::floor || way.is == kind::tuned || way.is == kind::named_plan;
+  return {turn, always, way.is != kind::floor};
 }
 
-void contest::verify(const runner& run) {
+runner contest::start(const setting& chosen) {
+  space_.rewind();
+  return chosen.prepare();
+}
+
+void contest::verify(const setting& chosen) {
   data_->reset();
-  space_.poison();
-  run();
+  {
+    const runner run = start(chosen);
+    space_.poison();
+    run();
+  }
   if (const auto mistake = data_->check()) throw std::runtime_error("wrong results: " + *mistake);
 }
 

@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "baselines.hpp"
+#include "rounds.hpp"
 #include "workloads/workload.hpp"
 
 namespace xferkit::bench {
@@ -21,24 +22,29 @@ struct scenario {
 
 /// One way to run a scenario.
 struct variant {
-  enum class kind { floor, naive, hand_written, untuned, tuned };
+  enum class kind { floor, naive, hand_written, untuned, tuned, named_plan };
 
-  const char* name;
+  std::string name;
   kind is;
-  std::vector<setting> (*settings)(const resources&) = nullptr;  ///< Null for xferkit's two.
+  std::vector<setting> (*settings)(const resources&) = nullptr;  ///< Null for xferkit's.
+  plan named = {};
 };
 
-[[nodiscard]] const std::vector<variant>& all_variants();
+/// The standard variants, then one for each plan.
+[[nodiscard]] std::vector<variant> variants_with(const std::vector<plan>& plans);
 
 struct measurement {
   std::string label;  ///< The plan, or the hand-written variant's fastest setting.
   double median_seconds = 0;
   double least_seconds = 0;
   std::size_t samples = 0;
+  std::string failure;     ///< If not empty, there are no times.
+  bool ruled_out = false;  ///< The failure is only that a named plan does not suit the workload.
 };
 
 struct time_limits {
-  double sampling_seconds = 0.05;  ///< For each variant, which still gets a few samples.
+  std::size_t rounds = 7;
+  double sampling_seconds = 0.05;  ///< For each variant, which still gets one sample a turn.
   double tuning_seconds = 1;       ///< For each scenario.
 };
 
@@ -47,17 +53,24 @@ class contest {
  public:
   explicit contest(time_limits limits);
 
-  /// Throws if a call fails or the results are wrong. The last scenario's data is kept.
-  [[nodiscard]] measurement measure(const scenario& wanted, const variant& way);
+  /// Samples the variants in turns and checks their results; gives one measurement for each.
+  /// The last scenario's data is kept.
+  [[nodiscard]] std::vector<measurement> measure(const scenario& wanted,
+                                                 const std::vector<const variant*>& ways);
 
+  [[nodiscard]] bool can_run(const workloads::recipe& recipe) const {
+    return recipe.is_available(tuned_);
+  }
   [[nodiscard]] const device_info& device() const { return tuned_.device(); }
 
  private:
   void load(const scenario& wanted);
   [[nodiscard]] setting choose_setting(const variant& way);
   [[nodiscard]] setting fastest_of(const std::vector<setting>& settings);
-  [[nodiscard]] runner warm_runner(const setting& chosen);
-  void verify(const runner& run);
+  [[nodiscard]] entrant enter(const variant& way, const setting& chosen);
+  /// The runner takes over the memory of the one before it, which must have ended.
+  [[nodiscard]] runner start(const setting& chosen);
+  void verify(const setting& chosen);
 
   time_limits limits_;
   context untuned_;  // Apart, so that it never learns a decision.

@@ -4,11 +4,12 @@
 
 #include <benchmark/benchmark.h>
 
-#include <cmath>
 #include <cstdlib>
+#include <deque>
 #include <iostream>
 
 #include "contest.hpp"
+#include "flags.hpp"
 #include "job/text.hpp"
 #include "job/units.hpp"
 #include "summary.hpp"
@@ -20,62 +21,30 @@ namespace {
 constexpr int exit_bad_usage = 2;
 constexpr int exit_no_gpu = 77;
 
-struct flags {
-  std::vector<std::size_t> sizes{detail::mib, 256 * detail::mib};
-  time_limits limits;
-};
-
-void print_help() {
-  std::cout << "xferkit-workload-bench\n"
-               "          [--sizes=<size>,...]        the main input's bytes (1MiB,256MiB)\n"
-               "          [--sample_time=<seconds>]   sampling for each variant (0.05)\n"
-               "          [--tune_budget=<seconds>]   for each tuning (1)\n"
-               "Names are WORKLOAD/SIZE/MEMORY/VARIANT. These flags work too:\n";
-  benchmark::PrintDefaultHelp();
+bool applies(const variant& way, const scenario& where, bool quick) {
+  if (way.settings == nullptr) return true;
+  const coverage written = coverage_of(where.recipe.name);
+  if (way.is == variant::kind::hand_written) return !quick && written == coverage::full;
+  return written != coverage::none;
 }
 
-double parse_seconds(const std::string& text) {
-  char* end = nullptr;
-  const double seconds = std::strtod(text.c_str(), &end);
-  if (*end == '\0' && std::isfinite(seconds) && seconds > 0) return seconds;
-  throw error(errc::invalid_argument, detail::quote(text) + " is not a number of seconds above 0");
+std::string name_of(const scenario& where, const variant& way) {
+  return detail::join({where.recipe.name, detail::exact_size(where.bytes),
+                       std::string(to_string(where.memory)), way.name},
+                      "/");
 }
 
-flags parse_flags(const std::vector<std::string>& arguments) {
-  flags parsed;
-  for (const std::string& argument : arguments) {
-    const std::size_t value_start = argument.find('=') + 1;
-    const std::string name = argument.substr(0, value_start);
-    const std::string value = argument.substr(value_start);
-    if (name == "--sizes=") {
-      parsed.sizes.clear();
-      for (const auto size : detail::split(value, ',')) {
-        parsed.sizes.push_back(detail::parse_size(size));
-      }
-    } else if (name == "--sample_time=") {
-      parsed.limits.sampling_seconds = parse_seconds(value);
-    } else if (name == "--tune_budget=") {
-      parsed.limits.tuning_seconds = parse_seconds(value);
-    } else {
-      throw error(errc::invalid_argument,
-                  "unknown argument " + detail::quote(argument) + "; see --help");
-    }
-  }
-  return parsed;
-}
-
+/// Google Benchmark runs one benchmark at a time. So the first of a scenario measures them all, in
+/// turns, and the others report what it left for them.
 class session {
  public:
-  explicit session(const flags& chosen) : contest_(chosen.limits) {
+  explicit session(const flags& chosen)
+      : contest_(chosen.limits), variants_(variants_with(chosen.plans)), summary_(variants_) {
     for (const workloads::recipe& recipe : workloads::catalogue()) {
       for (const std::size_t size : chosen.sizes) {
-        scenarios_.push_back({recipe, size, memory_kind::pageable});
-        scenarios_.push_back({recipe, size, memory_kind::pinned});
-      }
-    }
-    for (const scenario& where : scenarios_) {
-      for (const variant& way : all_variants()) {
-        if (way.settings == nullptr || has_baselines(where.recipe.name)) enter(where, way);
+        for (const memory_kind memory : chosen.memories) {
+          add(scenarios_.emplace_back(scenario{recipe, size, memory}), chosen.quick);
+        }
       }
     }
   }
@@ -90,37 +59,69 @@ class session {
   }
 
  private:
-  void enter(const scenario& where, const variant& way) {
-    const std::string name = detail::join({where.recipe.name, detail::exact_size(where.bytes),
-                                           std::string(to_string(where.memory)), way.name},
-                                          "/");
-    const auto body = [this, &where, &way](benchmark::State& state) { measure(state, where, way); };
-    // Google Benchmark would report the mean of many iterations. Here one holds all the samples.
-    benchmark::RegisterBenchmark(name.c_str(), body)
-        ->Iterations(1)
-        ->UseManualTime()
-        ->Unit(benchmark::kMicrosecond);
+  struct entry {
+    const scenario* where;
+    const variant* way;
+    bool selected;
+    std::deque<measurement> unreported = {};  ///< Several with --benchmark_repetitions.
+  };
+
+  void add(const scenario& where, bool quick) {
+    for (const variant& way : variants_) {
+      if (!applies(way, where, quick)) continue;
+      const std::string name = name_of(where, way);
+      const bool selected = passes_filter(name + "/iterations:1/manual_time");
+      if (selected && !contest_.can_run(where.recipe)) {
+        std::cerr << "Skipping " << where.recipe.name << ": its library is not installed\n";
+        return;
+      }
+      entry& added = entries_.emplace_back(entry{&where, &way, selected});
+      const auto body = [this, &added](benchmark::State& state) { report(state, added); };
+      // Google Benchmark would report the mean of many iterations. Here one holds all the samples.
+      benchmark::RegisterBenchmark(name.c_str(), body)
+          ->Iterations(1)
+          ->UseManualTime()
+          ->Unit(benchmark::kMicrosecond);
+    }
   }
 
-  void measure(benchmark::State& state, const scenario& where, const variant& way) {
+  void measure_scenario_of(entry& wanted) {
+    wanted.selected = true;
+    std::vector<entry*> rivals;
+    std::vector<const variant*> ways;
+    for (entry& each : entries_) {
+      if (each.where != wanted.where || !each.selected) continue;
+      rivals.push_back(&each);
+      ways.push_back(each.way);
+    }
+    const std::vector<measurement> results = contest_.measure(*wanted.where, ways);
+    for (std::size_t i = 0; i < rivals.size(); ++i) rivals[i]->unreported.push_back(results[i]);
+  }
+
+  void report(benchmark::State& state, entry& wanted) {
     while (state.KeepRunning()) {
-      try {
-        const measurement result = contest_.measure(where, way);
-        state.SetIterationTime(result.median_seconds);
-        state.SetLabel(result.label);
-        state.SetBytesProcessed(static_cast<std::int64_t>(where.bytes));
-        state.counters["least_us"] = result.least_seconds * 1e6;
-        state.counters["samples"] = static_cast<double>(result.samples);
-        summary_.add(where, way, result);
-      } catch (const std::exception& failure) {
-        failed_ = true;
-        state.SkipWithError(failure.what());
+      if (wanted.unreported.empty()) measure_scenario_of(wanted);
+      const measurement result = std::move(wanted.unreported.front());
+      wanted.unreported.pop_front();
+      if (!result.failure.empty()) {
+        failed_ = failed_ || !result.ruled_out;
+        state.SkipWithError(result.failure.c_str());
+        return;
       }
+      state.SetIterationTime(result.median_seconds);
+      state.SetLabel(result.label);
+      state.SetBytesProcessed(static_cast<std::int64_t>(wanted.where->bytes));
+      state.counters["least_us"] = result.least_seconds * 1e6;
+      state.counters["samples"] = static_cast<double>(result.samples);
+      summary_.add(*wanted.where, *wanted.way, result);
     }
   }
 
   contest contest_;
-  std::vector<scenario> scenarios_;
+  std::vector<variant> variants_;
+  // Deques, since their elements are pointed to while they grow.
+  std::deque<scenario> scenarios_;
+  std::deque<entry> entries_;
   summary summary_;
   bool failed_ = false;
 };

@@ -147,6 +147,7 @@ std::vector<setting> pipeline(const resources& given) {
   for (const std::size_t size : chunk_sizes_for(given.task.main_bytes())) {
     for (const bool ramp : {false, true}) {
       if (ramp && (size < 4 * kibibyte * kibibyte || given.task.main_bytes() < 4 * size)) continue;
+      if (ramp && !given.task.splits) continue;
       const std::string label =
           "chunk=" + std::to_string(size / kibibyte) + "KiB" + (ramp ? ",ramp" : "");
       if (given.task.pinned) {

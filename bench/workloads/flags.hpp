@@ -1,0 +1,28 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "contest.hpp"
+#include "job/units.hpp"
+
+namespace xferkit::bench {
+
+/// The flags that are not Google Benchmark's.
+struct flags {
+  std::vector<std::size_t> sizes{256 * detail::mib};
+  std::vector<memory_kind> memories{memory_kind::pageable};
+  std::vector<plan> plans;
+  bool quick = false;
+  time_limits limits;
+};
+
+void print_help();
+
+/// Throws `errc::invalid_argument`.
+[[nodiscard]] flags parse_flags(const std::vector<std::string>& arguments);
+
+/// Whether `--benchmark_filter` selects the benchmark of this full name.
+[[nodiscard]] bool passes_filter(const std::string& name);
+
+}  // namespace xferkit::bench
