@@ -8,7 +8,7 @@ foreach(name map saxpy heavy gather reread stencil spmv histogram)
   target_sources(xferkit_workloads PRIVATE ${name}.cpp ${name}.cu)
 endforeach()
 
-# cuBLAS is loaded at run time, from this toolkit if the system's search path does not have it.
+# cuBLAS is loaded at run time, preferably from this toolkit.
 set_source_files_properties(cublas.cpp TARGET_DIRECTORY xferkit_workloads
   PROPERTIES COMPILE_DEFINITIONS "XFERKIT_CUDA_LIBRARY_DIR=\"${CUDAToolkit_LIBRARY_DIR}\"")
 target_link_libraries(xferkit_workloads PRIVATE ${CMAKE_DL_LIBS})

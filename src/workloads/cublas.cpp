@@ -29,12 +29,13 @@ struct cublas_library {
 cublas_library load_cublas() {
   cublas_library loaded;
   const std::string name = "libcublas.so." + std::to_string(CUDART_VERSION / 1000);
-  void* file = dlopen(name.c_str(), RTLD_LAZY);
+  void* file = nullptr;
+  for (const char* folder : {XFERKIT_CUDA_LIBRARY_DIR "/", "/usr/local/cuda/lib64/", ""}) {
+    if (file == nullptr) file = dlopen((folder + name).c_str(), RTLD_LAZY);
+  }
   if (file == nullptr) {
     loaded.failure = dlerror();
-    file = dlopen((XFERKIT_CUDA_LIBRARY_DIR "/" + name).c_str(), RTLD_LAZY);
-    if (file == nullptr) return loaded;
-    loaded.failure.clear();
+    return loaded;
   }
   const auto find = [&](auto*& function, const char* symbol) {
     function = reinterpret_cast<decltype(+function)>(dlsym(file, symbol));
