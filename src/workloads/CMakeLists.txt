@@ -9,6 +9,6 @@ foreach(name map saxpy heavy gather reread stencil spmv histogram)
 endforeach()
 
 # cuBLAS is loaded at run time, preferably from this toolkit.
-set_source_files_properties(cublas.cpp TARGET_DIRECTORY xferkit_workloads
-  PROPERTIES COMPILE_DEFINITIONS "XFERKIT_CUDA_LIBRARY_DIR=\"${CUDAToolkit_LIBRARY_DIR}\"")
+target_compile_definitions(xferkit_workloads PRIVATE
+  $<$<COMPILE_LANGUAGE:CXX>:XFERKIT_CUDA_LIBRARY_DIR="${CUDAToolkit_LIBRARY_DIR}">)
 target_link_libraries(xferkit_workloads PRIVATE ${CMAKE_DL_LIBS})
