@@ -34,6 +34,7 @@ if(XFERKIT_BUILD_COMMAND OR XFERKIT_BUILD_BENCHMARKS OR XFERKIT_BUILD_TESTS)
   xferkit_set_build_options(xferkit_workloads)
   target_link_libraries(xferkit_workloads PUBLIC xferkit_internals)
   add_subdirectory(workloads)
+  add_subdirectory(doctor)
 endif()
 
 if(XFERKIT_BUILD_COMMAND)

@@ -3,8 +3,9 @@ add_library(xferkit_tuning STATIC output.cpp progress_line.cpp tuning.cpp values
 xferkit_set_build_options(xferkit_tuning)
 target_link_libraries(xferkit_tuning PUBLIC xferkit_internals)
 
-target_link_libraries(xferkit_cli PRIVATE xferkit_tuning)
+target_link_libraries(xferkit_cli PRIVATE xferkit_doctor xferkit_tuning)
 target_sources(xferkit_cli PRIVATE
   command_line.cpp
+  doctor.cpp
   main.cpp
   tune.cpp)

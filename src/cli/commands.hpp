@@ -6,5 +6,6 @@ namespace xferkit::cli {
 
 // Each is defined in the .cpp file of its name, and listed in main.cpp.
 [[nodiscard]] command tune_command();
+[[nodiscard]] command doctor_command();
 
 }  // namespace xferkit::cli
