@@ -41,4 +41,9 @@ endif()
 
 if(XFERKIT_BUILD_TESTS)
   xferkit_require(Catch2 3.3 Catch2::Catch2 catchorg/Catch2 v3.6.0)
+
+  # Optional: a test holds xferkit's own declarations of NVML against it.
+  file(GLOB conda_nvml ${local_prefix}/targets/*/include)
+  find_path(XFERKIT_NVML_INCLUDE_DIR nvml.h HINTS ${CUDAToolkit_INCLUDE_DIRS} ${conda_nvml})
+  mark_as_advanced(XFERKIT_NVML_INCLUDE_DIR)
 endif()
