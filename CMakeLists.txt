@@ -11,6 +11,7 @@ option(XFERKIT_BUILD_COMMAND "Build the xferkit command" ${PROJECT_IS_TOP_LEVEL}
 option(XFERKIT_BUILD_TESTS "Build the tests" ${PROJECT_IS_TOP_LEVEL})
 option(XFERKIT_BUILD_BENCHMARKS "Build the benchmark programs" ${PROJECT_IS_TOP_LEVEL})
 option(XFERKIT_BUILD_EXAMPLES "Build the examples" ${PROJECT_IS_TOP_LEVEL})
+option(XFERKIT_BUILD_MPI "Build xferkit::mpi, if MPI is found" ${PROJECT_IS_TOP_LEVEL})
 option(XFERKIT_INSTALL "Generate the install rules" ${PROJECT_IS_TOP_LEVEL})
 option(XFERKIT_WARNINGS_AS_ERRORS "Fail on compiler warnings in xferkit's own code" OFF)
 

@@ -13,3 +13,7 @@ xferkit_add_program(xferkit-workload-bench
   workloads/summary.cpp
   workloads/workspace.cpp
   LIBRARIES xferkit_workloads benchmark::benchmark)
+
+if(TARGET xferkit::mpi)
+  add_subdirectory(mpi)
+endif()

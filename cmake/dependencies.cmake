@@ -39,6 +39,16 @@ if(XFERKIT_BUILD_COMMAND OR XFERKIT_BUILD_BENCHMARKS)
   xferkit_require(benchmark 1.7 benchmark::benchmark google/benchmark v1.8.4)
 endif()
 
+if(XFERKIT_BUILD_MPI)
+  if(PROJECT_IS_TOP_LEVEL)
+    set(MPI_CXX_SKIP_MPICXX ON CACHE BOOL "Leave out MPI's deprecated C++ bindings")
+  endif()
+  find_package(MPI 3.0 QUIET COMPONENTS CXX)
+  if(NOT MPI_CXX_FOUND)
+    message(STATUS "xferkit: MPI was not found, so xferkit::mpi and its tests are left out")
+  endif()
+endif()
+
 if(XFERKIT_BUILD_TESTS)
   xferkit_require(Catch2 3.3 Catch2::Catch2 catchorg/Catch2 v3.6.0)
 

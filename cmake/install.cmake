@@ -10,6 +10,10 @@ install(DIRECTORY include/xferkit TYPE INCLUDE)
 install(FILES LICENSE TYPE DOC)
 
 install(EXPORT xferkit-targets NAMESPACE xferkit:: DESTINATION ${package_dir})
+if(TARGET xferkit_mpi)
+  install(TARGETS xferkit_mpi EXPORT xferkit-mpi-targets)
+  install(EXPORT xferkit-mpi-targets NAMESPACE xferkit:: DESTINATION ${package_dir})
+endif()
 configure_file(cmake/xferkit-config.cmake.in package/xferkit-config.cmake @ONLY)
 write_basic_package_version_file(package/xferkit-config-version.cmake
   COMPATIBILITY SameMajorVersion)

@@ -42,3 +42,7 @@ if(XFERKIT_BUILD_COMMAND)
   set_target_properties(xferkit_cli PROPERTIES OUTPUT_NAME xferkit)
   add_subdirectory(cli)
 endif()
+
+if(XFERKIT_BUILD_MPI AND MPI_CXX_FOUND)
+  add_subdirectory(mpi)
+endif()

@@ -1,0 +1,1 @@
+xferkit_add_program(xferkit-mpi-bench picks.cpp LIBRARIES xferkit::mpi xferkit_workloads)

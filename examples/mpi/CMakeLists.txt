@@ -1,0 +1,1 @@
+xferkit_add_program(example-mpi-halo halo.cu LIBRARIES xferkit::mpi)
