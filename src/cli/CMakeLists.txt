@@ -1,5 +1,5 @@
 # Tunes any list of jobs. It knows nothing of the bundled workloads.
-add_library(xferkit_tuning STATIC output.cpp progress_line.cpp tuning.cpp values.cpp)
+add_library(xferkit_tuning STATIC launcher.cpp output.cpp progress_line.cpp tuning.cpp values.cpp)
 xferkit_set_build_options(xferkit_tuning)
 target_link_libraries(xferkit_tuning PUBLIC xferkit_internals)
 

@@ -4,6 +4,7 @@
 #include <memory>
 
 #include "cli/commands.hpp"
+#include "cli/launcher.hpp"
 #include "cli/output.hpp"
 #include "cli/progress_line.hpp"
 #include "doctor/print.hpp"
@@ -50,6 +51,8 @@ class examination {
   }
 
   exit_status examine_machine() const {
+    hand_over_under_launcher("xferkit-mpi-doctor", {device_ ? std::to_string(*device_) : "",
+                                                    output_.json_path().value_or("")});
     const doctor::machine_facts facts = measure();
     doctor::print(output_.text(), facts);
     output_.write_json(doctor::to_json_text(facts));

@@ -22,6 +22,7 @@ class output {
   /// For people: standard output, or standard error if the JSON goes to standard output.
   [[nodiscard]] std::ostream& text() const;
 
+  [[nodiscard]] const std::optional<std::string>& json_path() const { return json_path_; }
   [[nodiscard]] bool wants_json() const { return json_path_.has_value(); }
   /// Does nothing without `--json`. A file is replaced in one step.
   void write_json(std::string_view document) const;

@@ -13,3 +13,7 @@ target_include_directories(xferkit_mpi PRIVATE ..)
 target_link_libraries(xferkit_mpi
   PUBLIC xferkit::xferkit MPI::MPI_CXX
   PRIVATE $<BUILD_INTERFACE:nlohmann_json::nlohmann_json>)
+
+if(XFERKIT_BUILD_COMMAND)
+  add_subdirectory(doctor)
+endif()

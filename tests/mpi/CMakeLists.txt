@@ -6,7 +6,11 @@ endif()
 
 xferkit_add_tests(mpi failures.cpp launch.cpp launches.cpp placement.cpp ranks.cpp tuning.cpp
   LIBRARIES xferkit::mpi)
-foreach(program example-mpi-halo xferkit-mpi-bench)
+if(XFERKIT_BUILD_COMMAND)
+  target_sources(test_mpi PRIVATE doctor.cpp)
+  target_link_libraries(test_mpi PRIVATE xferkit_allocation)
+endif()
+foreach(program xferkit_cli example-mpi-halo xferkit-mpi-bench)
   if(TARGET ${program})
     add_dependencies(test_mpi ${program})
   endif()
