@@ -6,6 +6,7 @@
 #include <catch2/catch_test_macros.hpp>
 
 #include <chrono>
+#include <cstdint>
 #include <future>
 #include <numeric>
 #include <vector>
@@ -32,22 +33,6 @@ class stream_gate {
   std::promise<void> key_;
   std::future<void> opened_ = key_.get_future();
   bool gave_up_ = false;
-};
-
-class counted_scratch final : public xferkit::detail::scratch_source {
- public:
-  explicit counted_scratch(xferkit::chunk& c) : source_(c.scratch_source) {
-    c.scratch_source = this;
-  }
-  void* take(std::size_t count, std::size_t element_size) override {
-    ++takes_;
-    return source_->take(count, element_size);
-  }
-  [[nodiscard]] int takes() const { return takes_; }
-
- private:
-  xferkit::detail::scratch_source* source_;
-  int takes_ = 0;
 };
 
 constexpr std::size_t scanned_row = 5000;
@@ -93,21 +78,26 @@ TEST_CASE("Thrust gives right results in chunks", "[gpu][sanitize]") {
 TEST_CASE("Thrust takes its storage from scratch, and does not wait for the stream", "[gpu]") {
   xferkit::context& device = xferkit::test::shared_gpu();
   const xferkit::plan whole("pinned");
+  // Warm scratch memory is one block, handed out in order, so two marks show what went between.
+  std::uintptr_t taken = 0;
+  const auto marked_scan = [&](xferkit::chunk c, const int* x, int* y) {
+    const auto mark = [&] { return reinterpret_cast<std::uintptr_t>(c.scratch<char>(1)); };
+    const std::uintptr_t first = mark();
+    scan_rows(c, x, y);
+    taken = mark() - first;
+  };
   // The first run loads kernels and allocates, both of which may wait.
-  device.run(scanned_rows().job().gpu(scan_rows), whole);
+  device.run(scanned_rows().job().gpu(marked_scan), whole);
 
   scanned_rows data;
   stream_gate gate;
-  int takes = 0;
   const auto gated = [&](xferkit::chunk c, const int* x, int* y) {
-    counted_scratch scratch(c);
     gate.close(c.stream);
-    scan_rows(c, x, y);
+    marked_scan(c, x, y);
     gate.open();
-    takes = scratch.takes();
   };
   device.run(data.job().gpu(gated), whole);
   CHECK_FALSE(gate.gave_up());
-  CHECK(takes >= static_cast<int>(scanned_rows::rows));
+  CHECK(taken > scanned_rows::rows * 256);
   CHECK(data.y == data.expected);
 }
