@@ -40,6 +40,7 @@ endif()
 if(XFERKIT_BUILD_COMMAND)
   xferkit_add_program(xferkit_cli LIBRARIES xferkit_workloads xferkit_internals CLI11::CLI11)
   set_target_properties(xferkit_cli PROPERTIES OUTPUT_NAME xferkit)
+  add_subdirectory(bench)
   add_subdirectory(cli)
 endif()
 

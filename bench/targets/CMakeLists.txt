@@ -1,10 +1,14 @@
+# The parts that need no device, which the tests link too.
+add_library(xferkit_scoring STATIC scoreboard.cpp timing.cpp)
+xferkit_set_build_options(xferkit_scoring)
+target_include_directories(xferkit_scoring INTERFACE ${PROJECT_SOURCE_DIR}/bench)
+target_link_libraries(xferkit_scoring PUBLIC xferkit_internals)
+
 xferkit_add_program(xferkit-target-bench
   copies.cpp
   experiment.cpp
   footprint.cpp
   main.cpp
   runs.cpp
-  scoreboard.cpp
   searches.cpp
-  timing.cpp
-  LIBRARIES xferkit_workloads benchmark::benchmark)
+  LIBRARIES xferkit_scoring xferkit_workloads benchmark::benchmark)

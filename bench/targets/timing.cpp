@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "report/statistics.hpp"
+#include "system/process.hpp"
 
 namespace xferkit::targets {
 namespace {
@@ -15,10 +16,6 @@ constexpr double burst_seconds = 500e-6;
 /// What a run this long inherits is too small to matter.
 constexpr double long_run_seconds = 20e-3;
 
-double now() {
-  return std::chrono::duration<double>(std::chrono::steady_clock::now().time_since_epoch()).count();
-}
-
 std::vector<double> repeat_for(const action& run, double seconds) {
   std::vector<double> samples;
   for (double spent = 0; spent < seconds;) spent += samples.emplace_back(seconds_of(run));
@@ -28,9 +25,9 @@ std::vector<double> repeat_for(const action& run, double seconds) {
 }  // namespace
 
 double seconds_of(const action& run) {
-  const auto start = std::chrono::steady_clock::now();
+  const detail::stopwatch clock;
   run();
-  return std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count();
+  return clock.seconds();
 }
 
 turn warm(action run) {
@@ -51,8 +48,8 @@ std::vector<double> interleave(const std::vector<turn>& contestants, std::size_t
                                double seconds) {
   const std::size_t count = contestants.size();
   std::vector<std::vector<double>> samples(count);
-  const double end = now() + seconds;
-  for (std::size_t round = 0; round < least_rounds || now() < end; ++round) {
+  const detail::stopwatch clock;
+  for (std::size_t round = 0; round < least_rounds || clock.seconds() < seconds; ++round) {
     for (std::size_t place = 0; place < count; ++place) {
       const std::size_t next = (round + place) % count;
       samples[next].push_back(contestants[next]());

@@ -5,6 +5,7 @@
 namespace xferkit::cli {
 
 // Each is defined in the .cpp file of its name, and listed in main.cpp.
+[[nodiscard]] command bench_command();
 [[nodiscard]] command tune_command();
 [[nodiscard]] command doctor_command();
 

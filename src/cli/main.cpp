@@ -4,6 +4,7 @@ int main(int argc, char** argv) {
   using namespace xferkit::cli;
   const std::vector<command> commands{
       tune_command(),
+      bench_command(),
       doctor_command(),
   };
   return static_cast<int>(run_command_line(commands, argc, argv));
