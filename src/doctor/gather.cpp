@@ -178,12 +178,17 @@ machine_facts gather_facts(const context& device) {
 machine_facts gather_facts(std::optional<int> device) {
   context_options options;
   options.device = device;
+  std::optional<context> opened;
   try {
-    return gather_facts(context(options));
+    opened.emplace(options);
   } catch (const error& failure) {
-    if (failure.code() != errc::no_device) throw;
+    // A card that is full, or held exclusively, fails to open with other codes than `no_device`.
+    const errc code = failure.code();
+    if (code != errc::no_device && code != errc::device_failure && code != errc::out_of_memory)
+      throw;
     return facts_without_gpu(failure.what());
   }
+  return gather_facts(*opened);
 }
 
 }  // namespace xferkit::doctor

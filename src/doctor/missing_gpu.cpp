@@ -58,7 +58,8 @@ finding explain_missing_gpu(const machine_facts& facts) {
   return missing("no_gpu", "CUDA cannot open the GPU",
                  facts.nvml_problem ? "NVML fails too: " + *facts.nvml_problem + "."
                                     : "The driver seems complete.",
-                 "See which GPUs nvidia-smi -L lists. After a driver update, reboot.");
+                 "See in nvidia-smi whether the GPU exists, and whether another process holds it. "
+                 "After a driver update, reboot.");
 }
 
 }  // namespace xferkit::doctor

@@ -18,7 +18,7 @@ bool path_exists(const std::string& path) {
 }
 
 std::optional<std::string> read_setting(const std::string& path) {
-  const std::string line(trim(read_line(path).value_or("")));
+  std::string line(trim(read_line(path).value_or("")));
   if (line.empty()) return std::nullopt;
   return line;
 }
