@@ -9,7 +9,7 @@ set_target_properties(xferkit_mpi PROPERTIES
   INSTALL_RPATH $ORIGIN
   ARCHIVE_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib
   LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib)
-target_include_directories(xferkit_mpi PRIVATE ..)
+target_include_directories(xferkit_mpi PRIVATE ${PROJECT_SOURCE_DIR}/src)
 target_link_libraries(xferkit_mpi
   PUBLIC xferkit::xferkit MPI::MPI_CXX
   PRIVATE $<BUILD_INTERFACE:nlohmann_json::nlohmann_json>)

@@ -53,6 +53,10 @@ TEST_CASE("Every sample takes as long as the slowest rank's", "[.host-ranks]") {
     CHECK(!each.samples_seconds.empty());
     for (const double seconds : each.samples_seconds) CHECK(seconds >= 10e-3);
   }
+
+  // The other ranks' own runs are much shorter, which is no reason to tune again.
+  for (int run = 0; my_rank() != 2 && run < 30; ++run) device.run(work);
+  CHECK(has_note(mpi::tune_once(world(), device, work), "nothing was run"));
 }
 
 TEST_CASE("One rank's time budget ends the search for all", "[.host-ranks]") {
