@@ -54,7 +54,7 @@ class copy_bench {
 
   [[nodiscard]] action by_xferkit() {
     return verified(pageable_.data(),
-                    [this](word* to, word* from) { owner_.copy(from, to, expected_.size()); });
+                    [this](word* to, word* from) { owner_.copy(from, expected_.size(), to); });
   }
   [[nodiscard]] action by_cuda() { return by_cuda(pageable_.data()); }
   [[nodiscard]] action by_cuda_from_pinned() {

@@ -63,6 +63,10 @@ class [[nodiscard]] buffer {
     return split_at(detail::range_data(offsets), std::size(offsets));
   }
 
+  /// On an `in` that is itself a list of items + 1 offsets: the function gets its chunk's
+  /// `c.size + 1` of them, with the pointer at item `c.begin`.
+  buffer split_offsets() const { return split().halo(0, 1).ghosts(0, 1); }
+
   /// On a split `in`: the function may also read this many items before and after its chunk,
   /// where the buffer has them.
   buffer halo(std::size_t before, std::size_t after) const {
@@ -206,7 +210,8 @@ buffer<pitched<T>> inout(const region<T>& block) {
 
 /// A result that all chunks contribute to. Each chunk gets a partial result filled with `identity`;
 /// the target becomes the partials combined elementwise by `operation(total, partial)`, on the
-/// host and in chunk order. The target is a scalar or a range that the host can write.
+/// host and in chunk order. The target is a scalar or a range that the host can write; its old
+/// value does not count.
 template <class T, class Operation>
 buffer<T*> reduce(T* target, std::size_t count, const std::remove_const_t<T>& identity,
                   Operation operation) {

@@ -1,7 +1,5 @@
 #pragma once
 
-#include <xferkit/detail/scratch_source.hpp>
-
 #include <cstddef>
 
 struct CUstream_st;
@@ -14,6 +12,10 @@ struct CUstream_st;
 
 namespace xferkit {
 
+namespace detail {
+class scratch_source;
+}
+
 /// The same type as `cudaStream_t`, without CUDA's headers.
 using stream_t = ::CUstream_st*;
 
@@ -24,24 +26,37 @@ struct chunk {
   std::size_t total = 0;  ///< The number of items in the whole job.
   /// All GPU work goes here. The same stream for a context's life; null in a `.cpu` function.
   stream_t stream = nullptr;
-  detail::scratch_source* scratch_source = nullptr;  ///< Not API.
+  
+  chunk() = default;
+  /// For calling a function yourself, as in a unit test. Such a chunk has no scratch memory.
+  chunk(std::size_t first, std::size_t items, std::size_t all_items, stream_t on = nullptr)
+      : begin(first), size(items), total(all_items), stream(on) {}
 
   /// Uninitialised, 256-byte aligned room for `count` elements, in the memory that the function
   /// computes in. It lives until the chunk's work ends, and costs no allocation once warm.
   /// Throws `error` if the device budget cannot give it.
   template <class T>
   [[nodiscard]] T* scratch(std::size_t count) const {
-    return static_cast<T*>(scratch_source->take(count, sizeof(T)));
+    return static_cast<T*>(take_scratch(count, sizeof(T)));
   }
+
+ private:
+  friend class detail::scratch_source;
+
+  [[nodiscard]] void* take_scratch(std::size_t count, std::size_t element_size) const;
+
+  detail::scratch_source* scratch_ = nullptr;
 };
 
 /// A chunk's part of a buffer declared with `.split_at(offsets)`.
-/// The buffer's element `i` is `data[i - first]`.
 template <class T>
 struct ragged {
-  T* data = nullptr;
+  T* data = nullptr;      ///< The part's first element.
   std::size_t first = 0;  ///< `offsets[c.begin]`
   std::size_t count = 0;  ///< `offsets[c.begin + c.size] - first`; may be 0.
+
+  /// The element with this index in the whole buffer, as the offsets count.
+  [[nodiscard]] XFERKIT_DETAIL_HOST_DEVICE T& operator[](std::size_t index) const { return data[index - first]; }
 };
 
 /// Rows of a buffer declared as a `region`. The pitch depends on the plan, so always use it.

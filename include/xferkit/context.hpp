@@ -47,7 +47,8 @@ class context {
   void run(const any_job& work, const plan& chosen, after earlier = {});
 
   /// Like `run`, but returns at once. A thread of the context calls the job's function, and takes
-  /// submitted jobs in order. The job is copied; its buffers are not.
+  /// submitted jobs in order. The job is copied; its buffers are not. Other calls that use the
+  /// device, and those of `kept` objects, first wait for all submitted runs.
   submission submit(const any_job& work, after earlier = {});
   submission submit(const any_job& work, const plan& chosen, after earlier = {});
 
@@ -66,11 +67,11 @@ class context {
   /// `context_options::frozen_decisions`.
   void export_decisions(const std::string& path);
 
-  /// Does what `cudaMemcpy` does, between memory of any kinds, and is much faster for large
-  /// pageable memory. The two must not overlap, and ranges must be equally long.
+  /// A blocking copy between memory of any kinds, ordered as `cudaMemcpy` is, and much faster for
+  /// large pageable memory. The two must not overlap, and ranges must be equally long.
   template <class T>
-  void copy(const T* source, T* destination, std::size_t count) {
-    copy_elements(source, count, destination, count, detail::describe_element<T>().size);
+  void copy(const T* source, std::size_t count, T* destination) {
+  copy_elements(source, count, destination, count, detail::describe_element<T>().size);
   }
   template <class Source, class Destination, class T = detail::borrowed_element<Destination>,
             class = std::enable_if_t<detail::is_range<Source>>>

@@ -20,9 +20,10 @@ class plan {
  public:
   /// No plan: `policy()` is empty.
   plan() = default;
-  explicit plan(std::string_view policy);
+  /// The same as `parse`.
+explicit plan(std::string_view text);
 
-  [[nodiscard]] static plan parse(std::string_view text);
+  [[nodiscard]] static plan parse(std::string_view text) { return plan(text); }
   /// Text that parses to an equal plan, with the keys in alphabetical order.
   [[nodiscard]] std::string text() const;
 

@@ -20,6 +20,14 @@ enum class kernel_view {
   managed,  ///< In managed memory, prefetched to the device and back.
 };
 
+/// What becomes of staged data in the CPU's caches. Some CPUs serve the link at half its speed from
+/// a core's own caches.
+enum class staging_cache {
+  keep,    ///< Plain copies.
+  demote,  ///< Push it on to the shared cache, if the CPU can. Threads then copy more slowly.
+  bypass,  ///< Write it straight to memory: faster for each thread, but more work for the memory.
+};
+
 /// The way that one buffer travels. Device memory ignores it; `reduce` and `append` results are
 /// always copied.
 struct route {
@@ -45,10 +53,8 @@ struct schedule {
   std::size_t threads = 1;
   /// Start and end with smaller chunks, so that the pipeline fills and drains quickly.
   bool ramp = false;
-  /// Push staged data out of each core's own caches, which some CPUs serve to the link at half its
-  /// speed. The threads then copy more slowly. No effect on a CPU that cannot do it.
-  bool demote = false;
-  /// How many of `threads` take chunks for the `.cpu` function. All of them: the GPU is not used.
+  staging_cache cache = staging_cache::keep;
+/// How many of `threads` take chunks for the `.cpu` function. All of them: the GPU is not used.
   std::size_t cpu_threads = 0;
   /// If set, the job's contender of this name runs, and the rest is ignored.
   std::string contender;

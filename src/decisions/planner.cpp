@@ -225,7 +225,7 @@ void planner::advance_online(const bound_job& job, record& known) {
   if (search.settled()) known.drift.emplace(search.best_seconds(), search.bytes(), 1.25, 5e-6);
 }
 
-report planner::tune(const bound_job& job, const tune_options& options, consensus& team) {
+report planner::tune(const bound_job& job, const tune_options& options, consensus& team) try {
   record& known = record_for(job);
   const device_description& device = machine_.device.description;
   if (!sensors_) sensors_ = open_sensors(device.uuid, device.pci_id);
@@ -256,6 +256,8 @@ report planner::tune(const bound_job& job, const tune_options& options, consensu
   // The next run is then a warm one, if the memory can be had.
   static_cast<void>(failure_of([&] { machine_.runner.acquire(job, arrange(job, known.chosen)); }));
   return std::move(result.report);
+} catch (const error& failure) {
+  throw in_context(failure, *job.source, plan());  // Only copies were written.
 }
 
 std::optional<report> planner::recall(const bound_job& job, const tune_options& options,

@@ -34,9 +34,9 @@ void chunk_slot::assign(run_state& run, std::size_t chunk_index, bool first) {
   run_ = &run;
   index_ = chunk_index;
   first_ = first;
-  part_ = run.chunk_at(chunk_index);
+  part_ = scratch_.serving(run.chunk_at(chunk_index));
   part_.stream = device_.queues->stream();
-  part_.scratch_source = &scratch_;
+  
 
   const std::size_t count = run.job->buffers.size();
   views_.resize(count);
@@ -75,7 +75,7 @@ segment chunk_slot::segment_for(std::size_t buffer) const {
   moved.window = seen.first;
   moved.through_ring = at.uses_ring();
   moved.pageable = bound.memory == memory_kind::pageable && at.way.host == host_access::direct;
-  moved.demote = run_->laid.demote;
+  moved.cache = run_->laid.cache;
   moved.streaming = bound.bytes > streaming_bytes;
   if (at.window == memory_kind::device) {
     moved.step = segment::device_step::copy;

@@ -47,9 +47,8 @@ void host_caller::take_chunks(run_state& run, chunk_function& function, stream_t
   counters_.resize(arguments_.size());
   partials_.resize(arguments_.size());
   while (const auto index = run.claim_chunk()) {
-    chunk part = run.chunk_at(*index);
+    chunk part = (device_scratch != nullptr ? device_scratch : this)->serving(run.chunk_at(*index));
     part.stream = stream;
-    part.scratch_source = device_scratch != nullptr ? device_scratch : this;
     scratch_taken_ = 0;
     prepare_arguments(run, part);
     run.note_writing();

@@ -1,10 +1,9 @@
 #pragma once
 
-#include <xferkit/detail/scratch_source.hpp>
-
 #include <vector>
 
 #include "execute/run_state.hpp"
+#include "job/scratch_source.hpp"
 
 namespace xferkit::detail {
 

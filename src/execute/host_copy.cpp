@@ -17,8 +17,11 @@ constexpr std::size_t line_bytes = 64;
 
 #if defined(__x86_64__)
 
-// The source is read once too, so it is fetched in the way that leaves least of it in the caches.
-constexpr std::size_t read_ahead = 1024;
+// The hardware's prefetcher stops at each page.
+template <bool Lightly>
+[[gnu::always_inline]] inline void read_ahead(const std::byte* from) {
+  __builtin_prefetch(from + (Lightly ? 1024 : 4096), 0, Lightly ? 0 : 2);
+}
 
 struct cache_instructions {
   bool unordered_flush = false;  ///< The ordered one is over ten times slower.
@@ -37,28 +40,31 @@ const cache_instructions& instructions() {
   return found;
 }
 
+template <bool Lightly>
 __attribute__((target("avx512f"))) void stream_lines_avx512(std::byte* to, const std::byte* from,
                                                             std::size_t bytes) {
   for (std::size_t at = 0; at < bytes; at += sizeof(__m512i)) {
-    __builtin_prefetch(from + at + read_ahead, 0, 0);
+    read_ahead<Lightly>(from + at);
     _mm512_stream_si512(reinterpret_cast<__m512i*>(to + at), _mm512_loadu_si512(from + at));
   }
 }
 
+template <bool Lightly>
 __attribute__((target("avx"))) void stream_lines_avx(std::byte* to, const std::byte* from,
                                                      std::size_t bytes) {
   for (std::size_t at = 0; at < bytes; at += sizeof(__m256i)) {
-    __builtin_prefetch(from + at + read_ahead, 0, 0);
+    read_ahead<Lightly>(from + at);
     _mm256_stream_si256(reinterpret_cast<__m256i*>(to + at),
                         _mm256_loadu_si256(reinterpret_cast<const __m256i*>(from + at)));
   }
 }
 
+template <bool Lightly>
 void stream_lines(std::byte* to, const std::byte* from, std::size_t bytes) {
   if (__builtin_cpu_supports("avx512f")) {
-    stream_lines_avx512(to, from, bytes);
+    stream_lines_avx512<Lightly>(to, from, bytes);
   } else if (__builtin_cpu_supports("avx")) {
-    stream_lines_avx(to, from, bytes);
+    stream_lines_avx<Lightly>(to, from, bytes);
   } else {
     std::memcpy(to, from, bytes);
   }
@@ -73,6 +79,7 @@ __attribute__((target("clflushopt"))) void flush_line(const std::byte* line) {
 #else
 
 // Arm's cores notice long runs of stores, and stream them by themselves.
+template <bool Lightly>
 void stream_lines(std::byte* to, const std::byte* from, std::size_t bytes) {
   std::memcpy(to, from, bytes);
 }
@@ -85,9 +92,8 @@ void flush_line([[maybe_unused]] const std::byte* line) {
 
 #endif
 
-}  // namespace
-
-void copy_streaming(std::byte* to, const std::byte* from, std::size_t bytes) {
+template <bool Lightly>
+void stream(std::byte* to, const std::byte* from, std::size_t bytes) {
   if (bytes < 16 * line_bytes) {
     std::memcpy(to, from, bytes);
     return;
@@ -95,8 +101,22 @@ void copy_streaming(std::byte* to, const std::byte* from, std::size_t bytes) {
   const std::size_t head = round_up(address_of(to), line_bytes) - address_of(to);
   const std::size_t body = round_down(bytes - head, line_bytes);
   std::memcpy(to, from, head);
-  stream_lines(to + head, from + head, body);
+  stream_lines<Lightly>(to + head, from + head, body);
   std::memcpy(to + head + body, from + head + body, bytes - head - body);
+}
+
+}  // namespace
+
+void copy_plainly(std::byte* to, const std::byte* from, std::size_t bytes) {
+  std::memcpy(to, from, bytes);
+}
+
+void copy_streaming(std::byte* to, const std::byte* from, std::size_t bytes) {
+  stream<false>(to, from, bytes);
+}
+
+void copy_streaming_lightly(std::byte* to, const std::byte* from, std::size_t bytes) {
+  stream<true>(to, from, bytes);
 }
 
 #if defined(__x86_64__)
@@ -121,10 +141,12 @@ void demote(const std::byte* /*data*/, std::size_t /*bytes*/) {}
 
 #endif
 
-bool is_demoting_worthwhile(std::size_t bytes, std::size_t busier_way, std::size_t threads) {
-  const bool one_way = bytes <= busier_way + busier_way / 4;
-  return can_demote() && threads >= 12 && busier_way >= 2 * mib &&
-         (one_way || busier_way <= 16 * mib);
+// Few threads are the limit themselves. Many have time to demote, which only a job that fits in
+// their caches needs.
+staging_cache usual_staging_cache(std::size_t bytes, std::size_t threads) {
+  if (bytes < 2 * mib) return staging_cache::keep;
+  if (threads < 12) return staging_cache::bypass;
+  return bytes <= 32 * mib && can_demote() ? staging_cache::demote : staging_cache::keep;
 }
 
 void flush_from_caches(const std::byte* data, std::size_t bytes) {

@@ -1,23 +1,26 @@
 #pragma once
 
+#include <xferkit/schedule.hpp>
+
 #include <cstddef>
 
 namespace xferkit::detail {
 
-/// `memcpy` with stores that bypass the cache, for a destination too large to stay there: the
-/// memory is then written without being read first.
+using copy_function = void (*)(std::byte* to, const std::byte* from, std::size_t bytes);
+
+void copy_plainly(std::byte* to, const std::byte* from, std::size_t bytes);
+/// With stores that bypass the caches, so that the destination is written without being read first.
 void copy_streaming(std::byte* to, const std::byte* from, std::size_t bytes);
+/// The same, a little slower, and leaving little of the source in the core's caches either.
+void copy_streaming_lightly(std::byte* to, const std::byte* from, std::size_t bytes);
 
 /// Whether the CPU can move lines from a core's own caches to the shared one.
 [[nodiscard]] bool can_demote();
 /// Does so for these bytes, if it can.
 void demote(const std::byte* data, std::size_t bytes);
 
-/// A first guess, for staging `bytes` in all of which `busier_way` go one way: the threads must
-/// have time to spare, which they do if there are many and the traffic is short or goes mostly one
-/// way.
-[[nodiscard]] bool is_demoting_worthwhile(std::size_t bytes, std::size_t busier_way,
-                                          std::size_t threads);
+/// A first guess for staging this many bytes each way.
+[[nodiscard]] staging_cache usual_staging_cache(std::size_t bytes, std::size_t threads);
 
 /// Evicts these bytes from the CPU's caches.
 void flush_from_caches(const std::byte* data, std::size_t bytes);

@@ -35,8 +35,8 @@ void in_place_launch::run() {
 
 void in_place_launch::invoke() {
   scratch_.begin_chunk();
-  const chunk whole{0, job_->items, job_->source->items, device_.queues->stream(), &scratch_};
-  (*job_->device_function)(whole, arguments_.data());
+  const chunk whole{0, job_->items, job_->source->items, device_.queues->stream()};
+(*job_->device_function)(scratch_.serving(whole), arguments_.data());
 }
 
 }  // namespace xferkit::detail

@@ -5,7 +5,6 @@
 
 #include "backend/packed_tile.hpp"
 #include "execute/chunking.hpp"
-#include "execute/host_copy.hpp"
 #include "execute/routing.hpp"
 #include "execute/shape.hpp"
 #include "job/arithmetic.hpp"
@@ -141,7 +140,7 @@ void check_form(const bound_job& job, const schedule& plan) {
 void lay_out(const bound_job& job, const schedule& plan, const capabilities& device, layout& laid) {
   laid.need = {};
   laid.managed_in_place = 0;
-  laid.demote = plan.demote && can_demote();
+  laid.cache = plan.cache;
   laid.buffers.assign(job.buffers.size(), {});
   laid.uses_device = plan.contender.empty() && plan.cpu_threads != plan.threads;
   if (!plan.contender.empty()) return cut_chunks(job, 0, false, 1, laid.bounds);

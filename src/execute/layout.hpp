@@ -44,7 +44,7 @@ struct layout {
   ring_layout up;
   ring_layout down;
   bool uses_device = true;
-  bool demote = false;
+  staging_cache cache = staging_cache::keep;
   by_kind<std::size_t> need;         ///< The size of each arena.
   std::size_t managed_in_place = 0;  ///< The user's managed bytes that move to the device.
 

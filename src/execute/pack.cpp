@@ -84,12 +84,12 @@ template <class Word>
 
 template <class Word>
 [[gnu::always_inline]] inline void pack_words(std::byte* to, const std::byte* from,
-                                              packed_tile* tiles, std::size_t count) {
+                                              packed_tile* tiles, std::size_t count, copy_function copy) {
   constexpr std::size_t sample_words = 32;
   std::size_t unwritten = 0;  // Tiles that do not pack are copied together, which is faster.
   const auto copy_up_to = [&](std::size_t end) {
     const std::size_t at = unwritten * tile_bytes;
-    std::memcpy(to + at, from + at, (end - unwritten) * tile_bytes);
+    copy(to + at, from + at, (end - unwritten) * tile_bytes);
   };
   for (std::size_t i = 0; i < count; ++i) {
     const std::byte* source = from + i * tile_bytes;
@@ -108,27 +108,27 @@ template <class Word>
 
 [[gnu::always_inline]] inline void pack_any(std::byte* to, const std::byte* from,
                                             packed_tile* tiles, std::size_t count,
-                                            std::size_t word_bytes) {
-  if (word_bytes == 8) return pack_words<std::uint64_t>(to, from, tiles, count);
-  pack_words<std::uint32_t>(to, from, tiles, count);
+                                            std::size_t word_bytes, copy_function copy) {
+  if (word_bytes == 8) return pack_words<std::uint64_t>(to, from, tiles, count, copy);
+  pack_words<std::uint32_t>(to, from, tiles, count, copy);
 }
 
 #if defined(__x86_64__)
 __attribute__((target("avx2"))) void pack_avx2(std::byte* to, const std::byte* from,
                                                packed_tile* tiles, std::size_t count,
-                                               std::size_t word_bytes) {
-  pack_any(to, from, tiles, count, word_bytes);
+                                               std::size_t word_bytes, copy_function copy) {
+  pack_any(to, from, tiles, count, word_bytes, copy);
 }
 #endif
 
 }  // namespace
 
 void pack_tiles(std::byte* to, const std::byte* from, packed_tile* tiles, std::size_t count,
-                std::size_t word_bytes) {
+                std::size_t word_bytes, copy_function copy) {
 #if defined(__x86_64__)
-  if (__builtin_cpu_supports("avx2")) return pack_avx2(to, from, tiles, count, word_bytes);
+  if (__builtin_cpu_supports("avx2")) return pack_avx2(to, from, tiles, count, word_bytes, copy);
 #endif
-  pack_any(to, from, tiles, count, word_bytes);
+  pack_any(to, from, tiles, count, word_bytes, copy);
 }
 
 }  // namespace xferkit::detail

@@ -89,7 +89,7 @@ void plain_copier::copy_as_job(std::byte* host, std::byte* device, std::size_t b
       std::min({workers_.size(), most_copy_threads, divide_up(bytes, bytes_per_thread)});
   schedule_.block_bytes = std::clamp(floor_power_of_two(bytes / 4), 256 * kib, 4 * mib);
   schedule_.depth = 10;
-  schedule_.demote = is_demoting_worthwhile(bytes, bytes, schedule_.threads);
+  schedule_.cache = usual_staging_cache(bytes, schedule_.threads);
   schedule_.ramp = bytes >= 8 * mib;
   schedule_.routes.assign(1, {schedule_.threads > 1 ? host_access::staged : host_access::direct});
 

@@ -1,7 +1,6 @@
 #include "execute/segment.hpp"
 
 #include <algorithm>
-#include <cstring>
 #include <limits>
 
 #include "execute/host_copy.hpp"
@@ -14,25 +13,25 @@ namespace xferkit::detail {
 namespace {
 
 void fill_share(const segment& moved, std::size_t first, std::size_t count) {
+const copy_function copy = moved.cache == staging_cache::bypass ? copy_streaming : copy_plainly;
   if (moved.tiles != nullptr) {
     pack_tiles(moved.staging + first, moved.host.at(moved.offset + first),
-               moved.tiles + first / tile_bytes, count / tile_bytes, moved.pack_word);
+               moved.tiles + first / tile_bytes, count / tile_bytes, moved.pack_word, copy);
     first += round_down(count, tile_bytes);
     count %= tile_bytes;
   }
   moved.host.for_each_stretch(moved.offset + first, count,
                               [&](const std::byte* from, std::size_t done, std::size_t bytes) {
-                                std::memcpy(moved.staging + first + done, from, bytes);
+                                copy(moved.staging + first + done, from, bytes);
                               });
 }
 
 void drain_share(const segment& moved, std::size_t first, std::size_t count) {
-  moved.host.for_each_stretch(moved.offset + first, count,
-                              [&](std::byte* to, std::size_t done, std::size_t bytes) {
-                                const std::byte* from = moved.staging + first + done;
-                                if (moved.streaming) return copy_streaming(to, from, bytes);
-                                std::memcpy(to, from, bytes);
-                              });
+  copy_function copy = moved.cache == staging_cache::bypass ? copy_streaming : copy_streaming_lightly;
+  if (!moved.streaming) copy = copy_plainly;
+  moved.host.for_each_stretch(moved.offset + first, count, [&](std::byte* to, std::size_t done, std::size_t bytes) {
+    copy(to, moved.staging + first + done, bytes);
+  });
 }
 
 template <direction Way>
@@ -40,7 +39,7 @@ void run_host_step(const void* work, std::size_t first, std::size_t count) {
   const trace_range traced(Way == direction::up ? "fill" : "drain");
   const auto& moved = *static_cast<const segment*>(work);
   const auto copy = Way == direction::up ? fill_share : drain_share;
-  if (!moved.demote) return copy(moved, first, count);
+  if (moved.cache != staging_cache::demote) return copy(moved, first, count);
   // A tile at a time, while its lines are still in the first-level cache.
   for (std::size_t at = first; at < first + count; at += tile_bytes) {
     std::size_t bytes = std::min(tile_bytes, first + count - at);

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <xferkit/schedule.hpp>
+
 #include <atomic>
 #include <cstddef>
 
@@ -25,7 +27,7 @@ struct segment {
   bool through_ring = false;  ///< `staging` is to be found in a ring's block.
   bool pageable = false;      ///< Parts of the host's memory may still be pinned.
   bool streaming = false;     ///< The host's side is too large for the caches.
-  bool demote = false;
+  staging_cache cache = staging_cache::keep;
   std::size_t pack_word = 0;  ///< The word size to pack by, or 0.
   packed_tile* tiles = nullptr;
 };

@@ -1,1 +1,1 @@
-target_sources(xferkit PRIVATE error.cpp kinds.cpp plan.cpp text.cpp units.cpp)
+target_sources(xferkit PRIVATE chunk.cpp error.cpp kinds.cpp plan.cpp text.cpp units.cpp)

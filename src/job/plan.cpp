@@ -38,11 +38,8 @@ std::optional<std::size_t> parse_setting(const plan& source, std::string_view ke
   }
 }
 
-plan parse_parts(std::string_view text) {
-  const std::size_t colon = text.find(':');
-  plan parsed(detail::trim(text.substr(0, colon)));
-  if (colon == std::string_view::npos) return parsed;
-  for (const std::string_view entry : detail::split(text.substr(colon + 1), ',')) {
+plan with_settings(plan parsed, std::string_view settings) {
+  for (const std::string_view entry : detail::split(settings, ',')) {
     const auto sides = detail::split(entry, '=');
     if (sides.size() != 2) throw error(errc::invalid_argument, quote(entry) + " is not key=value");
     if (parsed.setting(sides[0])) {
@@ -55,15 +52,14 @@ plan parse_parts(std::string_view text) {
 
 }  // namespace
 
-plan::plan(std::string_view policy) : policy_(policy) {
-  require_name(policy, "a policy's name");
-}
-
-plan plan::parse(std::string_view text) {
+plan::plan(std::string_view text) {
   constexpr std::size_t longest = 4096;
   try {
     if (text.size() > longest) throw error(errc::invalid_argument, "it is over 4096 characters");
-    return parse_parts(text);
+    const std::size_t colon = text.find(':');
+    policy_ = detail::trim(text.substr(0, colon));
+    require_name(policy_, "a policy's name");
+    if (colon != std::string_view::npos) *this = with_settings(*this, text.substr(colon + 1));
   } catch (const error& failure) {
     throw error(errc::invalid_argument, "bad plan text " + quote(text) + ": " + failure.cause() +
                                             " (a plan reads like 'pipelined:chunk=4MiB,depth=6')");

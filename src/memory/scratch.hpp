@@ -1,9 +1,8 @@
 #pragma once
 
-#include <xferkit/detail/scratch_source.hpp>
-
 #include <vector>
 
+#include "job/scratch_source.hpp"
 #include "memory/ledger.hpp"
 
 namespace xferkit::detail {

@@ -24,13 +24,13 @@ class pipelined_policy final : public policy {
 
   [[nodiscard]] schedule arrange(const plan& chosen, const job_shape& shape,
                                  const device_info& device) const override {
-    chosen.allow_only({"block", "chunk", "demote", "depth", "pack", "ramp", "threads", "via"});
+    chosen.allow_only({"block", "cache", "chunk", "depth", "pack", "ramp", "threads", "via"});
     return read_schedule(chosen, shape, device, kernel_view::copied, default_chunk(shape, device));
   }
 
   [[nodiscard]] std::vector<plan> neighbours(const plan& from, const job_shape& shape,
                                              const device_info& device) const override {
-    return steps(from, shape, device).pack().chunk().threads().demote().depth().ramp().taken();
+    return steps(from, shape, device).pack().chunk().threads().cache().depth().ramp().taken();
   }
 };
 

@@ -19,7 +19,8 @@ policy_set::policy_set() {
 
 void policy_set::add(std::shared_ptr<const policy> added) {
   if (!added) throw error(errc::invalid_argument, "the policy is null");
-  std::string name = plan(added->name()).policy();
+  std::string name = added->name();
+  if (plan(name).policy() != name) throw error(errc::invalid_argument, quote(name) + " is not a policy's name");
   for (const member& known : members_) {
     if (known.name == name) {
       throw error(errc::invalid_argument, "there is a policy named " + quote(name) + " already");

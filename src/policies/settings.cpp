@@ -5,7 +5,6 @@
 #include <algorithm>
 #include <cmath>
 
-#include "execute/bound_job.hpp"
 #include "execute/host_copy.hpp"
 #include "job/arithmetic.hpp"
 #include "job/text.hpp"
@@ -30,14 +29,12 @@ std::size_t default_block(const schedule& planned, const job_shape& shape,
   return std::max<std::size_t>(std::min(wanted, most), 256);
 }
 
-traffic staged_traffic(const job_shape& shape) {
-  traffic staged;
-  for (const buffer_shape& buffer : shape.buffers) {
-    if (!needs_staging(buffer)) continue;
-    if (is_input(buffer)) staged.in += buffer.bytes;
-    if (buffer.role != buffer_role::in) staged.out += buffer.bytes;
-  }
-  return staged;
+staging_cache read_cache(const plan& chosen, staging_cache fallback) {
+  const auto name = chosen.setting("cache");
+  if (!name) return fallback;
+  const auto* found = std::find(staging_cache_names.begin(), staging_cache_names.end(), *name);
+  if (found != staging_cache_names.end()) return static_cast<staging_cache>(found - staging_cache_names.begin());
+  throw error(errc::invalid_argument, "setting 'cache' must be keep, demote or bypass, not " + quote(*name));
 }
 
 // A ring that is larger than the cores' own caches together has left them before the link needs it.
@@ -70,8 +67,14 @@ bool is_input(const buffer_shape& buffer) {
 }
 
 std::size_t staged_bytes(const job_shape& shape) {
-  const traffic staged = staged_traffic(shape);
-  return std::max(staged.in, staged.out);
+  std::size_t in = 0;
+  std::size_t out = 0;
+  for (const buffer_shape& buffer : shape.buffers) {
+    if (!needs_staging(buffer)) continue;
+    if (is_input(buffer)) in += buffer.bytes;
+    if (buffer.role != buffer_role::in) out += buffer.bytes;
+  }
+  return std::max(in, out);
 }
 
 bool can_register(const job_shape& shape, const device_info& device) {
@@ -170,12 +173,8 @@ schedule read_schedule(const plan& chosen, const job_shape& shape, const device_
       chosen.number("depth").value_or(default_depth(planned.chunk_bytes, view, shape, device));
   const std::size_t divided = planned.chunk_bytes == 0 ? staged_bytes(shape) : shape.split_bytes;
   planned.ramp = read_switch(chosen, "ramp", divided >= 8 * mib);
-  const traffic staged = staged_traffic(shape);
-  planned.demote = read_switch(
-      chosen, "demote",
-      view == kernel_view::copied && packed.empty() &&
-          is_demoting_worthwhile(staged.in + staged.out, staged_bytes(shape), planned.threads));
-  planned.block_bytes = chosen.bytes("block").value_or(default_block(planned, shape, device));
+    planned.cache = read_cache(chosen, view != kernel_view::copied ? staging_cache::keep : usual_staging_cache(staged_bytes(shape), planned.threads));
+planned.block_bytes = chosen.bytes("block").value_or(default_block(planned, shape, device));
   return planned;
 }
 

@@ -2,12 +2,16 @@
 
 #include <xferkit/policy.hpp>
 
+#include <array>
 #include <cstddef>
 #include <vector>
 
 namespace xferkit::detail {
 
 // The settings that the built-in policies share: their defaults, and what they mean.
+
+/// By `staging_cache`.
+inline constexpr std::array<std::string_view, 3> staging_cache_names{"keep", "demote", "bypass"};
 
 /// Whether any of the buffer's bytes travel.
 [[nodiscard]] bool moves(const buffer_shape& buffer);
@@ -36,7 +40,7 @@ namespace xferkit::detail {
 [[nodiscard]] route route_to(kernel_view view, const buffer_shape& buffer, const plan& chosen);
 
 /// A schedule with every buffer on `route_to(view)`, and with the plan's `chunk`, `depth`,
-/// `threads`, `ramp`, `demote`, `block` and `pack`.
+/// `threads`, `ramp`, `cache`, `block` and `pack`.
 [[nodiscard]] schedule read_schedule(const plan& chosen, const job_shape& shape,
                                      const device_info& device, kernel_view view,
                                      std::size_t fallback_chunk);

@@ -40,8 +40,16 @@ schedule steps::settings_of(const plan& chosen) const {
   return read_schedule(chosen, shape_, device_, kernel_view::copied, 0);
 }
 
+// These settings each gain a few percent at best, so their combinations are not worth timing.
+bool steps::may_vary(std::string_view key) const {
+  const auto keys = {"cache", "depth", "ramp"};
+  return std::none_of(keys.begin(), keys.end(),
+                      [&](const char* other) { return other != key && from_.setting(other); });
+}
+
 // The way back to the default drops the setting, so that no plan has two spellings.
 void steps::toggle(std::string_view key, std::size_t other_value) {
+  if (!may_vary(key)) return;
   plans_.push_back(from_.setting(key) ? from_.without(key) : from_.with_number(key, other_value));
 }
 
@@ -53,10 +61,19 @@ steps& steps::depth() {
   return *this;
 }
 
-steps& steps::demote() {
-  const bool stages = from_.setting("threads") || from_.setting("pack");
-  if (can_demote() && stages && staged_bytes(shape_) >= 1 * mib)
-    toggle("demote", settings_of(from_).demote ? 0 : 1);
+steps& steps::cache() {
+  if (!may_vary("cache") || !from_.setting("threads") || staged_bytes(shape_) < 1 * mib)
+    return *this;
+  const staging_cache usual = settings_of(from_.without("cache")).cache;
+  for (const staging_cache other :
+       {staging_cache::keep, staging_cache::demote, staging_cache::bypass}) {
+    const bool useless =
+        other == staging_cache::demote && (!can_demote() || staged_bytes(shape_) > 64 * mib);
+    if (useless || other == settings_of(from_).cache) continue;
+    plans_.push_back(
+        other == usual ? from_.without("cache")
+                       : from_.with("cache", staging_cache_names[static_cast<std::size_t>(other)]));
+  }
   return *this;
 }
 

@@ -18,7 +18,7 @@ class steps {
   /// The next thread counts up and down, if the plan has one.
   steps& threads();
   steps& ramp();
-  steps& demote();
+  steps& cache();
   /// Packing switched over for each large input that could gain by it.
   steps& pack();
 
@@ -26,6 +26,7 @@ class steps {
 
  private:
   [[nodiscard]] schedule settings_of(const plan& chosen) const;
+  [[nodiscard]] bool may_vary(std::string_view key) const;
   void toggle(std::string_view key, std::size_t other_value);
 
   const plan& from_;

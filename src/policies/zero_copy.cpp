@@ -27,7 +27,7 @@ class zero_copy_policy final : public policy {
 
   [[nodiscard]] schedule arrange(const plan& chosen, const job_shape& shape,
                                  const device_info& device) const override {
-    chosen.allow_only({"chunk", "demote", "depth", "ramp", "threads", "via"});
+    chosen.allow_only({"cache", "chunk", "depth", "ramp", "threads", "via"});
     const bool registered = chosen.setting("via") == "registered";
     return read_schedule(chosen, shape, device, kernel_view::mapped,
                          registered ? 0 : usual_chunk(shape, device));

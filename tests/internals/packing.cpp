@@ -83,8 +83,8 @@ void require_lossless(context& device, std::uint64_t seed, test::placement where
 
 DEVICE_CASE("packing never alters data", "[sanitize]") {
   std::uint64_t seed = 0;
-  for (const char* text : {"pinned:pack=1", "pinned:pack=1,block=100000,demote=1", "pipelined:pack=1,chunk=200KiB",
-                           "mixed:pack=1,chunk=64KiB,routes=copy/map,demote=1"}) {
+  for (const char* text : {"pinned:pack=1", "pinned:pack=1,block=100000,cache=demote", "pipelined:pack=1,chunk=200KiB",
+                           "mixed:pack=1,chunk=64KiB,routes=copy/map,cache=bypass"}) {
     for (const test::placement where : {test::placement::pageable, test::placement::pinned}) {
       require_lossless<std::uint32_t>(source.next(), ++seed, where, text);
       require_lossless<std::uint64_t>(source.next(), ++seed, where, text);
