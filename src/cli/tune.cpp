@@ -56,7 +56,7 @@ class bundled_tuning {
   exit_status run() {
     if (list_) return list();
     context device = tuning_.open_device();
-    if (recipes_.empty()) recipes_ = workloads::catalogue();
+    if (recipes_.empty()) recipes_ = workloads::available_recipes(device);
     if (sizes_.empty()) {
       sizes_.push_back(device.device().ordinal < 0 ? default_host_size : default_gpu_size);
     }

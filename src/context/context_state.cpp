@@ -3,6 +3,7 @@
 #include <xferkit/memory.hpp>
 
 #include "execute/bind.hpp"
+#include "execute/function_scope.hpp"
 
 namespace xferkit::detail {
 
@@ -20,7 +21,8 @@ std::shared_ptr<memory_source> source_of(const context& owner) {
 
 context_state& turn::when_free(context_state* state) {
   context_state& checked = usable(state);
-  if (checked.holder_.load(std::memory_order_relaxed) == std::this_thread::get_id()) {
+  if (checked.holder_.load(std::memory_order_relaxed) == std::this_thread::get_id() ||
+      function_scope::is_inside(checked.machine.device)) {
     throw error(errc::invalid_argument, "a job's function must not call its own context");
   }
   checked.submissions.wait_for_all();

@@ -133,7 +133,10 @@ planner::record planner::make_record(const bound_job& job) {
              stored && !(stored->stale && online_) && still_holds(job, stored->plan)) {
     made.follow(*stored);
   } else {
-    made.chosen = default_plans(job).front();
+    const std::vector<plan> defaults = default_plans(job);
+    const auto possible = std::find_if(defaults.begin(), defaults.end(),
+                                       [&](const plan& each) { return still_holds(job, each); });
+    made.chosen = possible != defaults.end() ? *possible : defaults.front();
     if (online_) start_online(job, made);
   }
   return made;

@@ -1,5 +1,6 @@
 #include "execute/chunk_slot.hpp"
 
+#include "execute/function_scope.hpp"
 #include "execute/pack.hpp"
 #include "job/units.hpp"
 #include "system/trace_range.hpp"
@@ -36,7 +37,6 @@ void chunk_slot::assign(run_state& run, std::size_t chunk_index, bool first) {
   first_ = first;
   part_ = scratch_.serving(run.chunk_at(chunk_index));
   part_.stream = device_.queues->stream();
-  
 
   const std::size_t count = run.job->buffers.size();
   views_.resize(count);
@@ -161,6 +161,7 @@ void chunk_slot::launch() {
 
 void chunk_slot::invoke() {
   const trace_range traced("function");
+  const function_scope inside(device_);
   scratch_.begin_chunk();
   (*run_->job->device_function)(part_, arguments_.data());
 }

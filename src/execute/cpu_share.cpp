@@ -2,6 +2,8 @@
 
 #include <utility>
 
+#include "execute/function_scope.hpp"
+
 namespace xferkit::detail {
 
 void cpu_share::start(run_state& run, std::size_t threads) {
@@ -13,6 +15,7 @@ void cpu_share::start(run_state& run, std::size_t threads) {
 
 void cpu_share::serve(const void* self, std::size_t index, std::size_t /*count*/) {
   auto& share = *static_cast<cpu_share*>(const_cast<void*>(self));
+  const function_scope inside(share.device_);
   try {
     share.callers_[index].take_chunks(*share.run_, *share.run_->job->source->cpu);
   } catch (...) {

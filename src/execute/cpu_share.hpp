@@ -5,6 +5,7 @@
 #include <mutex>
 #include <vector>
 
+#include "backend/backend.hpp"
 #include "execute/host_caller.hpp"
 #include "execute/worker_pool.hpp"
 
@@ -13,7 +14,7 @@ namespace xferkit::detail {
 /// Threads that take chunks for the `.cpu` function, from the same count as the device.
 class cpu_share {
  public:
-  explicit cpu_share(worker_pool& workers) : workers_(workers) {}
+  cpu_share(const backend& device, worker_pool& workers) : device_(device), workers_(workers) {}
 
   void start(run_state& run, std::size_t threads);
   /// Joins in until no chunk is left. Returns the first exception from the function, if any.
@@ -22,6 +23,7 @@ class cpu_share {
  private:
   static void serve(const void* self, std::size_t index, std::size_t count);
 
+  const backend& device_;
   worker_pool& workers_;
   run_state* run_ = nullptr;
   std::vector<host_caller> callers_;

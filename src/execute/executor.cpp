@@ -26,7 +26,7 @@ executor::executor(const backend& device, ledger& memory, worker_pool& workers)
       workspace_(memory),
       pipeline_(device, workers, workspace_.temporaries()),
       in_place_(device, workspace_.temporaries()),
-      cpu_(workers) {}
+      cpu_(device, workers) {}
 
 const layout& executor::check(const bound_job& job, const schedule& planned) {
   if (!planned.contender.empty()) find_contender(*job.source, planned.contender);

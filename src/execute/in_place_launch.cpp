@@ -1,5 +1,6 @@
 #include "execute/in_place_launch.hpp"
 
+#include "execute/function_scope.hpp"
 #include "execute/layout.hpp"
 
 namespace xferkit::detail {
@@ -34,9 +35,10 @@ void in_place_launch::run() {
 }
 
 void in_place_launch::invoke() {
+  const function_scope inside(device_);
   scratch_.begin_chunk();
   const chunk whole{0, job_->items, job_->source->items, device_.queues->stream()};
-(*job_->device_function)(scratch_.serving(whole), arguments_.data());
+  (*job_->device_function)(scratch_.serving(whole), arguments_.data());
 }
 
 }  // namespace xferkit::detail

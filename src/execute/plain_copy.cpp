@@ -68,11 +68,23 @@ void plain_copier::copy_any_size(std::byte* to, std::byte* from, std::size_t byt
   const auto is_on_host = [](memory_kind kind) {
     return kind == memory_kind::pageable || kind == memory_kind::pinned;
   };
-  if (!is_on_host(source) || !is_on_host(target)) return device_.queues->copy_now(to, from, bytes);
+  if (!is_on_host(source) || !is_on_host(target)) return copy_by_ranges(to, from, bytes);
   device_.queues->wait_for_default_streams();
   workers_.parallel_for(bytes, bytes_per_thread, [=](std::size_t first, std::size_t count) {
     std::memcpy(to + first, from + first, count);
   });
+}
+
+void plain_copier::copy_by_ranges(std::byte* to, const std::byte* from, std::size_t bytes) {
+  for (std::size_t at = 0; at < bytes;) {
+    std::size_t length = bytes - at;
+    for (const std::byte* side : {static_cast<const std::byte*>(to), from}) {
+      if (const std::size_t pinned = device_.memory->probe(side + at).pinned_ahead)
+        length = std::min(length, pinned);
+    }
+    device_.queues->copy_now(to + at, from + at, length);
+    at += length;
+  }
 }
 
 void plain_copier::copy_as_job(std::byte* host, std::byte* device, std::size_t bytes,

@@ -18,6 +18,8 @@ class plain_copier {
  private:
   [[nodiscard]] bool is_worth_threads(std::size_t bytes) const;
   void copy_any_size(std::byte* to, std::byte* from, std::size_t bytes);
+  /// `cudaMemcpy`, cut wherever a pinned range ends.
+  void copy_by_ranges(std::byte* to, const std::byte* from, std::size_t bytes);
   void copy_as_job(std::byte* host, std::byte* device, std::size_t bytes, buffer_role role);
 
   const backend& device_;

@@ -54,7 +54,7 @@ class spmv_workload final : public workload {
     // Scattered reads of x would each cross the link if it were mapped.
     return xferkit::job("spmv", rows_, in(values_).split_at(offsets_).named("values"),
                         in(columns_).split_at(offsets_).named("columns"),
-                        in(offsets_).split().ghosts(0, 1).halo(0, 1).named("offsets"),
+                        in(offsets_).split_offsets().named("offsets"),
                         in(x_).no_mapping().named("x"), out(y_).split().named("y"))
         .gpu([](chunk c, ragged<const float> values, ragged<const std::uint32_t> columns,
                 const std::uint64_t* offsets, const float* x, float* y) {
