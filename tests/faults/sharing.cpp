@@ -3,6 +3,8 @@
 
 #include <xferkit/xferkit.hpp>
 
+#include <catch2/generators/catch_generators.hpp>
+
 #include <algorithm>
 #include <future>
 #include <thread>
@@ -200,7 +202,8 @@ TEST_CASE("Two contexts work at the same time") {
   auto awaiting_first = first_inside.get_future();
   auto first =
       std::async(std::launch::async, meet, std::ref(first_inside), second_inside.get_future());
-  CHECK(meet(second_inside, std::move(awaiting_first)));
+  const bool second_met = meet(second_inside, std::move(awaiting_first));
+  CHECK(second_met);
   CHECK(first.get());
 }
 
@@ -208,9 +211,13 @@ TEST_CASE("A function that calls its own context is refused and does not hang") 
   context device(host_device{}, isolated());
   const std::vector<word> x = seeded(2003, 1);
   const auto reenter = [&](chunk, const word*) { device.release_memory(); };
-  const any_job work =
-      job("reentrant", x.size(), in(x).split()).cpu(reenter).contender("own", reenter);
-  const plan chosen = plan::parse("contender:name=own");
+  const any_job work = job("reentrant", x.size(), in(x).split())
+                           .cpu(reenter)
+                           .contender("own", reenter)
+                           .allow_hybrid();
+  const plan chosen = plan::parse(
+      GENERATE("contender:name=own", "pageable", "hybrid:cpu=all,chunk=1KiB,threads=2"));
+  CAPTURE(chosen);
   require_error(errc::invalid_argument, {"own context"}, [&] { device.run(work, chosen); });
   require_error(errc::invalid_argument, {"own context"},
                 [&] { device.submit(work, chosen).wait(); });
