@@ -1,7 +1,7 @@
 """Spack recipe for xferkit. docs/building.md says how to use it."""
 
 # Only Spack itself can import its modules.
-# mypy: disable-error-code="import-not-found"
+# mypy: disable-error-code="import-not-found, misc"
 
 from spack.package import conflicts, depends_on, license, variant, version
 from spack_repo.builtin.build_systems.cmake import CMakePackage
