@@ -1,4 +1,13 @@
-xferkit_add_program(example-01-saxpy 01_saxpy.cu LIBRARIES xferkit::xferkit)
+# 01_whole_buffers.cu becomes the program example-01-whole-buffers, and so on.
+add_custom_target(xferkit_examples)
+foreach(source
+    01_whole_buffers.cu 02_saxpy.cu 03_testing.cpp 04_reduce_append.cu 05_sparse_rows.cu
+    06_thrust_cub.cu 07_submit.cu 08_own_policy.cu 09_contender.cu 10_heat.cu)
+  cmake_path(GET source STEM name)
+  string(REPLACE "_" "-" name example-${name})
+  xferkit_add_program(${name} ${source})
+  add_dependencies(xferkit_examples ${name})
+endforeach()
 
 if(TARGET xferkit::mpi)
   add_subdirectory(mpi)

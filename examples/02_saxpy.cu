@@ -1,4 +1,4 @@
-// The example in the README: describe a job once, tune it, and run it.
+// Split buffers let transfers overlap the kernel. tune finds the best plan, and run follows it.
 
 #include <xferkit/xferkit.hpp>
 

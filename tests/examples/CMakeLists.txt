@@ -1,0 +1,5 @@
+if(XFERKIT_BUILD_EXAMPLES)
+  xferkit_add_tests(examples programs.cpp snippets.cpp)
+  add_dependencies(test_examples xferkit_examples)
+  target_compile_definitions(test_examples PRIVATE XFERKIT_SOURCE_DIR="${PROJECT_SOURCE_DIR}")
+endif()
