@@ -27,6 +27,7 @@ include(cmake/cuda.cmake)
 include(cmake/fetch.cmake)
 include(cmake/dependencies.cmake)
 include(cmake/targets.cmake)
+include(cmake/xferkit-tuning-test.cmake)
 
 add_subdirectory(src)
 if(XFERKIT_INSTALL)

@@ -18,6 +18,7 @@ configure_file(cmake/xferkit-config.cmake.in package/xferkit-config.cmake @ONLY)
 write_basic_package_version_file(package/xferkit-config-version.cmake
   COMPATIBILITY SameMajorVersion)
 install(DIRECTORY ${PROJECT_BINARY_DIR}/package/ DESTINATION ${package_dir})
+install(FILES cmake/xferkit-tuning-test.cmake cmake/xferkit-gate.sh DESTINATION ${package_dir})
 
 # Its paths are relative to the file itself, so the prefix can move.
 file(RELATIVE_PATH pc_prefix ${CMAKE_INSTALL_FULL_LIBDIR}/pkgconfig ${CMAKE_INSTALL_PREFIX})
@@ -36,7 +37,9 @@ install(FILES ${PROJECT_BINARY_DIR}/xferkit.pc DESTINATION ${CMAKE_INSTALL_LIBDI
 if(XFERKIT_BUILD_COMMAND)
   file(RELATIVE_PATH libraries ${CMAKE_INSTALL_FULL_BINDIR} ${CMAKE_INSTALL_FULL_LIBDIR})
   set_property(TARGET xferkit_cli APPEND PROPERTY INSTALL_RPATH $ORIGIN/${libraries})
-  install(TARGETS xferkit_cli COMPONENT command)
+  install(TARGETS xferkit_cli EXPORT xferkit-command COMPONENT command)
+  install(EXPORT xferkit-command NAMESPACE xferkit:: DESTINATION ${package_dir} COMPONENT command)
+  install(TARGETS xferkit_tuning EXPORT xferkit-targets)
   if(TARGET xferkit-mpi-doctor)
     set_property(TARGET xferkit-mpi-doctor APPEND PROPERTY INSTALL_RPATH $ORIGIN/${libraries})
     install(TARGETS xferkit-mpi-doctor COMPONENT command)

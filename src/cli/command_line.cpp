@@ -7,11 +7,15 @@
 
 #include <iostream>
 #include <new>
+#include <optional>
 
 #include "job/text.hpp"
 
 namespace xferkit::cli {
 namespace {
+
+constexpr const char* exit_statuses =
+    "Exit status: 0 fine, 1 a check failed, 2 bad usage or input, 77 no GPU.";
 
 exit_status status_for(errc code) {
   switch (code) {
@@ -61,20 +65,9 @@ void declare_option(CLI::App& parser, const option& declared) {
   }
 }
 
-exit_status parse_and_run(const std::vector<command>& commands, int argc, const char* const* argv) {
-  CLI::App parser("Finds the fastest way to move a CUDA kernel's data between host and GPU.",
-                  "xferkit");
+/// Gives a status if that was all: the arguments were wrong, or asked for help.
+std::optional<exit_status> parse_arguments(CLI::App& parser, int argc, const char* const* argv) {
   parser.set_version_flag("--version", "xferkit " XFERKIT_VERSION_STRING);
-  parser.require_subcommand(0, 1);
-  parser.footer("Exit status: 0 fine, 1 a check failed, 2 bad usage or input, 77 no GPU.");
-  std::vector<std::string> names;
-  for (const command& declared : commands) {
-    CLI::App* subparser = parser.add_subcommand(declared.name, declared.summary);
-    if (!declared.footer.empty()) subparser->footer(declared.footer);
-    for (const option& each : declared.options) declare_option(*subparser, each);
-    names.push_back(declared.name);
-  }
-
   try {
     parser.parse(argc, argv);
   } catch (const CLI::Success& answered) {
@@ -83,6 +76,23 @@ exit_status parse_and_run(const std::vector<command>& commands, int argc, const 
   } catch (const CLI::ParseError& mistake) {
     return complain(exit_status::bad_usage, std::string(mistake.what()) + "; see --help");
   }
+  return std::nullopt;
+}
+
+exit_status parse_and_run(const std::vector<command>& commands, int argc, const char* const* argv) {
+  CLI::App parser("Finds the fastest way to move a CUDA kernel's data between host and GPU.",
+                  "xferkit");
+  parser.require_subcommand(0, 1);
+  parser.footer(exit_statuses);
+  std::vector<std::string> names;
+  for (const command& declared : commands) {
+    CLI::App* subparser = parser.add_subcommand(declared.name, declared.summary);
+    if (!declared.footer.empty()) subparser->footer(declared.footer);
+    for (const option& each : declared.options) declare_option(*subparser, each);
+    names.push_back(declared.name);
+  }
+
+  if (const auto ended = parse_arguments(parser, argc, argv)) return *ended;
   for (const command& declared : commands) {
     if (parser.got_subcommand(declared.name)) return declared.run();
   }
@@ -90,12 +100,9 @@ exit_status parse_and_run(const std::vector<command>& commands, int argc, const 
                   "name a subcommand (" + detail::join(names, ", ") + "); see --help");
 }
 
-}  // namespace
-
-exit_status run_command_line(const std::vector<command>& commands, int argc,
-                             const char* const* argv) {
+exit_status status_of(const std::function<exit_status()>& work) {
   try {
-    const exit_status status = parse_and_run(commands, argc, argv);
+    const exit_status status = work();
     if (!std::cout.flush()) throw error(errc::bad_file, "cannot write to standard output");
     return status;
   } catch (const error& failure) {
@@ -105,6 +112,23 @@ exit_status run_command_line(const std::vector<command>& commands, int argc,
   } catch (const std::exception& failure) {
     return complain(exit_status::check_failed, failure.what());
   }
+}
+
+}  // namespace
+
+exit_status run_command_line(const std::vector<command>& commands, int argc,
+                             const char* const* argv) {
+  return status_of([&] { return parse_and_run(commands, argc, argv); });
+}
+
+exit_status run_program(const command& whole, int argc, const char* const* argv) {
+  return status_of([&] {
+    CLI::App parser(whole.summary, whole.name);
+    parser.footer(exit_statuses);
+    for (const option& each : whole.options) declare_option(parser, each);
+    const auto ended = parse_arguments(parser, argc, argv);
+    return ended ? *ended : whole.run();
+  });
 }
 
 }  // namespace xferkit::cli

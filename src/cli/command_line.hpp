@@ -34,4 +34,7 @@ struct command {
 [[nodiscard]] exit_status run_command_line(const std::vector<command>& commands, int argc,
                                            const char* const* argv);
 
+/// The same for a program that is one command, with no subcommands.
+[[nodiscard]] exit_status run_program(const command& whole, int argc, const char* const* argv);
+
 }  // namespace xferkit::cli

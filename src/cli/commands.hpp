@@ -7,6 +7,9 @@ namespace xferkit::cli {
 // Each is defined in the .cpp file of its name, and listed in main.cpp.
 [[nodiscard]] command bench_command();
 [[nodiscard]] command tune_command();
+[[nodiscard]] command report_command();
+[[nodiscard]] command compare_command();
+[[nodiscard]] command cache_command();
 [[nodiscard]] command doctor_command();
 
 }  // namespace xferkit::cli

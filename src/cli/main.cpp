@@ -5,6 +5,9 @@ int main(int argc, char** argv) {
   const std::vector<command> commands{
       tune_command(),
       bench_command(),
+      report_command(),
+      compare_command(),
+      cache_command(),
       doctor_command(),
   };
   return static_cast<int>(run_command_line(commands, argc, argv));

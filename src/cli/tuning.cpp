@@ -23,7 +23,10 @@ constexpr std::string_view host_device_notice =
 std::vector<option> tuning::options() {
   using text = const std::string&;
   return {
-      {"--device", "N|host", "CUDA's number for a GPU (default: the GPU if there is one, or host)",
+      {"--device", "N|host",
+       fallback_ == without_gpu::fail
+           ? "CUDA's number for a GPU (default: the current GPU)"
+           : "CUDA's number for a GPU (default: the GPU if there is one, or host)",
        [this](text device) { choose_device(device); }},
       {"--objective", "time|energy|edp|eds", "What to minimise (default: time)",
        [this](text name) {
@@ -63,6 +66,7 @@ context tuning::open_device() const {
       return context(context_options_);
     } catch (const error& failure) {
       if (failure.code() != errc::no_device || context_options_.device) throw;
+      if (fallback_ == without_gpu::fail) throw;
       output_.text() << "No GPU was found. " << host_device_notice << '(' << failure.what()
                      << ")\n\n";
       return context(host_device{}, context_options_);
@@ -73,10 +77,17 @@ context tuning::open_device() const {
 }
 
 exit_status tuning::tune(context& device, const std::vector<job_factory>& jobs) const {
+  return tune_each(device, [&](const job_sink& tune) {
+    for (const job_factory& factory : jobs) tune(factory);
+  });
+}
+
+exit_status tuning::tune_each(context& device,
+                              const std::function<void(const job_sink&)>& produce) const {
   std::vector<report> reports;
   exit_status outcome = exit_status::fine;
   try {
-    for (const job_factory& factory : jobs) {
+    produce([&](const job_factory& factory) {
       output_.text().flush();
       const std::vector<std::string> failures = tune_one(device, factory, reports);
       output_.text() << (reports.size() > 1 ? "\n" : "") << reports.back() << std::flush;
@@ -84,7 +95,7 @@ exit_status tuning::tune(context& device, const std::vector<job_factory>& jobs) 
         std::cerr << "xferkit: " << factory.label << ": " << failure << '\n';
         outcome = exit_status::check_failed;
       }
-    }
+    });
   } catch (...) {
     if (!reports.empty()) write_reports(device, std::move(reports));
     throw;

@@ -27,18 +27,29 @@ struct job_factory {
   std::function<prepared_job(const context&)> prepare;
 };
 
+/// Tunes one job.
+using job_sink = std::function<void(const job_factory&)>;
+
+/// What happens when there is no GPU and `--device` was not given.
+enum class without_gpu { use_host_device, fail };
+
 /// What every tuning program does, whatever its jobs: take the flags, open the device, tune, print
 /// the reports and write the result file.
 class tuning {
  public:
+  explicit tuning(without_gpu fallback = without_gpu::use_host_device) : fallback_(fallback) {}
+
   /// They refer to this object.
   [[nodiscard]] std::vector<option> options();
 
-  /// Without `--device`: the GPU, or else the host device. The host device is announced.
+  /// Without `--device`: the GPU, or else the fallback. The host device is announced.
   [[nodiscard]] context open_device() const;
 
   /// Tunes the jobs in order. If one throws, the reports before it are still written.
   [[nodiscard]] exit_status tune(context& device, const std::vector<job_factory>& jobs) const;
+  /// The same for the jobs that `produce` hands to the sink.
+  [[nodiscard]] exit_status tune_each(context& device,
+                                      const std::function<void(const job_sink&)>& produce) const;
 
   [[nodiscard]] bool wants_json() const { return output_.wants_json(); }
 
@@ -49,6 +60,7 @@ class tuning {
                                     std::vector<report>& reports) const;
   void write_reports(const context& device, std::vector<report> reports) const;
 
+  without_gpu fallback_;
   bool host_wanted_ = false;
   context_options context_options_;
   tune_options tune_options_;
