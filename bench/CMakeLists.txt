@@ -17,3 +17,8 @@ xferkit_add_program(xferkit-workload-bench
 if(TARGET xferkit::mpi)
   add_subdirectory(mpi)
 endif()
+
+if(TARGET xferkit::tuning)
+  xferkit_add_program(xferkit-gate-subject gate/subject.cpp
+    LIBRARIES xferkit::tuning xferkit_workloads)
+endif()
