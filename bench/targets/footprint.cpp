@@ -111,7 +111,7 @@ memory_use read_memory_use(const context& owner, const setup& chosen) {
 class job_mix {
  public:
   job_mix(context& owner, std::size_t largest) : owner_(owner) {
-    for (const workloads::recipe& recipe : workloads::catalogue()) {
+    for (const workloads::recipe& recipe : workloads::available_recipes(owner)) {
       for (const std::size_t bytes : {std::size_t{500}, std::size_t{20'000}, largest}) {
         for (const memory_kind memory : {memory_kind::pageable, memory_kind::pinned}) {
           data_.push_back(recipe.make({owner, bytes, memory}));

@@ -6,7 +6,7 @@ namespace xferkit::detail {
 namespace {
 
 nvtxDomainHandle_t trace_domain() {
-  static const nvtxDomainHandle_t domain = nvtxDomainCreateA("xferkit");
+  static auto* const domain = nvtxDomainCreateA("xferkit");
   return domain;
 }
 
