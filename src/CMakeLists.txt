@@ -18,7 +18,7 @@ target_link_libraries(xferkit
   PRIVATE Threads::Threads ${CMAKE_DL_LIBS}
           $<BUILD_INTERFACE:nlohmann_json::nlohmann_json> $<BUILD_INTERFACE:xferkit_xxhash>)
 
-foreach(folder job backend memory execute policies tune decisions system context report)
+foreach(folder job backend memory execute policies tune decisions system context report power)
   add_subdirectory(${folder})
 endforeach()
 xferkit_merge_by_folder(xferkit)

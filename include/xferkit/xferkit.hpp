@@ -13,6 +13,7 @@
 #include <xferkit/options.hpp>
 #include <xferkit/plan.hpp>
 #include <xferkit/policy.hpp>
+#include <xferkit/power.hpp>
 #include <xferkit/report.hpp>
 #include <xferkit/results.hpp>
 #include <xferkit/schedule.hpp>

@@ -18,3 +18,6 @@ target_sources(xferkit_cli PRIVATE
   main.cpp
   report.cpp
   tune.cpp)
+
+target_sources(xferkit_cli PRIVATE power.cpp)
+target_link_libraries(xferkit_cli PRIVATE xferkit_power)

@@ -79,6 +79,19 @@ std::optional<exit_status> parse_arguments(CLI::App& parser, int argc, const cha
   return std::nullopt;
 }
 
+/// Gives the number of arguments that are left for the parser, which would rewrite some words.
+int hand_over_rest(const std::vector<command>& commands, int argc, const char* const* argv) {
+  for (const command& declared : commands) {
+    if (!declared.accept_rest || argc < 2 || declared.name != argv[1]) continue;
+    for (int i = 2; i < argc; ++i) {
+      if (std::string_view(argv[i]) != "--") continue;
+      declared.accept_rest({argv + i + 1, argv + argc});
+      return i;
+    }
+  }
+  return argc;
+}
+
 exit_status parse_and_run(const std::vector<command>& commands, int argc, const char* const* argv) {
   CLI::App parser("Finds the fastest way to move a CUDA kernel's data between host and GPU.",
                   "xferkit");
@@ -92,6 +105,7 @@ exit_status parse_and_run(const std::vector<command>& commands, int argc, const 
     names.push_back(declared.name);
   }
 
+  argc = hand_over_rest(commands, argc, argv);
   if (const auto ended = parse_arguments(parser, argc, argv)) return *ended;
   for (const command& declared : commands) {
     if (parser.got_subcommand(declared.name)) return declared.run();

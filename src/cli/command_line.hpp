@@ -28,6 +28,8 @@ struct command {
   std::vector<option> options;
   /// Called once every option has been accepted.
   std::function<exit_status()> run;
+  /// If set, it gets the words after `--` exactly as they are.
+  std::function<void(std::vector<std::string> words)> accept_rest;
 };
 
 /// Runs the subcommand that the arguments name. Every exception becomes a message and a status.

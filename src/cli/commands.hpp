@@ -11,5 +11,6 @@ namespace xferkit::cli {
 [[nodiscard]] command compare_command();
 [[nodiscard]] command cache_command();
 [[nodiscard]] command doctor_command();
+[[nodiscard]] command power_command();
 
 }  // namespace xferkit::cli

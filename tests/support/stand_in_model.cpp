@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <cmath>
-#include <cstddef>
 #include <functional>
 #include <random>
 #include <string_view>
@@ -21,19 +20,18 @@ double load_model::rate(double cap_watts) const {
 
 void stand_in_card::advance_to(double now) {
   const double cap_watts = limit_milliwatts / 1000.0;
-  const std::size_t seed = std::hash<std::string_view>()(uuid.data());
   while (seconds < now) {
-    // A step's noise must not depend on how often the card is read.
-    std::mt19937_64 random(seed + steps);
-    std::normal_distribution<double> normal;
     const double step_end = static_cast<double>(steps + 1) * step_seconds;
     const double until = std::clamp(step_end, seconds, now);
-    joules += (until - seconds) * load.watts(cap_watts) * (1 + noise * normal(random));
-    launches += (until - seconds) * load.rate(cap_watts) * (1 + noise * normal(random));
+    joules += (until - seconds) * load.watts(cap_watts) * power_factor;
+    launches += (until - seconds) * load.rate(cap_watts) * rate_factor;
     seconds = until;
     if (until >= step_end) {
       shown_joules = joules;
-      ++steps;
+      std::mt19937_64 random(std::hash<std::string_view>()(uuid.data()) + ++steps);
+      std::normal_distribution<double> normal;
+      power_factor = 1 + noise * normal(random);
+      rate_factor = 1 + noise * normal(random);
     }
   }
 }

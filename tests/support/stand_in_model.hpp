@@ -42,6 +42,8 @@ struct stand_in_card {
   double shown_joules = 0;  ///< `joules` at the last step.
   double seconds = 0;
   std::uint64_t steps = 0;
+  double power_factor = 1;  ///< The noise of the current step.
+  double rate_factor = 1;
 
   /// Runs the model up to a time since the card was made.
   void advance_to(double now);

@@ -43,8 +43,8 @@ stand_in_state::stand_in_state() : start_seconds_(monotonic_seconds()) {
   // No real card has such a UUID, and neither has a test that runs at the same time.
   static unsigned serial = 0;
   for (stand_in_card& each : cards_) {
-    std::snprintf(each.uuid.data(), each.uuid.size(), "GPU-%08x-57a2-d012-0000-%012x",
-                  static_cast<unsigned>(::getpid()), ++serial);
+    std::snprintf(each.uuid.data(), each.uuid.size(), "GPU-%08x-%04x-57a2-0000-000000000000",
+                  static_cast<unsigned>(::getpid()), ++serial % 0x10000);
   }
 }
 
