@@ -42,6 +42,10 @@ struct bound_buffer {
     return role() == buffer_role::reduce || role() == buffer_role::append;
   }
   [[nodiscard]] bool is_split() const { return declared->divided != division::whole; }
+  /// Kernels combine partial results with atomics, so those stay in device memory.
+  [[nodiscard]] bool is_mappable() const {
+    return !declared->no_mapping && role() != buffer_role::reduce;
+  }
   [[nodiscard]] bool is_resident() const {
     return memory == memory_kind::device ||
            (memory == memory_kind::managed && declared->stays_on_device && !is_gathered());

@@ -59,7 +59,9 @@ void chunk_slot::assign(run_state& run, std::size_t chunk_index, bool first) {
     if (buffer.role() == buffer_role::reduce) partials_[i].reserve(buffer.bytes);
     if (buffer.role() == buffer_role::append) {
       arguments_[i].count = buffer.room_for(part_.size);
-      arguments_[i].counter = reinterpret_cast<unsigned long long*>(window);
+      arguments_[i].counter = reinterpret_cast<unsigned long long*>(
+                                  run.arenas[memory_kind::device] + at.counters_offset) +
+                              number_;
     }
   }
 }

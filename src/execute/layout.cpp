@@ -70,7 +70,7 @@ margins largest_part(const bound_buffer& buffer, const std::vector<std::size_t>&
   for (std::size_t i = 0; i + 1 < bounds.size(); ++i) {
     if (buffer.role() == buffer_role::append) {
       const std::size_t room = buffer.room_for(bounds[i + 1] - bounds[i]);
-      most.before = sizeof(unsigned long long);
+
       most.after = std::max(most.after, saturating_multiply(room, buffer.declared->element.size));
     } else {
       const byte_span span = buffer.part(bounds[i], bounds[i + 1]);
@@ -111,10 +111,12 @@ void lay_windows(const bound_job& job, const schedule& plan, layout& laid) {
     if (buffer.given_window == nullptr) {
       at.offset = claim(laid.need[*at.window], bytes, per_chunk ? laid.slots : 1);
     }
-    if (buffer.role() == buffer_role::append &&
-        (at.uses_ring() || buffer.memory == memory_kind::pinned)) {
-      at.counts_offset =
-          claim(laid.need[memory_kind::pinned], sizeof(unsigned long long), laid.slots);
+    if (buffer.role() == buffer_role::append) {
+      constexpr std::size_t count_bytes = sizeof(unsigned long long);
+      at.counters_offset = claim(laid.need[memory_kind::device], count_bytes, laid.slots);
+      if (at.way.host == host_access::staged || buffer.memory == memory_kind::pinned) {
+        at.counts_offset = claim(laid.need[memory_kind::pinned], count_bytes, laid.slots);
+      }
     }
     if (!at.uses_ring()) continue;
     const bool goes_up = buffer.is_input() || buffer.role() == buffer_role::reduce;

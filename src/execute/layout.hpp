@@ -18,8 +18,10 @@ struct buffer_layout {
   std::optional<memory_kind> window;  ///< Nothing: the kernel sees the user's memory.
   std::size_t offset = 0;             ///< Of the first window, in the arena of its kind.
   std::size_t stride = 0;             ///< Between windows; 0 if there is only one.
-  std::size_t lead = 0;  ///< Bytes before the chunk's pointer, for a halo or an append counter.
-  /// For `append`: where each slot's count arrives, in the pinned arena. Nothing: in the heap.
+  std::size_t lead = 0;               ///< Bytes before the chunk's pointer, for a halo.
+  /// For `append`: where the slots' counters lie, in the device arena.
+  std::size_t counters_offset = 0;
+  /// Where their counts arrive, in the pinned arena. Nothing: in the heap.
   std::optional<std::size_t> counts_offset;
 
   [[nodiscard]] bool uses_ring() const {

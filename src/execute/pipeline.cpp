@@ -142,6 +142,7 @@ bool pipeline::start_download() {
 
 bool pipeline::has_arrived(const block& sent) {
   if (sent.arrival) return queues_.reached(*sent.arrival);
+  if (appends_ && !sent.has_device_step) return true;  // Waiting for the counts was enough.
   if (sent.has_device_step) {
     queues_.synchronize(queue::compute);
   } else {

@@ -39,7 +39,9 @@ route settle_route(const bound_job& job, const bound_buffer& buffer, route asked
     const bool plain =
         asked.host == host_access::direct && asked.view == kernel_view::copied &&
         (buffer.role() == buffer_role::append || buffer.memory == memory_kind::pageable);
-    way = {plain ? host_access::direct : host_access::staged, kernel_view::copied};
+    const bool mapped = asked.view == kernel_view::mapped && buffer.is_mappable();
+    way = {plain ? host_access::direct : host_access::staged,
+           mapped ? kernel_view::mapped : kernel_view::copied};
   }
   way.packed = way.packed && way.host == host_access::staged && way.view == kernel_view::copied &&
                buffer.is_input() && buffer.rows.contiguous() && device.mapping;

@@ -69,8 +69,7 @@ void describe(const bound_job& job, const capabilities& device, job_shape& shape
     const bool append = buffer.role() == buffer_role::append;
     shape.buffers.push_back({buffer.role(), buffer.memory,
                              append ? buffer.bytes : buffer.part(0, job.items).size(),
-                             buffer.is_split(), buffer.is_resident(),
-                             !buffer.declared->no_mapping && !buffer.is_gathered()});
+                             buffer.is_split(), buffer.is_resident(), buffer.is_mappable()});
   }
   shape.split_bytes = weight_of(job, 0, job.items);
   shape.why_whole = why_unsplittable(job, device);

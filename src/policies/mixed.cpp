@@ -24,8 +24,7 @@ mapping_choice map_where(const job_shape& shape, Predicate matches) {
 }
 
 mapping_choice map_outputs(const job_shape& shape) {
-  return map_where(shape,
-                   [](const buffer_shape& buffer) { return buffer.role == buffer_role::out; });
+  return map_where(shape, [](const buffer_shape& buffer) { return !is_input(buffer); });
 }
 
 /// Whether the choice is neither `zero_copy` nor plain copying.
@@ -34,9 +33,8 @@ bool is_mixed(const mapping_choice& mapped, const job_shape& shape) {
   bool copies = false;
   for (std::size_t i = 0; i < mapped.size(); ++i) {
     const buffer_shape& buffer = shape.buffers[i];
-    const bool gathered = buffer.role == buffer_role::reduce || buffer.role == buffer_role::append;
     maps = maps || mapped[i];
-    copies = copies || (!mapped[i] && moves(buffer) && !gathered);
+    copies = copies || (!mapped[i] && moves(buffer) && buffer.role != buffer_role::reduce);
   }
   return maps && copies;
 }

@@ -33,8 +33,10 @@ staging_cache read_cache(const plan& chosen, staging_cache fallback) {
   const auto name = chosen.setting("cache");
   if (!name) return fallback;
   const auto* found = std::find(staging_cache_names.begin(), staging_cache_names.end(), *name);
-  if (found != staging_cache_names.end()) return static_cast<staging_cache>(found - staging_cache_names.begin());
-  throw error(errc::invalid_argument, "setting 'cache' must be keep, demote or bypass, not " + quote(*name));
+  if (found != staging_cache_names.end())
+    return static_cast<staging_cache>(found - staging_cache_names.begin());
+  throw error(errc::invalid_argument,
+              "setting 'cache' must be keep, demote or bypass, not " + quote(*name));
 }
 
 // A ring that is larger than the cores' own caches together has left them before the link needs it.
@@ -130,14 +132,15 @@ bool read_switch(const plan& chosen, std::string_view key, bool fallback) {
 
 route route_to(kernel_view view, const buffer_shape& buffer, const plan& chosen) {
   const std::string via = chosen.setting("via").value_or("staged");
-  if (via != "staged" && via != "registered") {
+  if (via != "staged" && via != "registered" && via != "direct") {
     throw error(errc::invalid_argument,
-                "setting 'via' must be staged or registered, not " + quote(via));
+                "setting 'via' must be staged, registered or direct, not " + quote(via));
   }
   const memory_kind reachable =
       view == kernel_view::managed ? memory_kind::managed : memory_kind::pinned;
   if (buffer.memory == reachable) return {host_access::direct, view};
-  return {via == "staged" ? host_access::staged : host_access::registered, view};
+  if (via == "direct" && view == kernel_view::copied && buffer.role == buffer_role::in) return {};
+  return {via == "registered" ? host_access::registered : host_access::staged, view};
 }
 
 std::vector<std::size_t> packed_buffers(const plan& chosen, const job_shape& shape) {
@@ -173,8 +176,11 @@ schedule read_schedule(const plan& chosen, const job_shape& shape, const device_
       chosen.number("depth").value_or(default_depth(planned.chunk_bytes, view, shape, device));
   const std::size_t divided = planned.chunk_bytes == 0 ? staged_bytes(shape) : shape.split_bytes;
   planned.ramp = read_switch(chosen, "ramp", divided >= 8 * mib);
-    planned.cache = read_cache(chosen, view != kernel_view::copied ? staging_cache::keep : usual_staging_cache(staged_bytes(shape), planned.threads));
-planned.block_bytes = chosen.bytes("block").value_or(default_block(planned, shape, device));
+  planned.cache =
+      read_cache(chosen, view != kernel_view::copied
+                             ? staging_cache::keep
+                             : usual_staging_cache(staged_bytes(shape), planned.threads));
+  planned.block_bytes = chosen.bytes("block").value_or(default_block(planned, shape, device));
   return planned;
 }
 

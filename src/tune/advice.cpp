@@ -19,7 +19,9 @@ std::vector<plan> adviser::plans_to_try(const proposer& plans, bool also_mapped)
                        });
   };
   std::vector<plan> tried;
-  if (tuned_.best().plan.policy() != "hybrid") tried.push_back(tuned_.best().plan);
+  // Code that runs on the host would not survive being given device memory.
+  const schedule winner = plans.arrange(tuned_.best().plan);
+  if (winner.cpu_threads == 0 && winner.contender.empty()) tried.push_back(tuned_.best().plan);
   std::vector<plan> others{plans.defaults().front()};
   if (also_mapped) others.emplace_back("zero_copy");
   for (const plan& other : others) {

@@ -13,7 +13,7 @@ namespace xferkit::detail {
 /// A race whose samples are an application's own runs, one at a time.
 class online_search {
  public:
-  static constexpr std::size_t most_runs = 42;
+  static constexpr std::size_t most_runs = 45;
 
   /// Starts with `first`. Times are scaled to a job of `bytes`.
   online_search(proposer plans, const plan& first, std::size_t bytes);

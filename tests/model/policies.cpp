@@ -86,16 +86,19 @@ DEVICE_CASE("Contenders race and one with wrong results cannot win", "") {
   transform_case data;
   std::vector<chunk> calls;
   const word* seen = nullptr;
+  int calls_on_moved_input = 0;
   auto work = data.work(kernels::transform);
   work.contender("right", [&](chunk c, const word* x, word* y) {
     calls.push_back(c);
     seen = x;
+    if (x != data.x.data()) ++calls_on_moved_input;
     kernels::transform(whole(c.size), x, y);
   });
   work.contender("idle", [](chunk, const word*, word*) {});
 
   const report found = device.tune(work, racing({"contender:name=right", "contender:name=idle"}));
   CHECK(data.untouched());
+  CHECK(calls_on_moved_input == 0);
   REQUIRE(found.candidates.size() == 3);
   for (const candidate& raced : found.candidates) {
     CAPTURE(raced.plan, raced.reason);

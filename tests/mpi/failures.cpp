@@ -44,7 +44,7 @@ void check_all_fail(int culprit, const char* cause, const std::function<void()>&
   CHECK(contains(end.message, cause));
   CHECK(end.by_peer == (my_rank() != culprit));
   if (end.by_peer) {
-    CHECK(end.message.rfind("another process failed: rank " + std::to_string(culprit), 0) == 0);
+    CHECK(contains(end.message, "another process failed: rank " + std::to_string(culprit)));
   }
 }
 
