@@ -8,7 +8,8 @@ target_link_libraries(xferkit_tuning
   PUBLIC xferkit::xferkit
   PRIVATE $<BUILD_INTERFACE:xferkit_internals> $<BUILD_INTERFACE:CLI11::CLI11>)
 
-target_link_libraries(xferkit_cli PRIVATE xferkit_compare xferkit_doctor xferkit_microbench xferkit_tuning)
+target_link_libraries(xferkit_cli PRIVATE
+  xferkit_compare xferkit_doctor xferkit_microbench xferkit_power xferkit_tuning)
 target_sources(xferkit_cli PRIVATE
   bench.cpp
   cache.cpp
@@ -16,8 +17,6 @@ target_sources(xferkit_cli PRIVATE
   doctor.cpp
   documents.cpp
   main.cpp
+  power.cpp
   report.cpp
   tune.cpp)
-
-target_sources(xferkit_cli PRIVATE power.cpp)
-target_link_libraries(xferkit_cli PRIVATE xferkit_power)

@@ -1,7 +1,6 @@
 #include <xferkit/context.hpp>
 
 #include <algorithm>
-#include <charconv>
 #include <iostream>
 #include <limits>
 #include <memory>
@@ -58,7 +57,10 @@ class benchmarking {
     using text = const std::string&;
     return {
         {"--device", "N|host", "CUDA's number for a GPU, or host for the host copies alone",
-         [this](text device) { choose_device(device); }},
+         [this](text device) {
+           context_options_.device = parse_gpu_or_host(device);
+           host_only_ = !context_options_.device;
+         }},
         {"--max-size", "S", "The largest transfer (default: 1GiB)",
          [this](text size) { largest_ = parse_largest_size(size); }},
         output_.json_option(),
@@ -118,18 +120,6 @@ class benchmarking {
               if (inspect) inspect(text);
               flags_.push_back(flag + "=" + (value.empty() ? "true" : text));
             }};
-  }
-
-  void choose_device(const std::string& text) {
-    host_only_ = text == "host";
-    if (host_only_) return;
-    int ordinal = -1;
-    const char* end = text.data() + text.size();
-    if (std::from_chars(text.data(), end, ordinal).ptr != end || ordinal < 0) {
-      throw error(errc::invalid_argument,
-                  detail::quote(text) + " is neither a GPU's number nor 'host'");
-    }
-    context_options_.device = ordinal;
   }
 
   /// Makes the GPU the current device.

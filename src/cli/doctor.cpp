@@ -1,15 +1,13 @@
 #include <xferkit/error.hpp>
 
-#include <limits>
 #include <memory>
 
 #include "cli/commands.hpp"
 #include "cli/launcher.hpp"
 #include "cli/output.hpp"
 #include "cli/progress_line.hpp"
+#include "cli/values.hpp"
 #include "doctor/print.hpp"
-#include "job/text.hpp"
-#include "job/units.hpp"
 
 namespace xferkit::cli {
 namespace {
@@ -24,7 +22,7 @@ class examination {
         {"--arch", "sm_NN", "Check the program for such a GPU, which need not be here",
          [this](text name) { arch_ = doctor::parse_gpu(name); }},
         {"--device", "N", "CUDA's number for the GPU (default: 0)",
-         [this](text number) { choose_device(number); }},
+         [this](text number) { device_ = parse_gpu_number(number); }},
         output_.json_option(),
     };
   }
@@ -37,13 +35,6 @@ class examination {
   }
 
  private:
-  void choose_device(const std::string& text) {
-    const std::size_t number = detail::parse_count(text);
-    if (number > static_cast<std::size_t>(std::numeric_limits<int>::max()))
-      throw error(errc::invalid_argument, detail::quote(text) + " is not a GPU's number");
-    device_ = static_cast<int>(number);
-  }
-
   doctor::machine_facts measure() const {
     progress_line progress("doctor");
     progress.show("measuring");

@@ -3,7 +3,6 @@
 #include <xferkit/error.hpp>
 #include <xferkit/results.hpp>
 
-#include <charconv>
 #include <iostream>
 #include <sstream>
 #include <utility>
@@ -27,7 +26,10 @@ std::vector<option> tuning::options() {
        fallback_ == without_gpu::fail
            ? "CUDA's number for a GPU (default: the current GPU)"
            : "CUDA's number for a GPU (default: the GPU if there is one, or host)",
-       [this](text device) { choose_device(device); }},
+       [this](text device) {
+         context_options_.device = parse_gpu_or_host(device);
+         host_wanted_ = !context_options_.device;
+       }},
       {"--objective", "time|energy|edp|eds", "What to minimise (default: time)",
        [this](text name) {
          tune_options_.objective = parse_choice(
@@ -46,18 +48,6 @@ std::vector<option> tuning::options() {
        option::given::repeatedly},
       output_.json_option(),
   };
-}
-
-void tuning::choose_device(const std::string& text) {
-  host_wanted_ = text == "host";
-  if (host_wanted_) return;
-  int ordinal = -1;
-  const char* end = text.data() + text.size();
-  if (std::from_chars(text.data(), end, ordinal).ptr != end || ordinal < 0) {
-    throw error(errc::invalid_argument,
-                detail::quote(text) + " is neither a GPU's number nor 'host'");
-  }
-  context_options_.device = ordinal;
 }
 
 context tuning::open_device() const {

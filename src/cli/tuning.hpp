@@ -54,7 +54,6 @@ class tuning {
   [[nodiscard]] bool wants_json() const { return output_.wants_json(); }
 
  private:
-  void choose_device(const std::string& text);
   /// Adds the job's report, and gives the checks that failed.
   std::vector<std::string> tune_one(context& device, const job_factory& factory,
                                     std::vector<report>& reports) const;

@@ -6,6 +6,16 @@
 #include "job/units.hpp"
 
 namespace xferkit::cli {
+namespace {
+
+int ordinal_or_refuse(std::string_view text, const char* complaint) {
+  int ordinal = -1;
+  const char* end = text.data() + text.size();
+  if (std::from_chars(text.data(), end, ordinal).ptr == end && ordinal >= 0) return ordinal;
+  throw error(errc::invalid_argument, detail::quote(text) + complaint);
+}
+
+}  // namespace
 
 std::vector<std::size_t> parse_sizes(std::string_view text) {
   std::vector<std::size_t> sizes;
@@ -28,6 +38,15 @@ double parse_positive_number(std::string_view text) {
   const auto [stop, failure] = std::from_chars(text.data(), end, value);
   if (failure == std::errc{} && stop == end && std::isfinite(value) && value > 0) return value;
   throw error(errc::invalid_argument, detail::quote(text) + " is not a number above 0");
+}
+
+int parse_gpu_number(std::string_view text) {
+  return ordinal_or_refuse(text, " is not a GPU's number");
+}
+
+std::optional<int> parse_gpu_or_host(std::string_view text) {
+  if (text == "host") return std::nullopt;
+  return ordinal_or_refuse(text, " is neither a GPU's number nor 'host'");
 }
 
 }  // namespace xferkit::cli

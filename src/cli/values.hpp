@@ -4,6 +4,7 @@
 
 #include <cstddef>
 #include <initializer_list>
+#include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -21,6 +22,12 @@ namespace xferkit::cli {
 
 /// A finite number above 0.
 [[nodiscard]] double parse_positive_number(std::string_view text);
+
+/// CUDA's number for a GPU, which need not exist.
+[[nodiscard]] int parse_gpu_number(std::string_view text);
+
+/// A GPU's number, or nothing for "host".
+[[nodiscard]] std::optional<int> parse_gpu_or_host(std::string_view text);
 
 /// The one of `choices` whose `to_string` is the text.
 template <class Enum>
