@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "job/units.hpp"
+#include "report/columns.hpp"
 
 namespace xferkit::targets {
 
@@ -46,17 +47,7 @@ void scoreboard::print(std::ostream& stream, bool judge) const {
   if (rows_.empty()) return;
   std::vector<std::vector<std::string>> table{{"claim", "measured", "target", "verdict", "case"}};
   for (const row& each : rows_) table.push_back(each.cells(judge));
-  std::vector<std::size_t> widths(table.front().size());
-  for (const auto& cells : table) {
-    for (std::size_t i = 0; i < cells.size(); ++i) widths[i] = std::max(widths[i], cells[i].size());
-  }
-  for (const auto& cells : table) {
-    std::string line;
-    for (std::size_t i = 0; i < cells.size(); ++i) {
-      line += cells[i] + std::string(widths[i] + 2 - cells[i].size(), ' ');
-    }
-    stream << line.erase(line.find_last_not_of(' ') + 1) << '\n';
-  }
+  detail::print_columns(stream, table);
 }
 
 }  // namespace xferkit::targets

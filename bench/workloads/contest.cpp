@@ -8,6 +8,8 @@
 #include <stdexcept>
 #include <thread>
 
+#include "report/statistics.hpp"
+
 namespace xferkit::bench {
 namespace {
 
@@ -104,7 +106,7 @@ std::vector<measurement> contest::measure(const scenario& wanted,
     try {
       if (ways[i]->is != variant::kind::floor) verify(chosen[i]);
       const std::vector<double>& samples = entrants[i].samples;
-      results[i] = {chosen[i].label, median(samples),
+      results[i] = {chosen[i].label, detail::median(samples),
                     *std::min_element(samples.begin(), samples.end()), samples.size()};
     } catch (const std::exception& failure) {
       results[i].failure = failure.what();
@@ -160,7 +162,7 @@ setting contest::fastest_of(const std::vector<setting>& settings) {
     const runner run = start(each);
     warm_up(run);
     const auto glance = [&](std::size_t least) {
-      return median(sample(run, least, most_samples_a_turn, limits_.sampling_seconds / 32));
+      return detail::median(sample(run, least, most_samples_a_turn, limits_.sampling_seconds / 32));
     };
     if (glance(1) > 1.15 * best_seconds) continue;
     if (const double seconds = glance(3); seconds < best_seconds) {

@@ -4,6 +4,8 @@
 #include <exception>
 #include <limits>
 
+#include "report/statistics.hpp"
+
 namespace xferkit::bench {
 namespace {
 
@@ -13,7 +15,7 @@ double pace(const std::vector<entrant>& entrants) {
   double fastest = std::numeric_limits<double>::infinity();
   for (const entrant& each : entrants) {
     if (each.sets_pace && each.failure.empty() && !each.samples.empty()) {
-      fastest = std::min(fastest, median(each.samples));
+      fastest = std::min(fastest, detail::median(each.samples));
     }
   }
   return fastest;
@@ -39,11 +41,6 @@ void interleave(std::vector<entrant>& entrants, std::size_t rounds) {
       }
     }
   }
-}
-
-double median(std::vector<double> samples) {
-  std::sort(samples.begin(), samples.end());
-  return (samples[(samples.size() - 1) / 2] + samples[samples.size() / 2]) / 2;
 }
 
 }  // namespace xferkit::bench

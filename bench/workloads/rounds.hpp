@@ -22,7 +22,4 @@ struct entrant {
 /// the first, the middle and the last round.
 void interleave(std::vector<entrant>& entrants, std::size_t rounds);
 
-/// There must be a sample.
-[[nodiscard]] double median(std::vector<double> samples);
-
 }  // namespace xferkit::bench

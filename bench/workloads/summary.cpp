@@ -1,10 +1,10 @@
 #include "summary.hpp"
 
 #include <algorithm>
-#include <iomanip>
 #include <ostream>
 
 #include "job/units.hpp"
+#include "report/columns.hpp"
 
 namespace xferkit::bench {
 
@@ -104,18 +104,9 @@ void summary::print(std::ostream& stream, const device_info& device) const {
   headings.emplace_back("plan");
   std::vector<std::vector<std::string>> table{headings};
   for (const row& each : rows_) table.push_back(each.cells(named_plans_));
-  std::vector<std::size_t> widths(table.front().size());
-  for (const auto& cells : table) {
-    for (std::size_t i = 0; i < cells.size(); ++i) widths[i] = std::max(widths[i], cells[i].size());
-  }
 
   stream << "\nMedian wall times on " << device.name << ", with " << device.threads << " threads\n";
-  for (const auto& cells : table) {
-    for (std::size_t i = 0; i + 1 < cells.size(); ++i) {
-      stream << std::left << std::setw(static_cast<int>(widths[i] + 2)) << cells[i];
-    }
-    stream << cells.back() << '\n';
-  }
+  detail::print_columns(stream, table);
   print_least_gain(stream);
 }
 

@@ -6,6 +6,7 @@
 
 #include "doctor/findings.hpp"
 #include "mpi/doctor/allocation.hpp"
+#include "report/columns.hpp"
 #include "report/printable.hpp"
 
 namespace xferkit::doctor {
@@ -37,18 +38,10 @@ row row_of(const allocation& gpus, std::size_t index, const std::vector<outlier>
 }
 
 void print_aligned(std::ostream& stream, std::vector<row> rows) {
-  std::vector<std::size_t> widths(rows.front().size());
   for (row& cells : rows) {
-    for (std::size_t i = 0; i < cells.size(); ++i) {
-      cells[i] = detail::printable(cells[i]);
-      widths[i] = std::max(widths[i], cells[i].size());
-    }
+    for (std::string& cell : cells) cell = detail::printable(cell);
   }
-  for (row& cells : rows) {
-    for (std::size_t i = 0; i + 1 < cells.size(); ++i) cells[i].resize(widths[i] + 2, ' ');
-    for (const std::string& cell : cells) stream << cell;
-    stream << '\n';
-  }
+  detail::print_columns(stream, rows);
 }
 
 std::string label_of(const allocated_gpu& gpu) {
