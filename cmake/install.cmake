@@ -37,6 +37,14 @@ install(FILES ${PROJECT_BINARY_DIR}/xferkit.pc DESTINATION ${CMAKE_INSTALL_LIBDI
 if(XFERKIT_BUILD_COMMAND)
   file(RELATIVE_PATH libraries ${CMAKE_INSTALL_FULL_BINDIR} ${CMAKE_INSTALL_FULL_LIBDIR})
   set_property(TARGET xferkit_cli APPEND PROPERTY INSTALL_RPATH $ORIGIN/${libraries})
+  # A shared Google Benchmark goes along, in a folder where it shadows no other program's.
+  get_target_property(benchmark_type benchmark::benchmark TYPE)
+  get_target_property(benchmark_imported benchmark::benchmark IMPORTED)
+  if(benchmark_imported AND benchmark_type STREQUAL "SHARED_LIBRARY")
+    install(IMPORTED_RUNTIME_ARTIFACTS benchmark::benchmark
+      LIBRARY DESTINATION ${CMAKE_INSTALL_LIBDIR}/xferkit COMPONENT command)
+    set_property(TARGET xferkit_cli APPEND PROPERTY INSTALL_RPATH $ORIGIN/${libraries}/xferkit)
+  endif()
   install(TARGETS xferkit_cli EXPORT xferkit-command COMPONENT command)
   install(EXPORT xferkit-command NAMESPACE xferkit:: DESTINATION ${package_dir} COMPONENT command)
   install(TARGETS xferkit_tuning EXPORT xferkit-targets)

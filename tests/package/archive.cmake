@@ -10,8 +10,7 @@ if(NOT EXISTS ${prefix}/share/doc/xferkit/LICENSE)
   message(FATAL_ERROR "${archive} has no licence")
 endif()
 
-# A shared build leaves finding the CUDA runtime to the user's environment.
-set(ENV{LD_LIBRARY_PATH} "${CUDA_ROOT}/lib64:${CUDA_ROOT}/lib:$ENV{LD_LIBRARY_PATH}")
+test_command_stands_alone(${prefix})
 output_of(results ${prefix}/bin/xferkit tune saxpy --device host --size 256KiB --json -)
 string(JSON status GET "${results}" reports 0 candidates 0 status)
 if(NOT status STREQUAL "ok")

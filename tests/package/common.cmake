@@ -14,12 +14,13 @@ function(output_of result)
 endfunction()
 
 load_cache(${BUILD_DIR} READ_WITH_PREFIX xferkit_
-  CMAKE_GENERATOR CMAKE_CXX_COMPILER CMAKE_HOME_DIRECTORY XFERKIT_CUDA_ROOT)
+  CMAKE_GENERATOR CMAKE_CXX_COMPILER CMAKE_HOME_DIRECTORY XFERKIT_BUILD_COMMAND XFERKIT_CUDA_ROOT)
 if(NOT CUDA_ROOT)
   set(CUDA_ROOT ${xferkit_XFERKIT_CUDA_ROOT})
 endif()
 
 output_of(work mktemp --directory --tmpdir xferkit-package-XXXXXX)
+file(REAL_PATH ${work} work)
 message(STATUS "Working in ${work}")
 file(COPY ${CMAKE_CURRENT_LIST_DIR}/consumer DESTINATION ${work})
 set(ENV{XFERKIT_CACHE_DIR} ${work}/cache)
@@ -50,6 +51,23 @@ function(test_find_package prefix)
     endif()
   endforeach()
   test_consumer(${work}/found -D CMAKE_PREFIX_PATH=${prefix})
+endfunction()
+
+# The command starts, and loads nothing from outside <prefix> but the C, C++ and CUDA runtimes.
+function(test_command_stands_alone prefix)
+  # For the rest of the test: a shared build leaves finding the CUDA runtime to the user.
+  set(ENV{LD_LIBRARY_PATH} ${CUDA_ROOT}/lib64:${CUDA_ROOT}/lib)
+  output_of(listing ldd ${prefix}/bin/xferkit)
+  string(REGEX MATCHALL "[^\t\n]+ => [^\n]+" libraries "${listing}")
+  list(FILTER libraries EXCLUDE REGEX
+    "ld-linux|^lib(c|m|dl|rt|pthread|gcc_s|stdc\\+\\+|cudart)\\.so")
+  foreach(library IN LISTS libraries)
+    string(FIND "${library}" " => ${prefix}/" found)
+    if(found EQUAL -1)
+      message(FATAL_ERROR "the command needs a library that is not installed with it: ${library}")
+    endif()
+  endforeach()
+  run(${prefix}/bin/xferkit bench --device host --benchmark_list_tests)
 endfunction()
 
 # Builds the consumer as a Makefile would: with nothing but the flags that pkg-config gives.
