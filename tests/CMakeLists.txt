@@ -6,7 +6,7 @@ foreach(config RELEASE RELWITHDEBINFO)
   string(REGEX REPLACE "-O[23]" "" CMAKE_CUDA_FLAGS_${config} "${CMAKE_CUDA_FLAGS_${config}}")
 endforeach()
 
-# main(), and the helpers in support/.
+# main(), and the shared code in support/.
 add_library(xferkit_test_support STATIC main.cpp)
 xferkit_set_build_options(xferkit_test_support)
 target_include_directories(xferkit_test_support PUBLIC ${CMAKE_CURRENT_SOURCE_DIR})

@@ -8,7 +8,7 @@
 #include <optional>
 
 #include "api/common.hpp"
-#include "support/process.hpp"
+#include "support/spawn.hpp"
 
 namespace xferkit::test {
 namespace {

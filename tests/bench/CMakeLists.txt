@@ -3,7 +3,6 @@ if(NOT XFERKIT_BUILD_COMMAND OR NOT XFERKIT_BUILD_BENCHMARKS)
 endif()
 
 xferkit_add_tests(bench cases.cpp command.cpp crossovers.cpp gpu_rig.cpp targets.cpp
-  ../cli/run_command.cpp
   USES_COMMAND LIBRARIES xferkit_microbench xferkit_scoring)
 
 # The program checks every result itself, and fails if one is wrong.

@@ -7,7 +7,7 @@
 #include <filesystem>
 #include <set>
 
-#include "run_command.hpp"
+#include "support/spawn.hpp"
 
 namespace {
 

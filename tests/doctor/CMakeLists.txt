@@ -25,7 +25,7 @@ if(NOT XFERKIT_BUILD_COMMAND)
 endif()
 
 xferkit_add_tests(doctor
-  ../cli/run_command.cpp command.cpp findings.cpp fingerprint.cpp fuzz_gpu_code.cpp gpu_code.cpp
+  command.cpp findings.cpp fingerprint.cpp fuzz_gpu_code.cpp gpu_code.cpp
   nvml.cpp nvml_header.cpp
   USES_COMMAND LIBRARIES xferkit_doctor)
 add_dependencies(test_doctor xferkit_gpu_code_samples)

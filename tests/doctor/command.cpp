@@ -1,10 +1,10 @@
 #include <cstdlib>
 
-#include "../cli/run_command.hpp"
 #include "doctor/facts.hpp"
 #include "report/json_file.hpp"
 #include "support/devices.hpp"
 #include "support/errors.hpp"
+#include "support/spawn.hpp"
 
 namespace xferkit::test {
 namespace {

@@ -1,17 +1,13 @@
 // Runs the examples, which check their own results.
 
-#include <fcntl.h>
-#include <unistd.h>
-
 #include <algorithm>
 #include <array>
 #include <filesystem>
 #include <set>
 #include <string>
 
-#include "report/file_descriptor.hpp"
 #include "support/devices.hpp"
-#include "support/process.hpp"
+#include "support/spawn.hpp"
 
 namespace xferkit::test {
 namespace {
@@ -40,20 +36,11 @@ void check_exit_status(const example& tested, int expected, const char* argument
   const auto programs = std::filesystem::read_symlink("/proc/self/exe").parent_path().parent_path();
   const std::string program = programs / (std::string("example-") + tested.name);
   const temporary_folder folder;
-  const std::string cache = "XFERKIT_CACHE_DIR=" + folder / "cache";
-  const detail::file_descriptor log(folder / "log", O_WRONLY | O_CREAT);
-
-  const pid_t child = detail::check_errno(::fork());
-  if (child == 0) {
-    ::dup2(log.get(), STDOUT_FILENO);
-    ::dup2(log.get(), STDERR_FILENO);
-    ::alarm(120);
-    ::execlp("env", "env", cache.c_str(), setting, program.c_str(), argument, nullptr);
-    ::_exit(127);
-  }
-  const int status = exit_status_of(child);
-  INFO(program << " printed:\n" << file_text(folder / "log"));
-  CHECK(status == expected);
+  std::vector<std::string> words{"env", "XFERKIT_CACHE_DIR=" + folder / "cache", setting, program};
+  if (argument != nullptr) words.emplace_back(argument);
+  const child_outcome outcome = spawn(std::move(words));
+  INFO(program << " printed:\n" << outcome.output << outcome.errors);
+  CHECK(outcome.status == expected);
 }
 
 TEST_CASE("The examples are right on the host device") {

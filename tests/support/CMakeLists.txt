@@ -1,4 +1,5 @@
-target_sources(xferkit_test_support PRIVATE array.cpp devices.cpp kernels.cu process.cpp)
+target_sources(xferkit_test_support PRIVATE
+  array.cpp devices.cpp kernels.cu process.cpp spawn.cpp stand_in.cpp)
 
 # The stand-in for NVML: its model, which tests read and alter, and the library that xferkit loads.
 add_library(xferkit_stand_in_model STATIC stand_in_model.cpp stand_in_state.cpp)
@@ -13,7 +14,5 @@ set_target_properties(nvml_stand_in PROPERTIES
   PREFIX "" LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib/tests)
 target_link_libraries(nvml_stand_in PRIVATE xferkit_stand_in_model)
 
-target_sources(xferkit_test_support PRIVATE stand_in.cpp)
 target_link_libraries(xferkit_test_support PUBLIC xferkit_stand_in_model)
 add_dependencies(xferkit_test_support nvml_stand_in)
-target_sources(xferkit_test_support PRIVATE spawn.cpp)

@@ -1,6 +1,5 @@
 #include "support/process.hpp"
 
-#include <fcntl.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -43,24 +42,6 @@ int exit_status_of(int process) {
   int status = 0;
   check_errno(::waitpid(process, &status, 0));
   return WIFEXITED(status) ? WEXITSTATUS(status) : 128 + WTERMSIG(status);
-}
-
-child_outcome run_case_in_child(const std::string& name) {
-  const temporary_folder folder;
-  const detail::file_descriptor output(folder / "output", O_WRONLY | O_CREAT);
-  const detail::file_descriptor errors(folder / "errors", O_WRONLY | O_CREAT);
-  const std::string program = std::filesystem::read_symlink("/proc/self/exe");
-
-  const pid_t child = check_errno(::fork());
-  if (child == 0) {
-    ::dup2(output.get(), STDOUT_FILENO);
-    ::dup2(errors.get(), STDERR_FILENO);
-    ::alarm(60);
-    ::execl(program.c_str(), program.c_str(), name.c_str(), nullptr);
-    ::_exit(127);
-  }
-  const int status = exit_status_of(child);
-  return {status, file_text(folder / "output"), file_text(folder / "errors")};
 }
 
 }  // namespace xferkit::test

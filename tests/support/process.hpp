@@ -31,8 +31,4 @@ struct child_outcome {
   std::string errors;
 };
 
-/// Runs one of this program's cases, usually a hidden one, in a process of its own: for what ends
-/// a process or ruins CUDA in it. A child that hangs is ended after a minute.
-[[nodiscard]] child_outcome run_case_in_child(const std::string& name);
-
 }  // namespace xferkit::test

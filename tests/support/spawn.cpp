@@ -1,11 +1,21 @@
 #include "support/spawn.hpp"
 
 #include <cstdlib>
+#include <filesystem>
 #include <stdexcept>
 
 #include "report/file_descriptor.hpp"
 
 namespace xferkit::test {
+namespace {
+
+std::string command_path() {
+  const char* program = std::getenv("XFERKIT_COMMAND");
+  if (program == nullptr) throw std::runtime_error("set XFERKIT_COMMAND to the command's path");
+  return program;
+}
+
+}  // namespace
 
 child_outcome spawn(std::vector<std::string> words) {
   std::vector<char*> argv(words.size() + 1);
@@ -27,10 +37,20 @@ child_outcome spawn(std::vector<std::string> words) {
 }
 
 child_outcome spawn_xferkit(std::vector<std::string> arguments) {
-  const char* program = std::getenv("XFERKIT_COMMAND");
-  if (program == nullptr) throw std::runtime_error("set XFERKIT_COMMAND to the command's path");
-  arguments.insert(arguments.begin(), program);
+  arguments.insert(arguments.begin(), command_path());
   return spawn(std::move(arguments));
+}
+
+child_outcome run_command(std::vector<std::string> arguments, gpus seen) {
+  const temporary_folder folder;
+  arguments.insert(arguments.begin(), command_path());
+  if (seen == gpus::hidden) arguments.insert(arguments.begin(), "CUDA_VISIBLE_DEVICES=");
+  arguments.insert(arguments.begin(), {"env", "XFERKIT_CACHE_DIR=" + folder / "cache"});
+  return spawn(std::move(arguments));
+}
+
+child_outcome run_case_in_child(const std::string& name) {
+  return spawn({std::filesystem::read_symlink("/proc/self/exe").string(), name});
 }
 
 }  // namespace xferkit::test

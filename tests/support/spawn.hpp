@@ -13,4 +13,13 @@ child_outcome spawn(std::vector<std::string> words);
 /// Runs the program that XFERKIT_COMMAND names, in this process's environment.
 child_outcome spawn_xferkit(std::vector<std::string> arguments);
 
+enum class gpus { hidden, visible };
+
+/// Like `spawn_xferkit`, with an empty store of decisions.
+child_outcome run_command(std::vector<std::string> arguments, gpus seen = gpus::hidden);
+
+/// Runs one of this program's cases, usually a hidden one, in a process of its own: for what ends
+/// a process or ruins CUDA in it.
+[[nodiscard]] child_outcome run_case_in_child(const std::string& name);
+
 }  // namespace xferkit::test
