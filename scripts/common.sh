@@ -65,21 +65,19 @@ find_sanitizing_clang() {
   return 1
 }
 
-# configure [ARGUMENT OF cmake...]
-# shellcheck disable=SC2120
+# configure [ARGUMENT OF cmake...]: turns on again what scripts/demo may have left out.
 configure() {
   local options
   read -ra options <<<"${XFERKIT_CMAKE_ARGS:-}"
   if [[ ! -f $build_dir/CMakeCache.txt ]] && have ninja; then
     export CMAKE_GENERATOR=${CMAKE_GENERATOR:-Ninja}
   fi
-  cmake -S "$root" -B "$build_dir" "${options[@]}" "$@" >&2
+  cmake -S "$root" -B "$build_dir" -DXFERKIT_BUILD_{TESTS,MPI}=ON "${options[@]}" "$@" >&2
 }
 
-# build TARGET
+# build TARGET [ARGUMENT OF cmake...]
 build() {
-  "$root/scripts/install-deps"
   say "Building in $build_dir"
-  configure
+  configure "${@:2}"
   cmake --build "$build_dir" --parallel "$jobs" --target "$1" >&2
 }
