@@ -161,10 +161,6 @@ std::optional<std::uint64_t> nvml_gpu::energy_millijoules() const {
   return ask_nvml<unsigned long long>(api().energy, device_);
 }
 
-std::optional<unsigned> nvml_gpu::power_milliwatts() const {
-  return ask_nvml<unsigned>(api().power, device_);
-}
-
 std::optional<unsigned> nvml_gpu::limit_milliwatts() const {
   return ask_nvml<unsigned>(api().limit, device_);
 }

@@ -56,7 +56,6 @@ class nvml_gpu {
 
   /// Since the driver was loaded. It advances in steps, some tens of milliseconds apart.
   [[nodiscard]] std::optional<std::uint64_t> energy_millijoules() const;
-  [[nodiscard]] std::optional<unsigned> power_milliwatts() const;
   /// What was last set, and so what to restore.
   [[nodiscard]] std::optional<unsigned> limit_milliwatts() const;
   /// The lowest of all limits, including those set from outside the operating system.
