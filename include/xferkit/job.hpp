@@ -72,6 +72,7 @@ class job : public any_job {
   /// Enters code that does its own transfers in the race, as the plan `contender:name=NAME`.
   /// It gets the whole job with the buffers where they live, and returns when its results are
   /// there.
+  /// The name holds letters, digits and `_-.+/`.
   template <class Function>
   job& contender(std::string name, Function function) & {
     data_.contenders.push_back({std::move(name), erase(std::move(function))});

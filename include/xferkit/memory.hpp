@@ -20,6 +20,9 @@ std::shared_ptr<memory_source> source_of(const context& owner);
 void* allocate(memory_source* source, memory_kind kind, std::size_t count, std::size_t size);
 void deallocate(memory_source* source, memory_kind kind, void* data, std::size_t bytes) noexcept;
 
+std::shared_ptr<const void> pin_elements(std::shared_ptr<memory_source> source, const void* data,
+                                         std::size_t count, std::size_t size);
+
 template <class T, memory_kind Kind>
 class allocator {
  public:
@@ -84,15 +87,19 @@ using managed_allocator = detail::allocator<T, memory_kind::managed>;
 class registration {
  public:
   registration() = default;
-  registration(const void* data, std::size_t bytes);
-  registration(const context& owner, const void* data, std::size_t bytes);
+  template <class T>
+  registration(const T* data, std::size_t count)
+      : pin_(detail::pin_elements(nullptr, data, count, sizeof(T))) {}
+  template <class T>
+  registration(const context& owner, const T* data, std::size_t count)
+      : pin_(detail::pin_elements(detail::source_of(owner), data, count, sizeof(T))) {}
 
-  template <class Range, class T = detail::borrowed_element<Range>>
+  template <class Range, class = detail::borrowed_element<Range>>
   explicit registration(Range&& range)
-      : registration(detail::range_data(range), std::size(range) * sizeof(T)) {}
-  template <class Range, class T = detail::borrowed_element<Range>>
+      : registration(detail::range_data(range), std::size(range)) {}
+  template <class Range, class = detail::borrowed_element<Range>>
   registration(const context& owner, Range&& range)
-      : registration(owner, detail::range_data(range), std::size(range) * sizeof(T)) {}
+      : registration(owner, detail::range_data(range), std::size(range)) {}
 
   registration(registration&&) noexcept = default;
   registration& operator=(registration&&) noexcept = default;

@@ -22,6 +22,7 @@ struct context_options {
   /// affinity mask and the cgroup quota allow.
   std::size_t threads = 0;
   /// `XFERKIT_HOST_LIMIT`, `XFERKIT_PINNED_LIMIT`, `XFERKIT_DEVICE_LIMIT`, `XFERKIT_MANAGED_LIMIT`.
+  /// 0 stands for the default, so a budget of 1 is the way to allow none.
   xferkit::budgets budgets;
   /// Where decisions are stored (`XFERKIT_CACHE_DIR`, else the XDG cache folder). Empty: nowhere.
   std::optional<std::string> cache_dir;

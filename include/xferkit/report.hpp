@@ -89,7 +89,8 @@ struct report {
   std::vector<activity> timeline;
 
   /// Throws `error` if no plan won.
-  [[nodiscard]] const candidate& best() const;
+  [[nodiscard]] const candidate& best() const&;
+  [[nodiscard]] candidate best() && { return best(); }
 };
 
 std::ostream& operator<<(std::ostream& stream, const report& value);

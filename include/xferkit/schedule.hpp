@@ -28,8 +28,7 @@ enum class staging_cache {
   bypass,  ///< Write it straight to memory: faster for each thread, but more work for the memory.
 };
 
-/// The way that one buffer travels. Device memory ignores it; `reduce` and `append` results are
-/// always copied.
+/// The way that one buffer travels. Device memory ignores it; `reduce` results are always copied.
 struct route {
   host_access host = host_access::direct;
   kernel_view view = kernel_view::copied;
@@ -54,7 +53,7 @@ struct schedule {
   /// Start and end with smaller chunks, so that the pipeline fills and drains quickly.
   bool ramp = false;
   staging_cache cache = staging_cache::keep;
-/// How many of `threads` take chunks for the `.cpu` function. All of them: the GPU is not used.
+  /// How many of `threads` take chunks for the `.cpu` function. All of them: the GPU is not used.
   std::size_t cpu_threads = 0;
   /// If set, the job's contender of this name runs, and the rest is ignored.
   std::string contender;

@@ -92,6 +92,15 @@ class cuda_memory final : public device_memory {
     ignore_cuda(cudaHostUnregister(const_cast<void*>(data)));
   }
 
+  bool pins_in_place() override {
+    int device = 0;
+    int can = 0;
+    check_cuda(cudaGetDevice(&device), "cudaGetDevice");
+    check_cuda(cudaDeviceGetAttribute(&can, cudaDevAttrCanUseHostPointerForRegisteredMem, device),
+               "cudaDeviceGetAttribute");
+    return can != 0;
+  }
+
   address_facts probe(const void* address) override {
     if (const auto pinned = probe_pinned(address)) return *pinned;
     cudaPointerAttributes found{};

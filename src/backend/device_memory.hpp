@@ -26,6 +26,8 @@ class device_memory {
 
   virtual void pin(const void* data, std::size_t bytes, bool read_only) = 0;
   virtual void unpin(const void* data) noexcept = 0;
+  /// Whether kernels can use registered memory by its host address, as they can allocated memory.
+  [[nodiscard]] virtual bool pins_in_place() = 0;
 
   [[nodiscard]] virtual address_facts probe(const void* address) = 0;
 

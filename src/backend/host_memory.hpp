@@ -24,6 +24,7 @@ class host_memory final : public device_memory {
   std::size_t free_bytes() override;
   void pin(const void* data, std::size_t bytes, bool read_only) override;
   void unpin(const void* data) noexcept override;
+  bool pins_in_place() override { return settings_.capabilities.registration; }
   address_facts probe(const void* address) override;
   bool is_read_mostly(const void* data, std::size_t bytes) override;
   void advise_read_mostly(const void* data, std::size_t bytes) override;

@@ -7,6 +7,8 @@
 #include <string>
 #include <tuple>
 
+#include "tune/findings.hpp"
+
 namespace xferkit::detail {
 
 /// Everything that a decision depends on.
@@ -36,6 +38,12 @@ struct decision {
   std::string digest;
   std::uint64_t tuned_at = 0;  ///< Seconds since 1970.
   bool stale = false;
+  decision_findings findings = {};
+
+  /// Whether the policy must be kept from choosing a chunk size. One in the plan is deliberate.
+  [[nodiscard]] bool stays_one_chunk() const {
+    return findings.one_chunk && !plan.setting("chunk");
+  }
 };
 
 }  // namespace xferkit::detail

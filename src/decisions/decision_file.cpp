@@ -35,6 +35,13 @@ constexpr std::array<std::pair<const char*, double machine_rates::*>, 9> rate_fi
     {"round_trip_seconds", &machine_rates::round_trip_seconds},
 }};
 
+// Written only when set.
+constexpr std::array<std::pair<const char*, bool decision_findings::*>, 3> finding_fields{{
+    {"one_chunk", &decision_findings::one_chunk},
+    {"must_run_whole", &decision_findings::must_run_whole},
+    {"had_wrong_plan", &decision_findings::had_wrong_plan},
+}};
+
 std::string file_text(const nlohmann::ordered_json& content) {
   return content.dump(2, ' ', false, nlohmann::ordered_json::error_handler_t::replace) + '\n';
 }
@@ -69,6 +76,9 @@ std::string decisions_text(const std::vector<decision>& decisions) {
     entry["digest"] = made.digest;
     entry["tuned_at"] = made.tuned_at;
     entry["stale"] = made.stale;
+    for (const auto& [name, field] : finding_fields) {
+      if (made.findings.*field) entry[name] = true;
+    }
     entries.push_back(std::move(entry));
   }
   return file_text({{"format", decision_format}, {"decisions", std::move(entries)}});
@@ -87,6 +97,9 @@ std::vector<decision> read_decisions(const json_value& file) {
     made.digest = entry.at("digest").as_text();
     made.tuned_at = entry.at("tuned_at").count();
     made.stale = entry.at("stale").flag();
+    for (const auto& [name, field] : finding_fields) {
+      if (const auto value = entry.find(name)) made.findings.*field = value->flag();
+    }
   }
   return decisions;
 }

@@ -38,16 +38,19 @@ std::uint64_t flag(bool value) {
 
 auto traits_of(const bound_job& job) {
   const job_data& source = *job.source;
-  return std::array<trait, 3>{{{"items", bucket_of(job.items)},
+  return std::array<trait, 5>{{{"items", bucket_of(job.items)},
                                {"multiple_of", source.multiple_of == 1 ? 0 : source.multiple_of},
-                               {"hybrid", flag(source.allow_hybrid)}}};
+                               {"hybrid", flag(source.allow_hybrid)},
+                               {"cpu_only", flag(job.device_function == nullptr)},
+                               {"contenders", source.contenders.size()}}};
 }
 
 auto traits_of(const bound_buffer& buffer) {
   const declaration& declared = *buffer.declared;
-  return std::array<trait, 16>{
+  return std::array<trait, 17>{
       {{"bytes", bucket_of(buffer.bytes)},
        {"element", declared.element.size},
+       {"rounds", flag(buffer.is_written() && !declared.element.exact)},
        {"split", declared.divided == division::even ? declared.per_item : 0},
        {"split_at", flag(declared.divided == division::ragged)},
        {"halo_before", declared.halo.before},

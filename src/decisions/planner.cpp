@@ -8,7 +8,6 @@
 #include "system/process.hpp"
 #include "tune/calibrate.hpp"
 #include "tune/inputs.hpp"
-#include "tune/sampler.hpp"
 
 namespace xferkit::detail {
 namespace {
@@ -16,38 +15,18 @@ namespace {
 // A program that names every job anew must not grow without end.
 constexpr std::size_t most_undecided_records = 4096;
 
-std::size_t travelling_bytes(const bound_job& job) {
-  const traffic bytes = declared_traffic(job);
-  return bytes.in + bytes.out;
-}
-
-bool is_refusal(const error& failure) {
-  return failure.code() == errc::out_of_memory || failure.code() == errc::unsupported;
-}
-
-/// Frees what tuning made the workspace grow by.
-class workspace_guard {
- public:
-  explicit workspace_guard(workspace& memory) : memory_(memory), before_(memory.arena_sizes()) {}
-  workspace_guard(const workspace_guard&) = delete;
-  workspace_guard& operator=(const workspace_guard&) = delete;
-  ~workspace_guard() { memory_.shrink_to(before_); }
-
- private:
-  workspace& memory_;
-  by_kind<std::size_t> before_;
-};
-
 }  // namespace
 
 void planner::record::choose(const plan& next) {
   chosen = next;
+  one_chunk = false;
   arranged_for.reset();
 }
 
 // An application's runs find the caches cold and the workers asleep, as tuning's did not.
 void planner::record::follow(const decision& made) {
   choose(made.plan);
+  one_chunk = made.stays_one_chunk();
   decided = made;
   online.reset();
   drift.reset();
@@ -86,8 +65,26 @@ machine_rates planner::rates(bool may_measure) {
   return *rates_;
 }
 
-schedule planner::arrange(const bound_job& job, const plan& chosen) {
+void planner::learn(const job_data& job, const decision_findings& found) {
+  if (!found.must_run_whole && !found.had_wrong_plan) return;
+  decision_findings& known = learned_[{job.name, job.tag}];
+  known.must_run_whole = known.must_run_whole || found.must_run_whole;
+  known.had_wrong_plan = true;
+}
+
+decision_findings planner::learned_about(const job_data& job) const {
+  const auto found = learned_.find({job.name, job.tag});
+  return found != learned_.end() ? found->second : decision_findings{};
+}
+
+void planner::describe_for_choice(const bound_job& job, bool one_chunk) {
   describe(job, machine_.info.capabilities, shape_);
+  if (shape_.why_whole.empty() && (one_chunk || learned_about(*job.source).must_run_whole)) {
+    shape_.why_whole = "tuning has not found its results right in chunks";
+  }
+}
+
+schedule planner::arrange(const bound_job& job, const plan& chosen) {
   try {
     return policies_.of(chosen).arrange(chosen, shape_, machine_.info);
   } catch (const error& failure) {
@@ -96,7 +93,7 @@ schedule planner::arrange(const bound_job& job, const plan& chosen) {
 }
 
 proposer planner::proposer_for(const bound_job& job) {
-  describe(job, machine_.info.capabilities, shape_);
+  describe_for_choice(job, false);
   if (online_) mark_packable(job, machine_, shape_);
   return {policies_, shape_, machine_.available(),
           overrides_.is_frozen() ? machine_rates{} : rates(false), 0};
@@ -107,9 +104,10 @@ std::vector<plan> planner::default_plans(const bound_job& job) {
   return proposer_for(job).defaults();
 }
 
-bool planner::still_holds(const bound_job& job, const plan& stored) {
+bool planner::still_holds(const bound_job& job, const plan& picked, bool one_chunk) {
+  describe_for_choice(job, one_chunk);
   try {
-    const schedule planned = arrange(job, stored);
+    const schedule planned = arrange(job, picked);
     machine_.runner.check(job, planned);
     return (planned.chunk_bytes == 0 || shape_.why_whole.empty()) &&
            (planned.cpu_threads == 0 || shape_.why_not_hybrid.empty());
@@ -125,20 +123,25 @@ planner::record planner::make_record(const bound_job& job) {
   if (const auto forced = overrides_.forced_plan(key.job)) {
     made.chosen = *forced;
     made.fixed = true;
-  } else if (const auto frozen = overrides_.frozen_decision(key)) {
-    made.chosen = frozen->plan;
-    made.decided = frozen;
-    made.fixed = true;
-  } else if (const auto stored = overrides_.is_frozen() ? std::nullopt : cache_.load(key);
-             stored && !(stored->stale && online_) && still_holds(job, stored->plan)) {
-    made.follow(*stored);
-  } else {
-    const std::vector<plan> defaults = default_plans(job);
-    const auto possible = std::find_if(defaults.begin(), defaults.end(),
-                                       [&](const plan& each) { return still_holds(job, each); });
-    made.chosen = possible != defaults.end() ? *possible : defaults.front();
-    if (online_) start_online(job, made);
+    return made;
   }
+  const auto stored = overrides_.is_frozen() ? overrides_.frozen_decision(key) : cache_.load(key);
+  if (stored) {
+    learn(*job.source, stored->findings);
+    made.fixed = overrides_.is_frozen();
+    const bool search_again = stored->stale && may_search_online(job);
+    if (made.fixed ||
+        (!search_again && still_holds(job, stored->plan, stored->stays_one_chunk()))) {
+      made.follow(*stored);
+      if (made.fixed) made.drift.reset();
+      return made;
+    }
+  }
+  const std::vector<plan> defaults = default_plans(job);
+  const auto possible = std::find_if(defaults.begin(), defaults.end(),
+                                     [&](const plan& each) { return still_holds(job, each); });
+  made.chosen = possible != defaults.end() ? *possible : defaults.front();
+  start_online(job, made);
   return made;
 }
 
@@ -150,45 +153,56 @@ planner::record& planner::record_for(const bound_job& job) {
 }
 
 void planner::run(const bound_job& job, const plan& chosen) {
+  describe(job, machine_.info.capabilities, shape_);
   machine_.runner.run(job, arrange(job, chosen), chosen);
+}
+
+void planner::arrange_chosen(const bound_job& job, record& known, std::size_t bytes) {
+  if (known.arranged_for == std::pair(job.items, bytes)) return;
+  if (known.fixed && !known.decided) {
+    describe(job, machine_.info.capabilities, shape_);
+  } else {
+    describe_for_choice(job, known.one_chunk);
+  }
+  known.arranged = arrange(job, known.chosen);
+  known.arranged_for = {job.items, bytes};
+}
+
+std::optional<error> planner::try_run(const bound_job& job, const schedule& planned,
+                                      const plan& name) {
+  try {
+    machine_.runner.run(job, planned, name);
+    return std::nullopt;
+  } catch (const error& failure) {
+    const bool refused =
+        failure.code() == errc::out_of_memory || failure.code() == errc::unsupported;
+    if (machine_.runner.started() || !refused) throw;
+    return failure;
+  }
 }
 
 void planner::run(const bound_job& job) {
   record& known = record_for(job);
-  try {
-    run_chosen(job, known);
-  } catch (const error& failure) {
-    if (known.fixed || machine_.runner.started() || !is_refusal(failure)) throw;
-    run_fallback(job, known, failure);
-  }
-}
-
-void planner::run_chosen(const bound_job& job, record& known) {
-  const std::pair size(job.items, travelling_bytes(job));
-  if (known.arranged_for != size) {
-    known.arranged = arrange(job, known.chosen);
-    known.arranged_for = size;
-  }
+  const std::size_t bytes = travelling_bytes(job);
+  arrange_chosen(job, known, bytes);
   const std::size_t growths = machine_.runner.memory().growths();
   const stopwatch clock;
-  machine_.runner.run(job, known.arranged, known.chosen);
+  if (const auto refusal = try_run(job, known.arranged, known.chosen))
+    return run_fallback(job, known, *refusal);
   const double seconds = clock.seconds();
-  if (machine_.runner.memory().growths() == growths) observe(job, known, seconds, size.second);
+  if (machine_.runner.memory().growths() == growths) observe(job, known, seconds, bytes);
 }
 
 void planner::run_fallback(const bound_job& job, record& known, const error& refusal) {
+  if (known.fixed) throw refusal;
   const bool searching = known.online && !known.online->settled();
   if (searching) {
     known.online->refuse(refusal.cause());
     advance_online(job, known);
   }
   for (const plan& frugal : default_plans(job)) {
-    try {
-      run(job, frugal);
-    } catch (const error& failure) {
-      if (machine_.runner.started() || !is_refusal(failure)) throw;
-      continue;
-    }
+    describe_for_choice(job, false);
+    if (try_run(job, arrange(job, frugal), frugal)) continue;
     if (!searching) {
       known = {};
       known.chosen = frugal;
@@ -209,11 +223,15 @@ void planner::observe(const bound_job& job, record& known, double seconds, std::
     known.decided->stale = true;
     cache_.store(*known.decided);
   }
-  if (online_) start_online(job, known);
+  start_online(job, known);
+}
+
+bool planner::may_search_online(const bound_job& job) const {
+  return online_ && job.device_function != nullptr && !learned_about(*job.source).had_wrong_plan;
 }
 
 void planner::start_online(const bound_job& job, record& known) {
-  if (job.device_function == nullptr) return;
+  if (!may_search_online(job)) return;
   known.online =
       std::make_unique<online_search>(proposer_for(job), known.chosen, travelling_bytes(job));
   advance_online(job, known);
@@ -226,95 +244,6 @@ void planner::advance_online(const bound_job& job, record& known) {
   }
   known.choose(search.current());
   if (search.settled()) known.drift.emplace(search.best_seconds(), search.bytes(), 1.25, 5e-6);
-}
-
-report planner::tune(const bound_job& job, const tune_options& options, consensus& team) try {
-  record& known = record_for(job);
-  const device_description& device = machine_.device.description;
-  if (!sensors_) sensors_ = open_sensors(device.uuid, device.pci_id);
-  tuning_result result;
-  {
-    const workspace_guard guard(machine_.runner.memory());
-    const std::string held = team.leaders(known.decided && !known.fixed ? known.chosen.text() : "");
-    const auto incumbent = held.empty() ? std::nullopt : std::optional(plan::parse(held));
-    // A team shares the machine, so it measures at one moment, and its rates are not kept.
-    const auto team_rates = [&](bool may_measure) {
-      return may_measure && !team.alone() ? calibrate(machine_) : rates(may_measure);
-    };
-    const tuning_setup setup{machine_, policies_, events_, *sensors_, team_rates, incumbent};
-    result = detail::tune(job, options, setup, team);
-  }
-  team.wait_for_all();  // Nothing is remembered if any process has failed.
-  const plan& winner = result.report.best().plan;
-  if (known.fixed) {
-    result.report.notes.push_back("Runs keep to the forced or frozen plan " + known.chosen.text() +
-                                  ".");
-  } else if (result.conclusive) {
-    known.follow({key_for(job, machine_, objective_key(options, team.size())), winner,
-                  result.expected_seconds, travelling_bytes(job), result.report.digest,
-                  seconds_since_1970()});
-    // A race among a few named plans says nothing about the rest.
-    if (options.plans.empty()) cache_.store(*known.decided);
-  }
-  // The next run is then a warm one, if the memory can be had.
-  static_cast<void>(failure_of([&] { machine_.runner.acquire(job, arrange(job, known.chosen)); }));
-  return std::move(result.report);
-} catch (const error& failure) {
-  throw in_context(failure, *job.source, plan());  // Only copies were written.
-}
-
-std::optional<report> planner::recall(const bound_job& job, const tune_options& options,
-                                      std::size_t processes) {
-  record& known = record_for(job);
-  const std::string objective = objective_key(options, processes);
-  if (!known.fixed) {
-    const bool at_hand = known.decided && known.decided->key.objective == objective;
-    const auto found = at_hand || overrides_.is_frozen()
-                           ? known.decided
-                           : cache_.load(key_for(job, machine_, objective));
-    if (!found || found->stale || found->key.objective != objective ||
-        !still_holds(job, found->plan)) {
-      return std::nullopt;
-    }
-    if (!at_hand) known.follow(*found);
-  }
-  report recalled = blank_report(job, machine_.device);
-  recalled.objective = options.objective;
-  candidate& only = recalled.candidates.emplace_back();
-  only.plan = known.chosen;
-  only.status = known.decided ? status::ok : status::unverified;
-  if (known.decided) {
-    only.median_seconds = known.decided->seconds;
-    recalled.digest = known.decided->digest;
-    recalled.notes.emplace_back(known.fixed ? "A frozen decision: nothing was run."
-                                            : "A stored decision: nothing was run.");
-  } else {
-    only.reason = "XFERKIT_PLAN forces it";
-  }
-  return recalled;
-}
-
-std::optional<report> planner::online_report(const bound_job& job) {
-  const record& known = record_for(job);
-  if (!known.online) return std::nullopt;
-  report seen = blank_report(job, machine_.device);
-  seen.candidates = known.online->candidates();
-  if (seen.candidates.front().samples_seconds.empty()) return std::nullopt;
-  seen.notes.emplace_back(
-      "Online tuning: the samples are the application's own runs, and these plans "
-      "were not compared for results.");
-  if (!known.online->settled()) seen.notes.emplace_back("The search has not settled yet.");
-  return seen;
-}
-
-std::vector<decision> planner::decisions() const {
-  std::vector<decision> made;
-  for (const auto& [hash, known] : records_) {
-    if (known.decided) made.push_back(*known.decided);
-  }
-  std::sort(made.begin(), made.end(),
-            [](const decision& a, const decision& b) { return a.key.all() < b.key.all(); });
-  return made;
 }
 
 }  // namespace xferkit::detail

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <map>
 #include <memory>
 #include <optional>
 #include <unordered_map>
@@ -36,6 +37,7 @@ class planner {
  private:
   struct record {
     plan chosen;
+    bool one_chunk = false;
     bool fixed = false;  ///< Forced or frozen: never replaced, whatever happens.
     std::optional<decision> decided;
     std::optional<drift_watch> drift;
@@ -52,15 +54,26 @@ class planner {
   [[nodiscard]] record& record_for(const bound_job& job);
   [[nodiscard]] record make_record(const bound_job& job);
   void forget_undecided();
-  [[nodiscard]] bool still_holds(const bound_job& job, const plan& stored);
+  void learn(const job_data& job, const decision_findings& found);
+  [[nodiscard]] decision_findings learned_about(const job_data& job) const;
+  /// Fills `shape_` for a plan that the library picks: what tuning has learned counts too.
+  void describe_for_choice(const bound_job& job, bool one_chunk);
+  [[nodiscard]] bool still_holds(const bound_job& job, const plan& picked, bool one_chunk = false);
+  /// Needs `shape_` to be the job's.
   [[nodiscard]] schedule arrange(const bound_job& job, const plan& chosen);
   [[nodiscard]] proposer proposer_for(const bound_job& job);
   [[nodiscard]] std::vector<plan> default_plans(const bound_job& job);
   [[nodiscard]] machine_rates rates(bool may_measure);
 
-  void run_chosen(const bound_job& job, record& known);
+  void arrange_chosen(const bound_job& job, record& known, std::size_t bytes);
+  /// Runs a schedule. Returns the refusal if it could not start for want of memory or support.
+  [[nodiscard]] std::optional<error> try_run(const bound_job& job, const schedule& planned,
+                                             const plan& name);
   void run_fallback(const bound_job& job, record& known, const error& refusal);
+  void remember(const bound_job& job, tuning_result& result, const std::string& objective,
+                bool open_race);
   void observe(const bound_job& job, record& known, double seconds, std::size_t bytes);
+  [[nodiscard]] bool may_search_online(const bound_job& job) const;
   void start_online(const bound_job& job, record& known);
   void advance_online(const bound_job& job, record& known);
 
@@ -73,6 +86,7 @@ class planner {
   std::optional<machine_rates> rates_;
   std::optional<sensors> sensors_;
   std::unordered_map<std::uint64_t, record> records_;
+  std::map<std::pair<std::string, std::string>, decision_findings> learned_;  ///< By name and tag.
   job_shape shape_;
 };
 

@@ -70,13 +70,20 @@ bound_buffer measure(const job_data& job, const declaration& declared) {
 }
 
 chunk_function* choose_function(const job_data& job, bool on_host_device) {
-  const auto refuse = [&](const char* cause) {
+  const auto refuse = [&](const std::string& cause) {
     throw job_error(errc::invalid_argument, job, cause);
   };
   if (!job.gpu && !job.cpu) refuse("it has no function: give it .gpu(...) or .cpu(...)");
   if (on_host_device && !job.cpu) refuse("the host device needs a .cpu(...) function");
   if (!on_host_device && !job.gpu && !job.allow_hybrid) {
     refuse("a GPU needs a .gpu(...) function, or .allow_hybrid() to let the CPU do the work");
+  }
+  for (const named_function& entry : job.contenders) {
+    try {
+      static_cast<void>(plan().with("name", entry.name));
+    } catch (const error& failure) {
+      refuse("a contender's name must fit in a plan: " + failure.cause());
+    }
   }
   if (job.multiple_of == 0) refuse("multiple_of must be at least 1");
   return on_host_device ? job.cpu.get() : job.gpu.get();

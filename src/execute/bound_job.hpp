@@ -78,6 +78,11 @@ struct traffic {
 /// Every declared byte of the job that is not resident; `append` targets count as empty.
 [[nodiscard]] traffic declared_traffic(const bound_job& job);
 
+[[nodiscard]] inline std::size_t travelling_bytes(const bound_job& job) {
+  const traffic bytes = declared_traffic(job);
+  return bytes.in + bytes.out;
+}
+
 [[nodiscard]] std::size_t offset_at(const offset_list& offsets, std::size_t index);
 
 /// `2 (out)` or `'name' (out)`.

@@ -118,6 +118,10 @@ std::vector<written_window> chunk_slot::written_windows() const {
     const bound_buffer& buffer = run_->job->buffers[i];
     const bool ours = run_->laid.buffers[i].window.has_value();
     const byte_span& span = views_[i].span;
+    if (const std::size_t guard = run_->laid.buffers[i].guard) {
+      windows.push_back({views_[i].first - guard, guard, true});
+      windows.push_back({views_[i].first + span.size(), guard, true});
+    }
     if (buffer.role() == buffer_role::append) {
       windows.push_back(
           {reinterpret_cast<std::byte*>(arguments_[i].counter), sizeof(unsigned long long)});

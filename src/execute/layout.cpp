@@ -104,8 +104,10 @@ void lay_windows(const bound_job& job, const schedule& plan, layout& laid) {
       continue;
     }
     const margins most = largest_part(buffer, laid.bounds);
-    at.lead = aligned(most.before);
-    const std::size_t bytes = saturating_add(at.lead, aligned(most.after));
+    const bool guarded = buffer.is_split() && buffer.is_input() && laid.chunks() > 1;
+    at.guard = guarded ? window_alignment : 0;
+    at.lead = at.guard + aligned(most.before);
+    const std::size_t bytes = saturating_add(at.lead + at.guard, aligned(most.after));
     const bool per_chunk = buffer.is_split() || buffer.is_gathered();
     at.stride = per_chunk ? bytes : 0;
     if (buffer.given_window == nullptr) {

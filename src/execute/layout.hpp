@@ -19,6 +19,9 @@ struct buffer_layout {
   std::size_t offset = 0;             ///< Of the first window, in the arena of its kind.
   std::size_t stride = 0;             ///< Between windows; 0 if there is only one.
   std::size_t lead = 0;               ///< Bytes before the chunk's pointer, for a halo.
+  /// Unused bytes on each side. Without them, a read past a chunk would find the right neighbour in
+  /// the next window, and a missing halo would pass for right.
+  std::size_t guard = 0;
   /// For `append`: where the slots' counters lie, in the device arena.
   std::size_t counters_offset = 0;
   /// Where their counts arrive, in the pinned arena. Nothing: in the heap.

@@ -13,7 +13,7 @@
 
 namespace xferkit::detail {
 
-/// Memory that the function is about to write.
+/// Memory that the function is about to write, or must not read.
 struct written_window {
   std::byte* data = nullptr;
   std::size_t bytes = 0;

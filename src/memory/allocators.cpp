@@ -11,8 +11,7 @@
 #include "memory/pinning.hpp"
 #include "system/host_limits.hpp"
 
-namespace xferkit {
-namespace detail {
+namespace xferkit::detail {
 namespace {
 
 std::shared_ptr<memory_source> make_default_source() {
@@ -30,8 +29,12 @@ const std::shared_ptr<memory_source>& default_source() {
   return *source;
 }
 
-std::shared_ptr<const void> pin_unless_pinned(const std::shared_ptr<memory_source>& source,
-                                              const void* data, std::size_t bytes) {
+}  // namespace
+
+std::shared_ptr<const void> pin_elements(std::shared_ptr<memory_source> source, const void* data,
+                                         std::size_t count, std::size_t size) {
+  if (!source) source = default_source();
+  const std::size_t bytes = saturating_multiply(count, size);
   if (bytes == 0) return nullptr;
   const device_scope scope(source->device());
   const address_facts facts = source->device().probe(data);
@@ -41,8 +44,6 @@ std::shared_ptr<const void> pin_unless_pinned(const std::shared_ptr<memory_sourc
   }
   return facts.pinned_ahead >= bytes ? nullptr : pin(source, data, bytes, true);
 }
-
-}  // namespace
 
 void* allocate(memory_source* source, memory_kind kind, std::size_t count, std::size_t size) {
   const std::size_t bytes = std::max<std::size_t>(saturating_multiply(count, size), 1);
@@ -59,12 +60,4 @@ void deallocate(memory_source* source, memory_kind kind, void* data, std::size_t
                                      : to.release(kind, data, bytes);
 }
 
-}  // namespace detail
-
-registration::registration(const void* data, std::size_t bytes)
-    : pin_(detail::pin_unless_pinned(detail::default_source(), data, bytes)) {}
-
-registration::registration(const context& owner, const void* data, std::size_t bytes)
-    : pin_(detail::pin_unless_pinned(detail::source_of(owner), data, bytes)) {}
-
-}  // namespace xferkit
+}  // namespace xferkit::detail

@@ -45,7 +45,7 @@ void* memory_source::allocate(memory_kind kind, std::size_t bytes) {
 }
 
 void* memory_source::allocate_pinned(std::size_t bytes) {
-  if (settings_.register_huge_pages && bytes >= huge_page_bytes) {
+  if (settings_.register_huge_pages && bytes >= huge_page_bytes && device_->pins_in_place()) {
     std::byte* data = map_pages(bytes);
     ask_for_huge_pages(data, bytes);
     if (settings_.node) prefer_node(data, bytes, *settings_.node);

@@ -1,7 +1,6 @@
 #include "memory/scratch.hpp"
 
 #include <algorithm>
-#include <exception>
 
 #include "job/arithmetic.hpp"
 
@@ -12,6 +11,7 @@ void* scratch::take(std::size_t count, std::size_t element_size) {
   const std::size_t bytes =
       round_up(std::max<std::size_t>(saturating_multiply(count, element_size), 1), 256);
   const std::size_t total = saturating_add(taken_, bytes);
+  most_taken_ = std::max(most_taken_, total);
   if (blocks_.empty() || bytes > size_of(blocks_.back()) - offset_) {
     // Room for all that this chunk took and a little more, so that the next one fits in one block.
     const std::size_t roomy = round_up(saturating_add(total, total / 8), 256);
@@ -19,7 +19,7 @@ void* scratch::take(std::size_t count, std::size_t element_size) {
     offset_ = 0;
   }
   taken_ = total;
-  most_taken_ = std::max(most_taken_, taken_);
+
   offset_ += bytes;
   return blocks_.back().get() + offset_ - bytes;
 }
@@ -32,18 +32,10 @@ void scratch::begin_chunk() {
 void scratch::consolidate() noexcept {
   if (blocks_.size() <= 1) return;
   blocks_.erase(blocks_.begin(), blocks_.end() - 1);
-  if (size_of(blocks_.front()) >= most_taken_) return;
-  blocks_.clear();
-  try {
-    blocks_.push_back(memory_.take(kind_, most_taken_));
-  } catch (const std::exception&) {
-    // The run has succeeded; the next one will ask again.
-  }
 }
 
 void scratch::release() noexcept {
   blocks_.clear();
-  most_taken_ = 0;
 }
 
 std::size_t scratch::held() const {

@@ -16,11 +16,12 @@ class scratch final : public scratch_source {
   void* take(std::size_t count, std::size_t element_size) override;
 
   void begin_chunk();
-  /// Replaces several blocks by one that any chunk so far would have fitted. Nothing may be
-  /// running.
+  /// Keeps only the last block, which had room for all that its chunk took. Nothing may be running.
   void consolidate() noexcept;
   void release() noexcept;
   [[nodiscard]] std::size_t held() const;
+  /// The most that any chunk has asked for, granted or not.
+  [[nodiscard]] std::size_t most_taken() const { return most_taken_; }
 
  private:
   ledger& memory_;

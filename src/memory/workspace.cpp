@@ -8,6 +8,11 @@ void workspace::check(const by_kind<std::size_t>& need) const {
 }
 
 by_kind<std::byte*> workspace::reserve(const by_kind<std::size_t>& need) {
+  // An arena that an earlier job made large must not starve this job's scratch memory.
+  allocation& on_device = arenas_[memory_kind::device];
+  const bool starved = scratch_.most_taken() > scratch_.held() + memory_.room(memory_kind::device);
+  if (starved && need[memory_kind::device] < size_of(on_device)) on_device.reset();
+
   by_kind<std::byte*> starts;
   for (const memory_kind kind : all_memory_kinds) {
     if (need[kind] > size_of(arenas_[kind])) {
@@ -20,6 +25,12 @@ by_kind<std::byte*> workspace::reserve(const by_kind<std::size_t>& need) {
     starts[kind] = arenas_[kind].get();
   }
   return starts;
+}
+
+void workspace::make_room() noexcept {
+  for (const memory_kind kind : all_memory_kinds) {
+    if (size_of(arenas_[kind]) > memory_.room(kind)) arenas_[kind].reset();
+  }
 }
 
 void workspace::shrink_to(const by_kind<std::size_t>& most) noexcept {

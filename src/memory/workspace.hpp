@@ -15,6 +15,8 @@ class workspace {
   void check(const by_kind<std::size_t>& need) const;
   /// Grows the arenas. Nothing may be running.
   by_kind<std::byte*> reserve(const by_kind<std::size_t>& need);
+  /// Frees the arenas that hold more than their budget has left.
+  void make_room() noexcept;
   /// Frees the arenas that are larger than this, and the scratch memory.
   void shrink_to(const by_kind<std::size_t>& most) noexcept;
 

@@ -101,6 +101,9 @@ class mixed_policy final : public policy {
     schedule planned =
         read_schedule(chosen, shape, device, kernel_view::copied, usual_chunk(shape, device));
     const mapping_choice mapped = read_routes(chosen, shape);
+    const auto largest = largest_buffers(shape, 1, needs_staging);
+    if (!largest.empty() && mapped[largest.front()] && !chosen.setting("cache"))
+      planned.cache = staging_cache::keep;
     for (std::size_t i = 0; i < mapped.size(); ++i) {
       if (mapped[i]) planned.routes[i] = route_to(kernel_view::mapped, shape.buffers[i], chosen);
     }

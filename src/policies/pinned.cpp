@@ -1,4 +1,3 @@
-#include "job/units.hpp"
 #include "policies/builtin.hpp"
 #include "policies/settings.hpp"
 #include "policies/steps.hpp"
@@ -15,10 +14,6 @@ class pinned_policy final : public policy {
   [[nodiscard]] offer propose(const job_shape& shape, const device_info& device) const override {
     offer made{{with_threads(plan(name()), shape, device)}, {}};
     if (can_register(shape, device)) made.plans.push_back(plan(name()).with("via", "registered"));
-    // CUDA sends a small pageable input along with its commands, which beats starting a copy
-    // engine.
-    const std::size_t staged = staged_bytes(shape);
-    if (staged != 0 && staged <= 64 * kib) made.plans.push_back(plan(name()).with("via", "direct"));
     return made;
   }
 

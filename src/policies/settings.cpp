@@ -132,15 +132,14 @@ bool read_switch(const plan& chosen, std::string_view key, bool fallback) {
 
 route route_to(kernel_view view, const buffer_shape& buffer, const plan& chosen) {
   const std::string via = chosen.setting("via").value_or("staged");
-  if (via != "staged" && via != "registered" && via != "direct") {
+  if (via != "staged" && via != "registered") {
     throw error(errc::invalid_argument,
-                "setting 'via' must be staged, registered or direct, not " + quote(via));
+                "setting 'via' must be staged or registered, not " + quote(via));
   }
   const memory_kind reachable =
       view == kernel_view::managed ? memory_kind::managed : memory_kind::pinned;
   if (buffer.memory == reachable) return {host_access::direct, view};
-  if (via == "direct" && view == kernel_view::copied && buffer.role == buffer_role::in) return {};
-  return {via == "registered" ? host_access::registered : host_access::staged, view};
+  return {via == "staged" ? host_access::staged : host_access::registered, view};
 }
 
 std::vector<std::size_t> packed_buffers(const plan& chosen, const job_shape& shape) {

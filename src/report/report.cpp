@@ -37,7 +37,7 @@ std::string_view to_string(bottleneck value) noexcept {
   return "unknown";
 }
 
-const candidate& report::best() const {
+const candidate& report::best() const& {
   if (detail::has_winner(*this)) return candidates.front();
   std::string cause = "no plan won";
   if (!candidates.empty()) {

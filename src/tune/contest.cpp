@@ -69,7 +69,7 @@ void contest::trust(const plan& verified, double seconds) {
   race_.hint(*index, team_.largest(seconds));
 }
 
-std::string contest::objection_to(entry& added, double& need) {
+std::string contest::objection_to(entry& added, double& need, bool& trial_is_cut) {
   schedule& planned = added.way.schedule;
   std::string objection = failure_of([&] {
     planned = plans_.arrange(added.way.plan);
@@ -79,6 +79,7 @@ std::string contest::objection_to(entry& added, double& need) {
                        laid.need[memory_kind::device],
                    laid.chunks());
     added.chunked = laid.chunks() > 1;
+    trial_is_cut = machine_.runner.check(data_.job(), planned).chunks() > 1;
   });
   if (objection.empty() && planned.chunk_bytes != 0)
     objection = why_chunks_round(*rules_.whole_job);
@@ -94,9 +95,10 @@ void contest::admit(const proposal& proposed) {
   added.way.plan = proposed.plan;
   added.proposed = proposed.refusal.empty();
   double need = 0;
-  const std::string objection =
-      team_.first_said(proposed.refusal.empty() ? objection_to(added, need) : proposed.refusal);
-  added.chunks_vary = team_.any(added.chunked && !rules_.constant_inputs);
+  bool trial_is_cut = false;
+  const std::string objection = team_.first_said(
+      proposed.refusal.empty() ? objection_to(added, need, trial_is_cut) : proposed.refusal);
+  added.chunks_vary = team_.any(trial_is_cut && !rules_.constant_inputs);
   added.chunked = team_.any(added.chunked);
   added.reason = "the time budget ran out";
   entries_.push_back(std::move(added));
@@ -154,7 +156,11 @@ void contest::weigh_evidence(std::size_t index) {
   } else if (tested.chunked && !split_disproved_.empty()) {
     doubt(index, split_disproved_, false);
   } else if (tested.chunked && !tested.chunks_vary) {
-    doubt(index, "the inputs are constant, so a chunk that read the wrong part would pass", false);
+    doubt(index,
+          rules_.constant_inputs
+              ? "the inputs are constant, so a chunk that read the wrong part would pass"
+              : "the part of the job that was tried fits in one of its chunks",
+          false);
   } else if (divides && !tested.chunked) {
     race_.bar(index);  // A slightly larger job would be cut into chunks, which nothing has checked.
   }

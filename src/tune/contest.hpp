@@ -34,6 +34,11 @@ class contest {
   void trust(const plan& verified, double seconds);
   void run();
 
+  /// Whether chunks gave wrong results, or the function differed from itself.
+  [[nodiscard]] bool must_run_whole() const {
+    return !split_disproved_.empty() || !self_difference_.empty();
+  }
+
   /// Ranked.
   [[nodiscard]] std::vector<candidate> results(const std::optional<plan>& incumbent) const;
 
@@ -50,7 +55,7 @@ class contest {
 
   [[nodiscard]] std::optional<std::size_t> find(const plan& wanted) const;
   void admit(const proposal& proposed);
-  [[nodiscard]] std::string objection_to(entry& added, double& need);
+  [[nodiscard]] std::string objection_to(entry& added, double& need, bool& trial_is_cut);
   void reject(std::size_t index, status why, std::string reason);
   void doubt(std::size_t index, const std::string& reason, bool may_win);
   void verify(std::size_t index);

@@ -42,6 +42,7 @@ void add_buffer(load& to, const buffer_shape& buffer, const route& way, double p
     to.blocking_seconds += migrate_seconds + (staged ? 2 : 1) * bytes / migrate_rate;
   } else if (way.host == host_access::direct && buffer.memory != memory_kind::pinned) {
     to.blocking_seconds += bytes / pageable_rate;
+    to.calls += 1;  // The driver waits where the library would not.
   } else {
     to.copied += bytes;
     if (staged) to.ring += bytes;

@@ -76,6 +76,19 @@ void element_comparer::guess_padding(const std::byte* second_run, const std::byt
   }
 }
 
+void element_comparer::check_padding(const std::byte* second_run, const std::byte* first_run,
+                                     std::size_t count) {
+  for (std::size_t at = 0; at < padding_.size(); ++at) {
+    for (std::size_t i = 0; padding_[at] && i < count; ++i) {
+      padding_[at] = kept_poison(second_run, first_run, i * padding_.size() + at);
+    }
+  }
+}
+
+std::size_t element_comparer::padding_bytes() const {
+  return static_cast<std::size_t>(std::count(padding_.begin(), padding_.end(), true));
+}
+
 bool element_comparer::is_unwritten(const std::byte* second_run, const std::byte* first_run) const {
   std::size_t kept = 0;
   std::size_t otherwise_different = 0;

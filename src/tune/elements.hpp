@@ -28,6 +28,9 @@ class element_comparer {
 
   /// Takes for padding the short gaps that kept both poisons in the element given.
   void guess_padding(const std::byte* second_run, const std::byte* first_run);
+  /// Takes the guess back for bytes that were written in any of these elements.
+  void check_padding(const std::byte* second_run, const std::byte* first_run, std::size_t count);
+  [[nodiscard]] std::size_t padding_bytes() const;
   /// Whether the two runs' element kept the poisons in a field that is not padding.
   /// A field of under four bytes could look so by chance, unless nothing else differs.
   [[nodiscard]] bool is_unwritten(const std::byte* second_run, const std::byte* first_run) const;

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
-#include <set>
+#include <map>
 #include <utility>
 
 #include "report/statistics.hpp"
@@ -102,11 +102,11 @@ std::optional<std::size_t> race::choose_to_explore() const {
     if (!entrants_[i].explored) return i;
   }
   const auto order = standings();
-  std::set<std::string> families;
+  std::map<std::string, std::size_t> places;
   for (const std::size_t i : order) {
     const entrant& runner = entrants_[i];
     if (runner.fastest > entrants_[order.front()].median * effort_.reach) continue;
-    if (families.insert(runner.family).second && !runner.explored) return i;
+    if (places[runner.family]++ < effort_.breadth && !runner.explored) return i;
   }
   return std::nullopt;
 }

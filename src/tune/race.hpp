@@ -18,6 +18,7 @@ struct effort {
   /// A family's best is explored further if it is within this factor of the leader.
   double reach = 1.2;
   bool explore_all = false;
+  std::size_t breadth = 1;  ///< How many of a family's best are explored.
 };
 
 /// Decides who is timed next, who drops out and who wins. It sees only numbers, so it runs the same

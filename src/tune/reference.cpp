@@ -95,6 +95,16 @@ std::string reference::confirm(trial& ran) {
     auto found = find_mismatch(ran, kept);
     if (!found) continue;
     kept.comparer.guess_padding(found->got, found->expected);
+    prepared(ran, kept).for_each_stretch(
+        ran.produced(kept.buffer).first, kept.bytes,
+        [&](const std::byte* got, std::size_t done, std::size_t bytes) {
+          kept.comparer.check_padding(got, kept.data.get() + done, bytes / declared.element.size);
+        });
+    if (const std::size_t bytes = kept.comparer.padding_bytes()) {
+      notes_.push_back("In buffer " + buffer_label(*ran.job().source, declared) + ", " +
+                       std::to_string(bytes) +
+                       " bytes of every element are never written, and were taken for padding.");
+    }
     found = find_mismatch(ran, kept);
     if (found && kept.comparer.is_unwritten(found->got, found->expected)) {
       throw buffer_error(errc::wrong_result, *ran.job().source, declared,

@@ -23,6 +23,7 @@ class reference {
   [[nodiscard]] std::string compare(trial& ran);
 
   [[nodiscard]] std::string digest();
+  [[nodiscard]] const std::vector<std::string>& notes() const { return notes_; }
   [[nodiscard]] std::size_t appended_bytes() const { return appended_bytes_; }
 
  private:
@@ -46,6 +47,7 @@ class reference {
   engine& machine_;
   std::vector<output> outputs_;
   std::size_t appended_bytes_ = 0;
+  std::vector<std::string> notes_;
 };
 
 }  // namespace xferkit::detail

@@ -22,7 +22,7 @@ constexpr double calibration_seconds = 0.15;
 effort effort_for(const tune_options& options, double whole_seconds) {
   if (options.exhaustive) return {3, 25, 8, 0, true};
   // Short runs are noisy, and cheap to repeat.
-  return whole_seconds < 10e-3 ? effort{3, 15, 6, 1.35} : effort{};
+  return whole_seconds < 10e-3 ? effort{3, 15, 6, 1.35, false, 4} : effort{};
 }
 
 void check_options(const tune_options& options) {
@@ -149,6 +149,11 @@ class tuning {
     record_findings(examiner, rules, cut_short);
     result_.conclusive = result_.conclusive && weighed;
     arranged_plan winner{found.best().plan, plans.arrange(found.best().plan)};
+    const auto is_wrong = [](const candidate& raced) {
+      return raced.status == status::wrong && raced.plan.policy() != "contender";
+    };
+    result_.findings = {winner.schedule.chunk_bytes == 0, field.must_run_whole(),
+                        std::any_of(found.candidates.begin(), found.candidates.end(), is_wrong)};
     if (!cut_short) record_timeline(data, winner);
     return winner;
   }
@@ -221,6 +226,8 @@ class tuning {
                                static_cast<double>(std::max<std::size_t>(job_.items, 1)) /
                                static_cast<double>(std::max<std::size_t>(found.items, 1));
 
+    found.notes.insert(found.notes.end(), examiner.outputs().notes().begin(),
+                       examiner.outputs().notes().end());
     if (!examiner.self_difference().empty()) {
       found.notes.push_back(
           "The function differs from itself: in a second whole-buffer run, " +

@@ -11,6 +11,7 @@
 #include "system/sensors.hpp"
 #include "tune/consensus.hpp"
 #include "tune/cost_model.hpp"
+#include "tune/findings.hpp"
 #include "tune/observers.hpp"
 
 namespace xferkit::detail {
@@ -30,6 +31,7 @@ struct tuning_result {
   xferkit::report report;
   /// False if better data or more time might give another winner.
   bool conclusive = false;
+  decision_findings findings;
   /// The winner's time, scaled to the whole job if only a prefix was timed.
   double expected_seconds = 0;
 };

@@ -97,7 +97,7 @@ DEVICE_CASE("A registration pins for as long as it lives", "") {
   CHECK(kind_seen(device, x.data(), x.size()) == "pinned");
   moved = registration();
   CHECK(kind_seen(device, x.data(), x.size()) == "pageable");
-  CHECK_NOTHROW(registration(device, nullptr, 0));
+  CHECK_NOTHROW(registration(device, x.data(), 0));
   require_no_pending_error(device);
 }
 
@@ -133,8 +133,8 @@ DEVICE_CASE("A partly registered buffer gives the right bytes", "") {
     std::vector<registration> pins;
     for (unsigned third = 0; third < 3; ++third) {
       if ((thirds >> third & 1U) == 0) continue;
-      pins.emplace_back(device, x.data() + third * part, part * sizeof(word));
-      pins.emplace_back(device, y.data() + third * part, part * sizeof(word));
+      pins.emplace_back(device, x.data() + third * part, part);
+      pins.emplace_back(device, y.data() + third * part, part);
     }
     require_every_route_works(device, x.data(), y.data(), x.size());
   }
