@@ -185,7 +185,7 @@ void contest::time(std::size_t index) {
 
 void contest::explore(std::size_t index) {
   std::vector<proposal> near;
-  const auto look = [&] { near = plans_.neighbours(entries_[index].way.plan, !rules_.exhaustive); };
+  const auto look = [&] { near = plans_.neighbours(entries_[index].way.plan, rules_.prune); };
   if (team_.alone()) {
     look();
   } else {

@@ -18,6 +18,7 @@ struct contest_rules {
   bool constant_inputs = false;
   std::string why_not_cpu;  ///< If not empty, plans that compute on the CPU are skipped.
   bool explore = true;
+  bool prune = true;  ///< Leave out neighbours that the cost model expects to be much slower.
   bool exhaustive = false;
   std::function<void(std::string_view)> progress;
 };

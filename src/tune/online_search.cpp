@@ -6,7 +6,7 @@
 namespace xferkit::detail {
 namespace {
 
-constexpr effort online_effort{2, 7, 3, 1.2};
+constexpr effort online_effort{2, 7, 3, 1.2, false, 1, 2.5};
 constexpr std::size_t exploring_runs = 32;
 constexpr double short_run_seconds = 500e-6;
 

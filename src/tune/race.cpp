@@ -83,7 +83,7 @@ std::optional<std::size_t> race::leader() const {
 // closer that must be to the leader's median.
 bool race::is_hopeless(const entrant& runner, double best) const {
   const double margin = runner.visits < 2 ? 0.3 : 0.24 / static_cast<double>(runner.visits);
-  return runner.fastest > best * (1 + (effort_.explore_all ? 2 * margin : margin));
+  return runner.fastest > best * (1 + effort_.patience * margin);
 }
 
 void race::plan_screening() {

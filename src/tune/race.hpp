@@ -19,6 +19,7 @@ struct effort {
   double reach = 1.2;
   bool explore_all = false;
   std::size_t breadth = 1;  ///< How many of a family's best are explored.
+  double patience = 1;      ///< Scales how far behind an entrant must be to drop out.
 };
 
 /// Decides who is timed next, who drops out and who wins. It sees only numbers, so it runs the same

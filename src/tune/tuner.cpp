@@ -19,10 +19,20 @@ namespace {
 
 constexpr double calibration_seconds = 0.15;
 
-effort effort_for(const tune_options& options, double whole_seconds) {
-  if (options.exhaustive) return {3, 25, 8, 0, true};
-  // Short runs are noisy, and cheap to repeat.
-  return whole_seconds < 10e-3 ? effort{3, 15, 6, 1.35, false, 4} : effort{};
+// Short runs are noisy and cheap to repeat, and the cost model knows least about them.
+constexpr double short_job_seconds = 10e-3;
+
+effort effort_for(const tune_options& options, bool is_short) {
+  effort tried;
+  if (!is_short && !options.exhaustive) return tried;
+  tried.screening_visits = 3;
+  tried.final_visits = options.exhaustive ? 25 : 15;
+  tried.finalists = options.exhaustive ? 8 : 6;
+  tried.reach = 2;
+  tried.explore_all = options.exhaustive;
+  tried.breadth = 6;
+  tried.patience = 2;
+  return tried;
 }
 
 void check_options(const tune_options& options) {
@@ -134,9 +144,11 @@ class tuning {
     examination examiner(data, whole_plan(), machine_, timer_, setup_.events);
     const proposer plans(setup_.policies, shape_, machine_.available(), rates_,
                          examiner.kernel_seconds());
-    const contest_rules rules = rules_for(data, examiner);
+    contest_rules rules = rules_for(data, examiner);
+    const bool is_short = team_.largest(examiner.whole_seconds()) < short_job_seconds;
+    rules.prune = !is_short && !options_.exhaustive;
     contest field(data, plans, examiner, machine_, timer_, team_, rules,
-                  effort_for(options_, team_.largest(examiner.whole_seconds())));
+                  effort_for(options_, is_short));
     field.enter(starting_plans(plans));
     field.trust(plan("pageable"), examiner.whole_seconds());
     field.run();

@@ -79,10 +79,13 @@ void fold(chunk c, const word* x, linear_map* maps, std::size_t count, word* lea
     }
   });
   repeat(c.stream, c.size, [=] __host__ __device__(std::size_t i) {
+    // nvcc needs the captures to be first used in the same order for the host and the device.
+    word* const target = least;
+    const word value = x[i];
 #ifdef __CUDA_ARCH__
-    atomicMin(least, x[i]);
+    atomicMin(target, value);
 #else
-    if (x[i] < *least) *least = x[i];
+    if (value < *target) *target = value;
 #endif
   });
 }
