@@ -26,7 +26,7 @@ struct chunk {
   std::size_t total = 0;  ///< The number of items in the whole job.
   /// All GPU work goes here. The same stream for a context's life; null in a `.cpu` function.
   stream_t stream = nullptr;
-  
+
   chunk() = default;
   /// For calling a function yourself, as in a unit test. Such a chunk has no scratch memory.
   chunk(std::size_t first, std::size_t items, std::size_t all_items, stream_t on = nullptr)
@@ -56,7 +56,9 @@ struct ragged {
   std::size_t count = 0;  ///< `offsets[c.begin + c.size] - first`; may be 0.
 
   /// The element with this index in the whole buffer, as the offsets count.
-  [[nodiscard]] XFERKIT_DETAIL_HOST_DEVICE T& operator[](std::size_t index) const { return data[index - first]; }
+  [[nodiscard]] XFERKIT_DETAIL_HOST_DEVICE T& operator[](std::size_t index) const {
+    return data[index - first];
+  }
 };
 
 /// Rows of a buffer declared as a `region`. The pitch depends on the plan, so always use it.

@@ -71,7 +71,7 @@ class context {
   /// large pageable memory. The two must not overlap, and ranges must be equally long.
   template <class T>
   void copy(const T* source, std::size_t count, T* destination) {
-  copy_elements(source, count, destination, count, detail::describe_element<T>().size);
+    copy_elements(source, count, destination, count, detail::describe_element<T>().size);
   }
   template <class Source, class Destination, class T = detail::borrowed_element<Destination>,
             class = std::enable_if_t<detail::is_range<Source>>>

@@ -21,7 +21,7 @@ class plan {
   /// No plan: `policy()` is empty.
   plan() = default;
   /// The same as `parse`.
-explicit plan(std::string_view text);
+  explicit plan(std::string_view text);
 
   [[nodiscard]] static plan parse(std::string_view text) { return plan(text); }
   /// Text that parses to an equal plan, with the keys in alphabetical order.

@@ -84,7 +84,8 @@ template <class Word>
 
 template <class Word>
 [[gnu::always_inline]] inline void pack_words(std::byte* to, const std::byte* from,
-                                              packed_tile* tiles, std::size_t count, copy_function copy) {
+                                              packed_tile* tiles, std::size_t count,
+                                              copy_function copy) {
   constexpr std::size_t sample_words = 32;
   std::size_t unwritten = 0;  // Tiles that do not pack are copied together, which is faster.
   const auto copy_up_to = [&](std::size_t end) {

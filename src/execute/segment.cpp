@@ -13,7 +13,7 @@ namespace xferkit::detail {
 namespace {
 
 void fill_share(const segment& moved, std::size_t first, std::size_t count) {
-const copy_function copy = moved.cache == staging_cache::bypass ? copy_streaming : copy_plainly;
+  const copy_function copy = moved.cache == staging_cache::bypass ? copy_streaming : copy_plainly;
   if (moved.tiles != nullptr) {
     pack_tiles(moved.staging + first, moved.host.at(moved.offset + first),
                moved.tiles + first / tile_bytes, count / tile_bytes, moved.pack_word, copy);
@@ -27,11 +27,13 @@ const copy_function copy = moved.cache == staging_cache::bypass ? copy_streaming
 }
 
 void drain_share(const segment& moved, std::size_t first, std::size_t count) {
-  copy_function copy = moved.cache == staging_cache::bypass ? copy_streaming : copy_streaming_lightly;
+  copy_function copy =
+      moved.cache == staging_cache::bypass ? copy_streaming : copy_streaming_lightly;
   if (!moved.streaming) copy = copy_plainly;
-  moved.host.for_each_stretch(moved.offset + first, count, [&](std::byte* to, std::size_t done, std::size_t bytes) {
-    copy(to, moved.staging + first + done, bytes);
-  });
+  moved.host.for_each_stretch(moved.offset + first, count,
+                              [&](std::byte* to, std::size_t done, std::size_t bytes) {
+                                copy(to, moved.staging + first + done, bytes);
+                              });
 }
 
 template <direction Way>

@@ -20,7 +20,8 @@ policy_set::policy_set() {
 void policy_set::add(std::shared_ptr<const policy> added) {
   if (!added) throw error(errc::invalid_argument, "the policy is null");
   std::string name = added->name();
-  if (plan(name).policy() != name) throw error(errc::invalid_argument, quote(name) + " is not a policy's name");
+  if (plan(name).policy() != name)
+    throw error(errc::invalid_argument, quote(name) + " is not a policy's name");
   for (const member& known : members_) {
     if (known.name == name) {
       throw error(errc::invalid_argument, "there is a policy named " + quote(name) + " already");

@@ -17,10 +17,10 @@ std::vector<std::string> consensus::gather(const std::string& text) {
   if (alone()) return {text};
   over_ = true;
   std::vector<std::string> messages = exchange_(going_on + text);
-  for (std::size_t i = 0; i < messages.size(); ++i) {
-    const bool failed = messages[i].front() == giving_up;
-    messages[i].erase(0, 1);
-    if (failed) throw error(errc::peer_failure, "another process failed: " + messages[i]);
+  for (std::string& message : messages) {
+    const bool failed = message.front() == giving_up;
+    message.erase(0, 1);
+    if (failed) throw error(errc::peer_failure, "another process failed: " + message);
   }
   over_ = false;
   return messages;

@@ -8,7 +8,7 @@ namespace {
 
 constexpr effort online_effort{2, 7, 3, 1.2, false, 1, 2.5};
 constexpr std::size_t exploring_runs = 32;
-constexpr double short_run_seconds = 500e-6;
+constexpr double cold_matters_seconds = 500e-6;
 
 }  // namespace
 
@@ -38,7 +38,8 @@ void online_search::record(double seconds, std::size_t bytes) {
   const double scaled =
       seconds * (static_cast<double>(bytes_) + 1) / (static_cast<double>(bytes) + 1);
   // The very first run may have loaded the kernel, and a short plan's first pays for the change.
-  const bool cold = runs_++ == 0 || (race_[current_].fastest == 0 && seconds < short_run_seconds);
+  const bool cold =
+      runs_++ == 0 || (race_[current_].fastest == 0 && seconds < cold_matters_seconds);
   if (cold && runs_ < most_runs) return race_.hint(current_, scaled);
   race_.record(current_, {scaled});
   move_on();

@@ -99,7 +99,7 @@ class tuning {
     }
     const std::size_t items = chunk_end(data.job(), 0, job_.source->multiple_of, 16 * kib);
     double seconds = 0;
-    const std::string failure = failure_of([&] {
+    std::string failure = failure_of([&] {
       consensus nobody;
       trial little(job_, items, machine_);
       const auto samples = sampler(machine_, options_, nobody)

@@ -73,10 +73,10 @@ TEST_CASE("every plan within reach keeps a pipeline under 128 MiB, and there are
     add(plans.starts(false));
     for (std::size_t i = 0; i < reached.size(); ++i) {
       REQUIRE(reached.size() < 400);
-      const plan from = reached[i];
-      add(plans.neighbours(from, false));
-      const schedule planned = plans.arrange(from);
-      if (from.policy() == "pipelined") CHECK(2 * planned.depth * planned.block_bytes <= 120 * mib);
+      add(plans.neighbours(reached[i], false));
+      const schedule planned = plans.arrange(reached[i]);
+      if (reached[i].policy() == "pipelined")
+        CHECK(2 * planned.depth * planned.block_bytes <= 120 * mib);
     }
   }
 }

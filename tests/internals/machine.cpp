@@ -87,7 +87,8 @@ TEST_CASE("a pool runs each share once, also past its queue's capacity") {
   worker_pool workers(8, {});
   for (int round = 0; round < 20; ++round) {
     std::vector<int> counts(5000);
-    workers.parallel_for(counts.size(), 1, [&](std::size_t first, std::size_t) { ++counts[first]; });
+    workers.parallel_for(counts.size(), 1,
+                         [&](std::size_t first, std::size_t) { ++counts[first]; });
     REQUIRE(std::count(counts.begin(), counts.end(), 1) == 5000);
   }
 }
@@ -98,7 +99,8 @@ TEST_CASE("large pinned blocks are registered huge pages, and freed blocks are r
   host_device settings;
   settings.on_call = [&](std::string_view call) {
     calls.emplace(call);
-    return call == "register" && registering_fails ? host_device::fault::error : host_device::fault::none;
+    return call == "register" && registering_fails ? host_device::fault::error
+                                                   : host_device::fault::none;
   };
   const auto device = std::make_shared<host_memory>(settings);
   memory_source source(device, {true, 0, 2, 0, nullptr});

@@ -18,7 +18,8 @@ namespace {
 template <class Word>
 std::vector<Word> tile_of(Word least, Word range, std::mt19937_64& random) {
   std::vector<Word> words(tile_bytes / sizeof(Word));
-  for (Word& word : words) word = least + (range == Word(-1) ? Word(random()) : Word(random()) % (range + 1));
+  for (Word& word : words)
+    word = least + (range == Word(-1) ? Word(random()) : Word(random()) % (range + 1));
   words[words.size() / 2] = least;
   words.back() = least + range;
   return words;
@@ -28,7 +29,8 @@ template <class Word>
 std::uint32_t packed_width(const std::vector<Word>& words) {
   std::vector<std::byte> packed(tile_bytes);
   packed_tile tile{};
-  pack_tiles(packed.data(), reinterpret_cast<const std::byte*>(words.data()), &tile, 1, sizeof(Word));
+  pack_tiles(packed.data(), reinterpret_cast<const std::byte*>(words.data()), &tile, 1,
+             sizeof(Word));
   return tile.packed_bytes;
 }
 
@@ -55,7 +57,8 @@ std::vector<std::uint32_t> assorted_tiles(std::uint64_t seed) {
   const std::vector<Word> bases{0, Word(-3), Word(-1) / 2 - 100, Word(random())};
   std::vector<std::uint32_t> data;
   for (int i = 0; i < 90; ++i) {
-    const auto tile = tile_of(bases[random() % bases.size()], ranges[random() % ranges.size()], random);
+    const auto tile =
+        tile_of(bases[random() % bases.size()], ranges[random() % ranges.size()], random);
     data.resize(data.size() + tile_bytes / 4);
     std::memcpy(&*(data.end() - tile_bytes / 4), tile.data(), tile_bytes);
   }
@@ -64,15 +67,19 @@ std::vector<std::uint32_t> assorted_tiles(std::uint64_t seed) {
 }
 
 template <class Word>
-void require_lossless(context& device, std::uint64_t seed, test::placement where, const char* text) {
+void require_lossless(context& device, std::uint64_t seed, test::placement where,
+                      const char* text) {
   CAPTURE(seed, where, text, sizeof(Word));
   const std::vector<std::uint32_t> data = assorted_tiles<Word>(seed);
   const test::guarded_array<std::uint32_t> x(device, where, data, 2 * (seed % 3));
-  const test::guarded_array<std::uint32_t> y(device, where, std::vector<std::uint32_t>(data.size()));
+  const test::guarded_array<std::uint32_t> y(device, where,
+                                             std::vector<std::uint32_t>(data.size()));
   const std::size_t count = data.size() * 4 / sizeof(Word);
   device.run(job("copy", count, in(reinterpret_cast<const Word*>(x.data()), count).split(),
                  out(reinterpret_cast<Word*>(y.data()), count).split())
-                 .cpu([](chunk c, const Word* from, Word* to) { std::memcpy(to, from, c.size * sizeof(Word)); })
+                 .cpu([](chunk c, const Word* from, Word* to) {
+                   std::memcpy(to, from, c.size * sizeof(Word));
+                 })
                  .gpu([](chunk c, const Word* from, Word* to) {
                    cudaMemcpyAsync(to, from, c.size * sizeof(Word), cudaMemcpyDefault, c.stream);
                  }),
@@ -83,8 +90,9 @@ void require_lossless(context& device, std::uint64_t seed, test::placement where
 
 DEVICE_CASE("packing never alters data", "[sanitize]") {
   std::uint64_t seed = 0;
-  for (const char* text : {"pinned:pack=1", "pinned:pack=1,block=100000,cache=demote", "pipelined:pack=1,chunk=200KiB",
-                           "mixed:pack=1,chunk=64KiB,routes=copy/map,cache=bypass"}) {
+  for (const char* text :
+       {"pinned:pack=1", "pinned:pack=1,block=100000,cache=demote", "pipelined:pack=1,chunk=200KiB",
+        "mixed:pack=1,chunk=64KiB,routes=copy/map,cache=bypass"}) {
     for (const test::placement where : {test::placement::pageable, test::placement::pinned}) {
       require_lossless<std::uint32_t>(source.next(), ++seed, where, text);
       require_lossless<std::uint64_t>(source.next(), ++seed, where, text);

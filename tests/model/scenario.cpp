@@ -111,7 +111,7 @@ plan scenario::any_plan() {
   }
   if (!resident_) {
     plans.emplace_back("contender");
-    plans.push_back(plan("hybrid:chunk=0,cpu=all"));
+    plans.emplace_back("hybrid:chunk=0,cpu=all");
   }
   if (!resident_ && !appends_) {
     plans.push_back(chunked("hybrid").with("cpu", "all").with("threads", "4"));
