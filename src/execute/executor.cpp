@@ -53,6 +53,7 @@ void executor::register_buffers(const bound_job& job, const schedule& planned) {
     run_.on_device[i] = buffer.on_device;
     if (run_.laid.buffers[i].way.host != host_access::registered) continue;
     const byte_span span = buffer.part(0, job.items);
+    run_.on_device[i] = buffer.rows.base;  // If the part is empty, any address will do.
     if (span.size() == 0) continue;
     const std::byte* first = buffer.rows.at(span.first);
     try {

@@ -160,7 +160,7 @@ void contest::weigh_evidence(std::size_t index) {
           rules_.constant_inputs
               ? "the inputs are constant, so a chunk that read the wrong part would pass"
               : "the part of the job that was tried fits in one of its chunks",
-          false);
+          rules_.must_be_cut);
   } else if (divides && !tested.chunked) {
     race_.bar(index);  // A slightly larger job would be cut into chunks, which nothing has checked.
   }

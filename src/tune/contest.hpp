@@ -17,6 +17,8 @@ struct contest_rules {
   const bound_job* whole_job = nullptr;  ///< Plans must be valid for it, not only for the trial.
   bool constant_inputs = false;
   std::string why_not_cpu;  ///< If not empty, plans that compute on the CPU are skipped.
+  bool must_be_cut =
+      false;  ///< The job is too large for one chunk, so doubt about chunks cannot bar.
   bool explore = true;
   bool prune = true;  ///< Leave out neighbours that the cost model expects to be much slower.
   bool exhaustive = false;

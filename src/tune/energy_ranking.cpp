@@ -44,8 +44,7 @@ class run_meter {
   std::optional<double> idle_;
 };
 
-}  // namespace
-
+/// Measures the joules of the baseline and of the likely winners.
 void measure_energy(std::vector<candidate>& ranked, trial& data, const proposer& plans,
                     const sensors& meters, sampler& timer) {
   run_meter meter(meters, timer);
@@ -63,6 +62,8 @@ void measure_energy(std::vector<candidate>& ranked, trial& data, const proposer&
   }
 }
 
+}  // namespace
+
 bool rank_by_energy(std::vector<candidate>& ranked, objective goal, double eds_k) {
   const auto baseline = std::find_if(ranked.begin(), ranked.end(), is_baseline);
   const candidate unit = baseline != ranked.end() && baseline->joules ? *baseline : ranked.front();
@@ -76,6 +77,33 @@ bool rank_by_energy(std::vector<candidate>& ranked, objective goal, double eds_k
   };
   std::stable_sort(ranked.begin(), ranked.end(),
                    [&](const candidate& a, const candidate& b) { return cost(a) < cost(b); });
+  return true;
+}
+
+bool weigh_energy(report& found, const tune_options& options, trial& data, const proposer& plans,
+                  const sensors& meters, sampler& timer, bool alone) {
+  if (options.objective == objective::time) return true;
+  if (!meters.gpu_joules || !alone) {
+    found.notes.push_back(
+        std::string("Energy is unavailable ") +
+        (alone ? "without NVML's counter for this device" : "to processes that tune together") +
+        ", so the plans are ranked by time.");
+    return true;
+  }
+  if (options.progress) options.progress("energy");
+  measure_energy(found.candidates, data, plans, meters, timer);
+  if (!rank_by_energy(found.candidates, options.objective, options.eds_k)) {
+    found.notes.emplace_back(
+        "Energy is unresolved: the GPU's counter did not move often enough in the "
+        "time allowed, so the plans are ranked by time.");
+    return false;
+  }
+  found.objective = options.objective;
+  found.notes.emplace_back(meters.cpu_joules
+                               ? "Joules are those of the whole GPU and all CPU packages, other "
+                                 "programs' share included."
+                               : "Joules are those of the whole GPU. RAPL cannot be read, so the "
+                                 "worker threads are not counted.");
   return true;
 }
 

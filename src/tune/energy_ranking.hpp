@@ -10,9 +10,11 @@
 
 namespace xferkit::detail {
 
-/// Measures the joules of the baseline and of the likely winners among ranked candidates.
-void measure_energy(std::vector<candidate>& ranked, trial& data, const proposer& plans,
-                    const sensors& meters, sampler& timer);
+/// Ranks a report by an energy objective, or notes why it stays ranked by time.
+/// False if another try might succeed where this one did not.
+[[nodiscard]] bool weigh_energy(report& found, const tune_options& options, trial& data,
+                                const proposer& plans, const sensors& meters, sampler& timer,
+                                bool alone);
 
 /// Puts the candidates that have joules first, best first by the objective. The baseline gives E0
 /// and t0. False, with the order as it was, if that or the fastest candidate has no joules.

@@ -119,17 +119,22 @@ class tuning {
     rules.why_not_cpu =
         timer_.out_of_time() ? "the time budget ran out" : why_cpu_is_hopeless(data, examiner);
     rules.explore = options_.plans.empty();
+    rules.must_be_cut = team_.any(baseline_plan().setting("chunk").has_value());
     rules.exhaustive = options_.exhaustive;
-
     rules.progress = options_.progress;
     return rules;
   }
 
+  /// Like `whole_plan`, but in chunks if the job is too large for one.
+  [[nodiscard]] plan baseline_plan() const {
+    const plan bare = whole_plan().plan.without("chunk");
+    const offer made = setup_.policies.of(bare).propose(shape_, machine_.available());
+    return made.plans.empty() ? bare : made.plans.front();
+  }
+
   [[nodiscard]] std::vector<proposal> starting_plans(const proposer& plans) const {
     // The baseline goes first, so that there is a winner however soon the budget ends.
-    const plan baseline = whole_plan().plan.without("chunk");
-    const offer plain = setup_.policies.of(baseline).propose(shape_, machine_.available());
-    std::vector<proposal> starts{{plain.plans.empty() ? baseline : plain.plans.front(), {}}};
+    std::vector<proposal> starts{{baseline_plan(), {}}};
     for (const plan& asked : options_.plans) starts.push_back({asked, {}});
     if (!options_.plans.empty()) return starts;
     if (setup_.incumbent) starts.push_back({*setup_.incumbent, {}});
@@ -157,7 +162,8 @@ class tuning {
     found.candidates = field.results(setup_.incumbent);
     const bool cut_short = timer_.out_of_time();
     settle_winner(examiner, cut_short);
-    const bool weighed = weigh_energy(data, plans);
+    const bool weighed =
+        weigh_energy(found, options_, data, plans, setup_.meters, timer_, team_.alone());
     record_findings(examiner, rules, cut_short);
     result_.conclusive = result_.conclusive && weighed;
     arranged_plan winner{found.best().plan, plans.arrange(found.best().plan)};
@@ -186,34 +192,6 @@ class tuning {
     first.samples_seconds = {first.median_seconds};
   }
 
-  /// False if another try might rank by the objective where this one could not.
-  bool weigh_energy(trial& data, const proposer& plans) {
-    report& found = result_.report;
-    if (options_.objective == objective::time) return true;
-    if (!setup_.meters.gpu_joules || !team_.alone()) {
-      found.notes.push_back(std::string("Energy is unavailable ") +
-                            (team_.alone() ? "without NVML's counter for this device"
-                                           : "to processes that tune together") +
-                            ", so the plans are ranked by time.");
-      return true;
-    }
-    if (options_.progress) options_.progress("energy");
-    measure_energy(found.candidates, data, plans, setup_.meters, timer_);
-    if (!rank_by_energy(found.candidates, options_.objective, options_.eds_k)) {
-      found.notes.emplace_back(
-          "Energy is unresolved: the GPU's counter did not move often enough in the "
-          "time allowed, so the plans are ranked by time.");
-      return false;
-    }
-    found.objective = options_.objective;
-    found.notes.emplace_back(setup_.meters.cpu_joules
-                                 ? "Joules are those of the whole GPU and all CPU packages, other "
-                                   "programs' share included."
-                                 : "Joules are those of the whole GPU. RAPL cannot be read, so the "
-                                   "worker threads are not counted.");
-    return true;
-  }
-
   void record_findings(examination& examiner, const contest_rules& rules, bool cut_short) {
     report& found = result_.report;
     found.throttled_samples = timer_.samples_set_aside();
@@ -228,7 +206,7 @@ class tuning {
       if (raced.plan.policy() == "pageable") found.baseline_seconds = raced.median_seconds;
       doubted_a_faster_plan =
           doubted_a_faster_plan || (raced.status == status::unverified &&
-                                    raced.median_seconds < found.best().median_seconds);
+                                    raced.median_seconds <= found.best().median_seconds);
     }
     const bool unproven = team_.any(rules.constant_inputs) && doubted_a_faster_plan;
     const bool only_baseline =

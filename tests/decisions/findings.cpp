@@ -6,6 +6,7 @@
 
 #include <numeric>
 
+#include "support/array.hpp"
 #include "support/data.hpp"
 #include "support/devices.hpp"
 #include "support/errors.hpp"
@@ -94,6 +95,21 @@ TEST_CASE("A plan is not verified by a prefix that fits in one of its chunks") {
   const report tuned = device.tune(data.work(), among({"pipelined:chunk=1MiB,ramp=0"}));
   REQUIRE(tuned.items < data.x.size());
   CHECK(status_of(tuned, "pipelined") == status::unverified);
+}
+
+TEST_CASE("A job too large for one chunk tunes on constant inputs, and nothing is remembered") {
+  context_options options = isolated();
+  options.budgets.device = 1 << 20;
+  context device(host_device{}, options);
+  const std::vector<word> x(1 << 19, 7);
+  std::vector<word> y(x.size());
+  const auto work =
+      job("copy", x.size(), in(x).split(), out(y).split())
+          .cpu([](chunk c, const word* from, word* to) { std::copy_n(from, c.size, to); });
+  CHECK(device.tune(work, among({"pipelined"})).best().status == status::unverified);
+  CHECK(device.tune_once(work, among({"pipelined"})).candidates.size() > 1);
+  device.run(work);
+  CHECK(same(y, x));
 }
 
 TEST_CASE("A member that is written only sometimes is not padding") {
