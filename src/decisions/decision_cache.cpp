@@ -97,6 +97,16 @@ void decision_cache::store(const decision& made) const {
   write(path_of(made.key), decisions_text({made}));
 }
 
+void decision_cache::mark_stale(const decision& drifted) const {
+  std::optional<decision> held = load(drifted.key);
+  const auto identity = [](const decision& made) {
+    return std::tie(made.plan, made.seconds, made.tuned_at);
+  };
+  if (!held || identity(*held) != identity(drifted)) return;
+  held->stale = true;
+  store(*held);
+}
+
 std::optional<machine_rates> decision_cache::load_rates(const std::string& machine) const {
   if (folder_.empty()) return std::nullopt;
   try {

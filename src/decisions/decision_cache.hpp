@@ -25,6 +25,8 @@ class decision_cache {
 
   [[nodiscard]] std::optional<decision> load(const decision_key& key) const;
   void store(const decision& made) const;
+  /// Does nothing unless the folder holds this very decision, and not a later one or none.
+  void mark_stale(const decision& drifted) const;
 
   /// Nothing once the measurement is a day old: machines change.
   [[nodiscard]] std::optional<machine_rates> load_rates(const std::string& machine) const;

@@ -221,7 +221,7 @@ void planner::observe(const bound_job& job, record& known, double seconds, std::
   known.drift.reset();
   if (known.decided) {
     known.decided->stale = true;
-    cache_.store(*known.decided);
+    cache_.mark_stale(*known.decided);
   }
   start_online(job, known);
 }

@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <filesystem>
 
 #include "common.hpp"
 
@@ -114,6 +115,38 @@ TEST_CASE_METHOD(cache_case, "a race among named plans is not stored") {
   few.plans = {plan("pinned")};
   open().tune(work(), few);
   CHECK(entries().empty());
+}
+
+TEST_CASE_METHOD(cache_case, "drift marks only the stored decision that has drifted") {
+  const std::string entry = store_marked_decision();
+  context device = open();
+  const auto drift_from = [&](double seconds) {
+    delay = std::chrono::microseconds(1000 + static_cast<int>(2e6 * seconds));
+    for (int i = 0; i < 15; ++i) device.run(work());
+    delay = {};
+  };
+
+  SECTION("not one that a race among named plans has overruled") {
+    tune_options few;
+    few.plans = {plan("pinned")};
+    const std::string before = file_text(entry);
+    drift_from(device.tune(work(), few).best().median_seconds);
+    CHECK(file_text(entry) == before);
+  }
+  SECTION("not one that another process has stored since") {
+    const double seconds = device.tune_once(work()).best().median_seconds;
+    open().tune(work());
+    const std::string before = file_text(entry);
+    drift_from(seconds);
+    CHECK(file_text(entry) == before);
+  }
+  SECTION("not one that was removed") {
+    const double seconds = device.tune_once(work()).best().median_seconds;
+    std::filesystem::remove(entry);
+    drift_from(seconds);
+    CHECK(entries().empty());
+  }
+  CHECK_FALSE(recalls(device, work()));
 }
 
 TEST_CASE_METHOD(cache_case, "a damaged entry is a silent miss, and tuning mends it") {
