@@ -9,6 +9,7 @@
 #include "job/units.hpp"
 #include "memory/pages.hpp"
 #include "system/locality.hpp"
+#include "system/trace_range.hpp"
 
 namespace xferkit::detail {
 namespace {
@@ -36,6 +37,7 @@ memory_source::~memory_source() {
 }
 
 void* memory_source::allocate(memory_kind kind, std::size_t bytes) {
+  const trace_range traced("allocate");
   if (kind == memory_kind::pageable) return map_pages(bytes);
   if (forked()) throw error(errc::unsupported, "a forked child cannot use its parent's device");
   const device_scope scope(*device_);
@@ -88,6 +90,7 @@ void* memory_source::allocate_managed(std::size_t bytes) {
 }
 
 void memory_source::release(memory_kind kind, void* data, std::size_t bytes) noexcept {
+  const trace_range traced("release");
   if (kind == memory_kind::pageable) return unmap_pages(data, bytes);
   if (forked()) return;
   if (kind == memory_kind::managed) *settings_.managed_in_use -= bytes;

@@ -6,6 +6,7 @@
 #include "job/units.hpp"
 #include "policies/settings.hpp"
 #include "policies/steps.hpp"
+#include "system/trace_range.hpp"
 #include "tune/race.hpp"
 
 namespace xferkit::detail {
@@ -93,6 +94,7 @@ std::optional<std::string> adviser::on_keeping(std::size_t buffer) {
 }
 
 std::vector<std::string> adviser::advise() {
+  const trace_range traced("advise");
   std::vector<std::string> advice;
   if (const auto text = on_pinning()) advice.push_back(*text);
 

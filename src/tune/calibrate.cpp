@@ -7,6 +7,7 @@
 #include "job/units.hpp"
 #include "memory/pages.hpp"
 #include "system/process.hpp"
+#include "system/trace_range.hpp"
 
 namespace xferkit::detail {
 namespace {
@@ -83,6 +84,7 @@ class test_bench {
 }  // namespace
 
 machine_rates calibrate(engine& machine) {
+  const trace_range traced("calibrate");
   const ledger& memory = machine.memory;
   const std::size_t bytes =
       std::min({machine.device.description.is_host() ? 1 * mib : 32 * mib,

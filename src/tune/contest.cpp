@@ -5,6 +5,7 @@
 
 #include "execute/shape.hpp"
 #include "job/text.hpp"
+#include "system/trace_range.hpp"
 
 namespace xferkit::detail {
 namespace {
@@ -119,6 +120,7 @@ void contest::doubt(std::size_t index, const std::string& reason, bool may_win) 
 }
 
 void contest::verify(std::size_t index) {
+  const trace_range traced("verify");
   entry& tested = entries_[index];
   tested.verified = true;
   const std::string refusal = team_.first_said(
@@ -204,6 +206,7 @@ void contest::keep_pace() {
 }
 
 void contest::run() {
+  const trace_range traced("race");
   while (!timer_.out_of_time()) {
     keep_pace();
     const auto step = race_.next();

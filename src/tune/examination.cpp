@@ -1,6 +1,7 @@
 #include "tune/examination.hpp"
 
 #include <algorithm>
+#include "system/trace_range.hpp"
 
 namespace xferkit::detail {
 
@@ -13,6 +14,7 @@ bool is_whole_and_copied(const schedule& planned) {
 examination::examination(trial& data, const arranged_plan& whole, engine& machine, sampler& timer,
                          event_stock& events)
     : data_(data), machine_(machine), timer_(timer), events_(events) {
+  const trace_range traced("whole-buffer runs");
   poisoner first(*machine.device.queues, events, first_poison);
   whole_seconds_ = timer.run_watched(data, whole, first_poison, first);
   kernel_seconds_ = first_kernel_seconds_ = first.kernel_seconds().value_or(0);

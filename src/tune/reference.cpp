@@ -10,10 +10,12 @@
 #include "job/text.hpp"
 #include "job/units.hpp"
 #include "memory/pages.hpp"
+#include "system/trace_range.hpp"
 
 namespace xferkit::detail {
 
 reference::reference(trial& ran, engine& machine) : machine_(machine) {
+  const trace_range traced("keep outputs");
   const std::vector<bound_buffer>& buffers = ran.job().buffers;
   for (std::size_t i = 0; i < buffers.size(); ++i) {
     if (!buffers[i].is_written()) continue;
@@ -80,6 +82,7 @@ std::string reference::difference_in(trial& ran, const output& kept) {
 }
 
 std::string reference::compare(trial& ran) {
+  const trace_range traced("compare");
   for (const output& kept : outputs_) {
     if (std::string difference = difference_in(ran, kept); !difference.empty()) return difference;
   }
@@ -118,6 +121,7 @@ std::string reference::confirm(trial& ran) {
 
 // A hash of each mebibyte's hash, so that threads can share the work.
 std::string reference::digest() {
+  const trace_range traced("digest");
   std::vector<XXH64_hash_t> hashes;
   for (const output& kept : outputs_) {
     const std::size_t start = hashes.size();

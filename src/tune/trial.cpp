@@ -9,6 +9,7 @@
 #include "job/arithmetic.hpp"
 #include "job/units.hpp"
 #include "memory/pages.hpp"
+#include "system/trace_range.hpp"
 
 namespace xferkit::detail {
 namespace {
@@ -71,6 +72,7 @@ trial::trial(const bound_job& original, std::size_t items, engine& machine,
 }
 
 void trial::make_copy(std::size_t buffer, memory_kind kind) {
+  const trace_range traced("copy buffer");
   bound_buffer& copied = job_.buffers[buffer];
   const std::size_t extent = copied.rows.extent(0, copied.part(0, job_.items).last);
   std::byte* const start =
@@ -131,6 +133,7 @@ void trial::send_managed_home() {
 }
 
 void trial::restore(std::optional<std::byte> poison) {
+  const trace_range traced("restore");
   const drain_on_failure guard(*machine_.device.queues);
   for (std::size_t i = 0; i < job_.buffers.size(); ++i) {
     const bound_buffer& buffer = job_.buffers[i];
