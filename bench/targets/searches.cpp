@@ -40,7 +40,7 @@ class rematch {
       verify(data_, run);
       contestants.push_back(warm(run));
     }
-    return plans.size() == 1 ? interleave(contestants, 3, 0) : interleave(contestants, 7, 0.15);
+    return plans.size() == 1 ? interleave(contestants, 3, 0) : interleave(contestants, 15, 0.2);
   }
 
   context& owner_;
@@ -113,12 +113,13 @@ figures measure_online_search(const search_case& wanted, const setup& chosen, sc
   const plan settled = owner.plan_for(work);
 
   data->reset();
-  const plan tuned = tune_afresh(chosen, *data, false).best().plan;
-  figures found = rematch(owner, *data).compare(settled, tuned);
+  const report exhaustive = tune_afresh(chosen, *data, true);
+  const rematch judge(owner, *data);
+  figures found = judge.compare(settled, judge.fastest(leaders_of(exhaustive)));
   found.counters["calls"] = static_cast<double>(calls);
   board.add({"online tuning: calls to settle", claim::bound::at_most, 50, ""},
             found.counters["calls"], wanted.name());
-  board.add({"online tuning: gap to tune's winner", claim::bound::at_most, 5, "%"},
+  board.add({"online tuning: gap to the best", claim::bound::at_most, 5, "%"},
             found.counters["gap_percent"], wanted.name());
   return found;
 }

@@ -190,7 +190,13 @@ void planner::run(const bound_job& job) {
   if (const auto refusal = try_run(job, known.arranged, known.chosen))
     return run_fallback(job, known, *refusal);
   const double seconds = clock.seconds();
-  if (machine_.runner.memory().growths() == growths) observe(job, known, seconds, bytes);
+  const bool allocated = machine_.runner.memory().growths() != growths;
+  if (known.online && !known.online->settled()) {
+    known.online->record(seconds, bytes, allocated);
+    advance_online(job, known);
+  } else if (!allocated) {
+    watch_for_drift(job, known, seconds, bytes);
+  }
 }
 
 void planner::run_fallback(const bound_job& job, record& known, const error& refusal) {
@@ -212,11 +218,8 @@ void planner::run_fallback(const bound_job& job, record& known, const error& ref
   throw refusal;
 }
 
-void planner::observe(const bound_job& job, record& known, double seconds, std::size_t bytes) {
-  if (known.online && !known.online->settled()) {
-    known.online->record(seconds, bytes);
-    return advance_online(job, known);
-  }
+void planner::watch_for_drift(const bound_job& job, record& known, double seconds,
+                              std::size_t bytes) {
   if (!known.drift || !known.drift->has_drifted(seconds, bytes)) return;
   known.drift.reset();
   if (known.decided) {

@@ -72,7 +72,7 @@ class planner {
   void run_fallback(const bound_job& job, record& known, const error& refusal);
   void remember(const bound_job& job, tuning_result& result, const std::string& objective,
                 bool open_race);
-  void observe(const bound_job& job, record& known, double seconds, std::size_t bytes);
+  void watch_for_drift(const bound_job& job, record& known, double seconds, std::size_t bytes);
   [[nodiscard]] bool may_search_online(const bound_job& job) const;
   void start_online(const bound_job& job, record& known);
   void advance_online(const bound_job& job, record& known);

@@ -13,6 +13,7 @@ class pinned_policy final : public policy {
 
   [[nodiscard]] offer propose(const job_shape& shape, const device_info& device) const override {
     offer made{{with_threads(plan(name()), shape, device)}, {}};
+    offer_packed(made, shape, device);
     if (can_register(shape, device)) made.plans.push_back(plan(name()).with("via", "registered"));
     return made;
   }

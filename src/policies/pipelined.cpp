@@ -14,6 +14,7 @@ class pipelined_policy final : public policy {
     if (!shape.why_whole.empty()) return {{}, shape.why_whole};
     const plan chunked = plan(name()).with_bytes("chunk", default_chunk(shape, device));
     offer made{{with_threads(chunked, shape, device)}, {}};
+    offer_packed(made, shape, device);
     // Registering costs more than staging does, unless there are few threads to stage with.
     constexpr std::size_t few_threads = 4;
     if (device.threads <= few_threads && can_register(shape, device)) {
@@ -30,7 +31,7 @@ class pipelined_policy final : public policy {
 
   [[nodiscard]] std::vector<plan> neighbours(const plan& from, const job_shape& shape,
                                              const device_info& device) const override {
-    return steps(from, shape, device).pack().chunk().threads().cache().depth().ramp().taken();
+    return steps(from, shape, device).pack().chunk().threads().depth().cache().ramp().taken();
   }
 };
 

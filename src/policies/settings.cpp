@@ -88,6 +88,10 @@ bool can_register(const job_shape& shape, const device_info& device) {
          });
 }
 
+std::size_t useful_threads(const job_shape& shape, const device_info& device) {
+  return std::clamp<std::size_t>(staged_bytes(shape) / (16 * kib), 1, device.threads);
+}
+
 std::size_t default_threads(const job_shape& shape, const device_info& device) {
   constexpr std::size_t enough_for_the_link = 16;
   const std::size_t bytes = staged_bytes(shape);

@@ -23,6 +23,8 @@ inline constexpr std::array<std::string_view, 3> staging_cache_names{"keep", "de
 [[nodiscard]] std::size_t staged_bytes(const job_shape& shape);
 [[nodiscard]] bool can_register(const job_shape& shape, const device_info& device);
 
+/// The most threads that would each have enough to stage.
+[[nodiscard]] std::size_t useful_threads(const job_shape& shape, const device_info& device);
 [[nodiscard]] std::size_t default_threads(const job_shape& shape, const device_info& device);
 /// A chunk size that balances the cost of calls against that of filling the pipeline, and fits the
 /// budgets.

@@ -23,6 +23,11 @@ std::vector<std::size_t> largest_buffers(const job_shape& shape, std::size_t mos
   return positions;
 }
 
+void offer_packed(offer& made, const job_shape& shape, const device_info& device) {
+  const std::vector<plan> packed = steps(made.plans.front(), shape, device).pack().taken();
+  if (!packed.empty()) made.plans.push_back(packed.front());
+}
+
 steps& steps::chunk() {
   const std::size_t bytes = from_.bytes("chunk").value_or(0);
   if (bytes == 0) return *this;
@@ -81,15 +86,17 @@ steps& steps::threads() {
   const auto now = from_.number("threads");
   if (!now) return *this;
   const std::size_t usual = default_threads(shape_, device_);
-  std::set<std::size_t> ladder{*now, usual, usual * 3 / 4, usual / 2,
-                               std::min(2 * usual, device_.threads)};
-  if (staged_bytes(shape_) <= 1 * mib) ladder.insert(1);
+  std::set<std::size_t> ladder{*now, usual, usual / 2,
+                               std::min(2 * usual, useful_threads(shape_, device_))};
+  if (usual >= 8 || usual == device_.threads) ladder.insert(usual * 3 / 4);
   ladder.erase(0);
-  const auto rung = ladder.lower_bound(*now);
-  if (rung != ladder.begin()) plans_.push_back(from_.with_number("threads", *std::prev(rung)));
-  if (const auto above = ladder.upper_bound(*now); above != ladder.end()) {
-    plans_.push_back(from_.with_number("threads", *above));
-  }
+  std::set<std::size_t> counts;
+  const auto rung = ladder.find(*now);
+  if (rung != ladder.begin()) counts.insert(*std::prev(rung));
+  if (std::next(rung) != ladder.end()) counts.insert(*std::next(rung));
+  // Working alone saves the handover altogether, so the counts between say nothing about it.
+  if (staged_bytes(shape_) <= 1 * mib && *now != 1) counts.insert(1);
+  for (const std::size_t count : counts) plans_.push_back(from_.with_number("threads", count));
   return *this;
 }
 

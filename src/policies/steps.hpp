@@ -35,6 +35,9 @@ class steps {
   std::vector<plan> plans_;
 };
 
+/// Adds the offer's first plan again with its largest input packed, if any could gain by that.
+void offer_packed(offer& made, const job_shape& shape, const device_info& device);
+
 /// The positions of at most `most` buffers that `matches`, the largest first.
 [[nodiscard]] std::vector<std::size_t> largest_buffers(const job_shape& shape, std::size_t most,
                                                        bool (*matches)(const buffer_shape&));

@@ -37,7 +37,7 @@ std::optional<candidate> adviser::best_with(const homes& moved, bool also_mapped
   if (timer_.out_of_time()) return std::nullopt;
   std::optional<candidate> best;
   static_cast<void>(failure_of([&] {
-    trial data(job_, tuned_.items, machine_, moved);
+    trial data(raced_, moved);
     job_shape shape;
     describe(data.job(), machine_.info.capabilities, shape);
     const proposer plans(policies_, shape, machine_.info, rates_, tuned_.kernel_seconds);
@@ -54,7 +54,7 @@ std::optional<candidate> adviser::best_with(const homes& moved, bool also_mapped
     }
     if (const auto first = heat.leader()) {
       best.emplace().plan = ways[*first].plan;
-      best->median_seconds = heat[*first].median;
+      best->median_seconds = heat[*first].typical;
     }
   }));
   return best;
@@ -93,7 +93,7 @@ std::optional<std::string> adviser::on_keeping(std::size_t buffer) {
          " kept on the device (context::keep), " + gain_of(*best);
 }
 
-std::vector<std::string> adviser::advise() {
+std::vector<std::string> adviser::advise(double deadline) {
   const trace_range traced("advise");
   std::vector<std::string> advice;
   if (const auto text = on_pinning()) advice.push_back(*text);
@@ -107,7 +107,7 @@ std::vector<std::string> adviser::advise() {
   for (const std::size_t buffer : largest_buffers(shape, 4, can_be_kept)) {
     const bool matters =
         20 * shape.buffers[buffer].bytes >= std::max(tuned_.bytes_in, tuned_.bytes_out);
-    if (!matters || tuned_.items != job_.items) continue;
+    if (!matters || tuned_.items != job_.items || timer_.elapsed() > deadline) continue;
     if (const auto text = on_keeping(buffer)) advice.push_back(*text);
   }
   return advice;

@@ -15,16 +15,18 @@ namespace xferkit::detail {
 /// What there is no memory or time for is left out.
 class adviser {
  public:
-  adviser(const bound_job& job, const report& tuned, const policy_set& policies,
+  adviser(const trial& raced, const report& tuned, const policy_set& policies,
           const machine_rates& rates, engine& machine, sampler& timer)
-      : job_(job),
+      : raced_(raced),
+        job_(raced.original()),
         tuned_(tuned),
         policies_(policies),
         rates_(rates),
         machine_(machine),
         timer_(timer) {}
 
-  [[nodiscard]] std::vector<std::string> advise();
+  /// Pinning is always tried; keeping a buffer only until the timer shows `deadline`.
+  [[nodiscard]] std::vector<std::string> advise(double deadline);
 
  private:
   using homes = std::vector<std::optional<memory_kind>>;
@@ -35,6 +37,7 @@ class adviser {
   [[nodiscard]] std::optional<candidate> best_with(const homes& moved, bool also_mapped);
   [[nodiscard]] std::string gain_of(const candidate& moved) const;
 
+  const trial& raced_;
   const bound_job& job_;
   const report& tuned_;
   const policy_set& policies_;

@@ -5,18 +5,18 @@
 
 #include "execute/shape.hpp"
 #include "job/text.hpp"
+#include "job/units.hpp"
+#include "report/statistics.hpp"
 #include "system/trace_range.hpp"
+#include "tune/pace.hpp"
 
 namespace xferkit::detail {
 namespace {
 
 // A bound on policies whose neighbours never end.
 constexpr std::size_t most_entries = 2000;
-// A quick search aims to end after this long, or after the time of this many runs if that is more.
-constexpr double usual_seconds = 1.05;
-constexpr double usual_runs = 80;
 // A plan that is this slow is not run again: what watching its checking run added is lost in it.
-constexpr double far_behind = 5;
+constexpr double far_behind = 2.5;
 constexpr double long_run_seconds = 20e-3;
 
 std::vector<proposal> leaders_proposals(const std::vector<proposal>& own, consensus& team) {
@@ -169,13 +169,17 @@ void contest::weigh_evidence(std::size_t index) {
 }
 
 void contest::time(std::size_t index) {
-  if (rules_.progress) rules_.progress(entries_[index].way.plan.text());
+  if (entries_[index].optional && !entries_[index].verified && !race_.is_exploring()) {
+    left_neighbours_out_ = true;
+    return reject(index, status::skipped, "the search had no time left for it");
+  }
+  if (const auto& progress = rules_.options->progress) progress(entries_[index].way.plan.text());
   if (!entries_[index].verified) {
     verify(index);
     if (race_[index].withdrawn) return;
     const auto first = race_.leader();
     const double seconds = race_[index].fastest;
-    if (first && seconds > std::max(far_behind * race_[*first].median, long_run_seconds)) {
+    if (first && seconds > std::max(far_behind * race_[*first].typical, long_run_seconds)) {
       return race_.record(index, {seconds});
     }
     if (timer_.out_of_time()) return;
@@ -193,16 +197,32 @@ void contest::explore(std::size_t index) {
   } else {
     static_cast<void>(failure_of(look));  // This process may lack the leader's policy.
   }
+  const std::size_t known = entries_.size();
   enter(near);
+  for (std::size_t i = known; i < entries_.size(); ++i) entries_[i].optional = true;
+}
+
+double contest::allowance() const {
+  const auto first = race_.leader();
+  return pace::allowance(*rules_.options, first ? race_[*first].typical : 0);
 }
 
 void contest::keep_pace() {
-  if (rules_.exhaustive) return;
-  const auto first = race_.leader();
-  const double allowance = std::max(usual_seconds, first ? usual_runs * race_[*first].median : 0);
-  const double spent = team_.largest(timer_.elapsed()) / allowance;
-  if (spent > 0.7) race_.stop_exploring();
-  if (spent > 1) race_.hurry();
+  const double spent = team_.largest(timer_.elapsed() / allowance());
+  if (spent > pace::exploring_ends) race_.stop_exploring();
+  if (spent > pace::race_ends) race_.hurry();
+}
+
+void contest::enter_if_time_allows(std::vector<proposal> proposals) {
+  double left = pace::race_ends * allowance() - timer_.elapsed();
+  for (proposal& proposed : proposals) {
+    const double expected = plans_.predict(proposed.plan);
+    left -= expected;
+    if (left >= 0 || !race_.leader()) continue;
+    proposed.refusal = "it is expected to take " + readable_seconds(expected) +
+                       ", and the search had no time left for it";
+  }
+  enter(proposals);
 }
 
 void contest::run() {
@@ -230,7 +250,7 @@ std::vector<candidate> contest::results(const std::optional<plan>& incumbent) co
     if (added.status != status::ok) added.reason = entries_[i].reason;
     if (!timed) continue;
     added.samples_seconds = race_[i].samples;
-    added.median_seconds = race_[i].median;
+    added.median_seconds = median(race_[i].samples);
   }
   rank(ranked, winner);
   return ranked;

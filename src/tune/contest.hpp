@@ -14,15 +14,14 @@ namespace xferkit::detail {
 
 /// What keeps a plan out of a contest, or from winning it, whatever its results.
 struct contest_rules {
+  const tune_options* options = nullptr;
   const bound_job* whole_job = nullptr;  ///< Plans must be valid for it, not only for the trial.
   bool constant_inputs = false;
   std::string why_not_cpu;  ///< If not empty, plans that compute on the CPU are skipped.
-  bool must_be_cut =
-      false;  ///< The job is too large for one chunk, so doubt about chunks cannot bar.
+  /// The job is too large for one chunk, so doubt about chunks cannot bar.
+  bool must_be_cut = false;
   bool explore = true;
   bool prune = true;  ///< Leave out neighbours that the cost model expects to be much slower.
-  bool exhaustive = false;
-  std::function<void(std::string_view)> progress;
 };
 
 /// Admits plans, verifies each before its first sample, and races them.
@@ -35,12 +34,18 @@ class contest {
   void enter(const std::vector<proposal>& proposals);
   /// Takes a plan as verified; it needs no run before it is timed.
   void trust(const plan& verified, double seconds);
+  /// Races those who have entered. It may be called again after more have.
   void run();
+  /// Enters the plans that are expected to end within the time left, and lists the others.
+  void enter_if_time_allows(std::vector<proposal> proposals);
 
   /// Whether chunks gave wrong results, or the function differed from itself.
   [[nodiscard]] bool must_run_whole() const {
     return !split_disproved_.empty() || !self_difference_.empty();
   }
+
+  /// Whether a neighbour had entered, and got no turn for lack of time.
+  [[nodiscard]] bool left_neighbours_out() const { return left_neighbours_out_; }
 
   /// Ranked.
   [[nodiscard]] std::vector<candidate> results(const std::optional<plan>& incumbent) const;
@@ -52,6 +57,7 @@ class contest {
     std::string reason;
     bool proposed = false;  ///< False for a policy that had no plan to offer.
     bool verified = false;
+    bool optional = false;  ///< A neighbour, which waits for its turn only while there is time.
     bool chunked = false;
     bool chunks_vary = false;  ///< Some process cuts inputs that are not constant.
   };
@@ -66,6 +72,7 @@ class contest {
   void time(std::size_t index);
   void explore(std::size_t index);
   void keep_pace();
+  [[nodiscard]] double allowance() const;
 
   trial& data_;
   const proposer& plans_;
@@ -78,6 +85,7 @@ class contest {
   std::vector<entry> entries_;
   std::string self_difference_;
   std::string split_disproved_;
+  bool left_neighbours_out_ = false;
 };
 
 }  // namespace xferkit::detail

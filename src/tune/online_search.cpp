@@ -3,12 +3,16 @@
 #include <algorithm>
 #include <utility>
 
+#include "report/statistics.hpp"
+
 namespace xferkit::detail {
 namespace {
 
-constexpr effort online_effort{2, 7, 3, 1.2, false, 1, 2.5};
-constexpr std::size_t exploring_runs = 32;
-constexpr double cold_matters_seconds = 500e-6;
+// Runs are few, so one turn each is all the screening, and more leeway makes up for it.
+constexpr effort online_effort{1, 9, 4, 1.2, false, 1, 2};
+constexpr std::size_t exploring_runs = 30;
+// A run this short still pays for the change of plan: other cores hold its data, or sleep.
+constexpr double short_run_seconds = 500e-6;
 
 }  // namespace
 
@@ -18,7 +22,7 @@ online_search::online_search(proposer plans, const plan& first, std::size_t byte
   // Real runs pay for every trial, so the model rules out what it can, and the CPU, whose speed is
   // unknown, is not tried.
   const double limit = 3 * plans_.predict(first);
-  for (const proposal& start : plans_.starts(true)) {
+  for (const proposal& start : plans_.starts(true).hopeful) {
     if (start.refusal.empty() && start.plan.policy() != "hybrid" &&
         plans_.predict(start.plan) <= limit) {
       enter(start.plan);
@@ -34,14 +38,15 @@ void online_search::enter(const plan& tried) {
   race_.enter(tried.policy(), 0);
 }
 
-void online_search::record(double seconds, std::size_t bytes) {
+void online_search::record(double seconds, std::size_t bytes, bool allocated) {
   const double scaled =
       seconds * (static_cast<double>(bytes_) + 1) / (static_cast<double>(bytes) + 1);
-  // The very first run may have loaded the kernel, and a short plan's first pays for the change.
-  const bool cold =
-      runs_++ == 0 || (race_[current_].fastest == 0 && seconds < cold_matters_seconds);
-  if (cold && runs_ < most_runs) return race_.hint(current_, scaled);
-  race_.record(current_, {scaled});
+  // The very first run may have loaded the kernel.
+  const bool telling = runs_++ != 0 && !allocated;
+  if (telling) turn_.push_back(scaled);
+  const bool goes_on = turn_.empty() || (turn_.size() == 1 && seconds < short_run_seconds);
+  if (goes_on && runs_ < most_runs) return;
+  if (!turn_.empty()) race_.record(current_, {*std::min_element(turn_.begin(), turn_.end())});
   move_on();
 }
 
@@ -52,6 +57,7 @@ void online_search::refuse(const std::string& reason) {
 }
 
 void online_search::move_on() {
+  turn_.clear();
   if (runs_ >= exploring_runs) race_.stop_exploring();
   while (const auto step = runs_ < most_runs ? race_.next() : std::nullopt) {
     current_ = step->index;
@@ -72,7 +78,7 @@ std::vector<candidate> online_search::candidates() const {
     added.status = status::unverified;
     added.reason = "timed in the application's own runs";
     added.samples_seconds = race_[i].samples;
-    added.median_seconds = race_[i].median;
+    added.median_seconds = median(race_[i].samples);
   }
   rank(seen, race_.winner());
   return seen;

@@ -5,6 +5,7 @@
 #include <string>
 #include <vector>
 
+#include "report/statistics.hpp"
 #include "tune/proposals.hpp"
 #include "tune/race.hpp"
 
@@ -13,7 +14,7 @@ namespace xferkit::detail {
 /// A race whose samples are an application's own runs, one at a time.
 class online_search {
  public:
-  static constexpr std::size_t most_runs = 45;
+  static constexpr std::size_t most_runs = 49;
 
   /// Starts with `first`. Times are scaled to a job of `bytes`.
   online_search(proposer plans, const plan& first, std::size_t bytes);
@@ -22,11 +23,12 @@ class online_search {
   [[nodiscard]] const plan& current() const { return entries_[current_].plan; }
   [[nodiscard]] bool settled() const { return settled_; }
 
-  /// Each of these is about the current plan, and moves on to the next.
-  void record(double seconds, std::size_t bytes);
+  /// Each of these is about the current plan, and may move on to the next. A run that had to
+  /// allocate memory counts as a run, but its time says nothing.
+  void record(double seconds, std::size_t bytes, bool allocated);
   void refuse(const std::string& reason);
 
-  [[nodiscard]] double best_seconds() const { return race_[current_].median; }
+  [[nodiscard]] double best_seconds() const { return median(race_[current_].samples); }
   [[nodiscard]] std::size_t bytes() const { return bytes_; }
   /// The leader first.
   [[nodiscard]] std::vector<candidate> candidates() const;
@@ -38,6 +40,7 @@ class online_search {
   proposer plans_;
   race race_;
   std::vector<proposal> entries_;
+  std::vector<double> turn_;  ///< The current plan's times since it took over.
   std::size_t bytes_;
   std::size_t current_ = 0;
   std::size_t runs_ = 0;

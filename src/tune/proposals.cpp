@@ -1,6 +1,7 @@
 #include "tune/proposals.hpp"
 
 #include <algorithm>
+#include <cmath>
 #include <limits>
 #include <map>
 #include <utility>
@@ -39,7 +40,9 @@ std::vector<plan> proposer::by_promise(const std::vector<plan>& plans) const {
   return ordered;
 }
 
-std::vector<proposal> proposer::starts(bool prune) const {
+starting_plans proposer::starts(bool prune) const {
+  constexpr double far_slower = 4;
+  constexpr double long_seconds = 20e-3;
   std::vector<plan> plans;
   std::vector<proposal> refused;
   for (const policy_set::member& member : policies_.members()) {
@@ -53,15 +56,22 @@ std::vector<proposal> proposer::starts(bool prune) const {
     if (made.plans.empty() && !made.reason.empty())
       refused.push_back({plan(member.name), made.reason});
   }
-  std::vector<proposal> proposals;
-  for (plan& each : by_promise(plans)) proposals.push_back({std::move(each), {}});
-  proposals.insert(proposals.end(), refused.begin(), refused.end());
-  return proposals;
+  plans = by_promise(plans);
+  starting_plans sorted;
+  for (const plan& each : plans) {
+    const double seconds = predict(each);
+    const bool long_shot = prune && std::isfinite(seconds) &&
+                           seconds > std::max(far_slower * predict(plans.front()), long_seconds);
+    (long_shot ? sorted.long_shots : sorted.hopeful).push_back({each, {}});
+  }
+  sorted.hopeful.insert(sorted.hopeful.end(), refused.begin(), refused.end());
+  return sorted;
 }
 
 std::vector<proposal> proposer::neighbours(const plan& from, bool prune) const {
   constexpr double much_slower = 1.25;
-  const double limit = much_slower * predict(from);
+  constexpr double model_error_seconds = 5e-6;
+  const double limit = much_slower * predict(from) + model_error_seconds;
   std::vector<proposal> proposals;
   for (plan& near : policies_.of(from).neighbours(from, shape_, device_)) {
     const bool beyond_the_model = near.setting("pack") != from.setting("pack") ||

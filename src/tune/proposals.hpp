@@ -14,15 +14,22 @@ struct proposal {
   std::string refusal;
 };
 
+/// Starting plans, the most promising first.
+struct starting_plans {
+  std::vector<proposal> hopeful;
+  /// Expected to be far slower than the others, and to take long enough for that to matter.
+  std::vector<proposal> long_shots;
+};
+
 /// Asks the policies for plans for one job, and orders them by the cost model.
 class proposer {
  public:
   proposer(const policy_set& policies, job_shape shape, device_info device, machine_rates rates,
            double kernel_seconds);
 
-  /// Every policy's starting plans, the most promising first. With `prune`, registering is not
-  /// tried where the model expects it to be much slower than staging.
-  [[nodiscard]] std::vector<proposal> starts(bool prune) const;
+  /// Every policy's. Without `prune` all are hopeful; with it, registering is not even a long shot
+  /// where the model expects it to be much slower than staging.
+  [[nodiscard]] starting_plans starts(bool prune) const;
   /// A plan's neighbours. With `prune`, without those that the model expects to be much slower.
   [[nodiscard]] std::vector<proposal> neighbours(const plan& from, bool prune) const;
   /// Plans that are safe for any kernel, which means copied ones: the best first, and then ones

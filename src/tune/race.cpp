@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 #include <map>
+#include <numeric>
 #include <utility>
 
 #include "report/statistics.hpp"
@@ -14,14 +15,24 @@ double error_of_median(const std::vector<double>& samples) {
   return 1.2533 * spread(samples) / std::sqrt(static_cast<double>(samples.size()));
 }
 
-}  // namespace
+// Steadier than the median of a few samples. Noise mostly adds time, so more slow ones are left
+// out.
+double middle_mean(std::vector<double> samples) {
+  std::sort(samples.begin(), samples.end());
+  const auto count = static_cast<std::ptrdiff_t>(samples.size());
+  const auto first = samples.begin() + count / 6;
+  const auto last = samples.end() - (count + 1) / 3;
+  return std::accumulate(first, last, 0.0) / static_cast<double>(last - first);
+}
 
 // Bounded both ways: half a percent matters to nobody, and noise must not excuse a real loss.
-bool within_noise(const std::vector<double>& a, const std::vector<double>& b) {
-  const double faster = std::min(median(a), median(b));
-  const double noise = std::hypot(error_of_median(a), error_of_median(b));
-  return std::abs(median(a) - median(b)) <= std::clamp(noise, 0.005 * faster, 0.02 * faster);
+bool within_noise(const race::entrant& first, const race::entrant& runner, double most_loss) {
+  const double noise = std::hypot(error_of_median(first.samples), error_of_median(runner.samples));
+  return runner.typical <=
+         first.typical * (1 + std::clamp(noise / first.typical, 0.005, most_loss));
 }
+
+}  // namespace
 
 void rank(std::vector<candidate>& candidates, std::optional<std::size_t> winner) {
   auto rest = candidates.begin();
@@ -54,7 +65,7 @@ void race::record(std::size_t index, const std::vector<double>& samples) {
     runner.samples.push_back(seconds);
     hint(index, seconds);
   }
-  runner.median = median(runner.samples);
+  runner.typical = middle_mean(runner.samples);
 }
 
 void race::hurry() {
@@ -69,7 +80,7 @@ std::vector<std::size_t> race::standings() const {
     if (runner.may_win && !runner.withdrawn && !runner.samples.empty()) order.push_back(i);
   }
   std::stable_sort(order.begin(), order.end(), [this](std::size_t a, std::size_t b) {
-    return entrants_[a].median < entrants_[b].median;
+    return entrants_[a].typical < entrants_[b].typical;
   });
   return order;
 }
@@ -80,7 +91,7 @@ std::optional<std::size_t> race::leader() const {
 }
 
 // Noise only ever adds time, so an entrant is judged by its fastest run: the more it has had, the
-// closer that must be to the leader's median.
+// closer that must be to the leader's typical one.
 bool race::is_hopeless(const entrant& runner, double best) const {
   const double margin = runner.visits < 2 ? 0.3 : 0.24 / static_cast<double>(runner.visits);
   return runner.fastest > best * (1 + effort_.patience * margin);
@@ -92,7 +103,7 @@ void race::plan_screening() {
     const entrant& runner = entrants_[i];
     if (runner.withdrawn || runner.visits >= effort_.screening_visits) continue;
     const bool hopeful =
-        runner.may_win && !(first && is_hopeless(runner, entrants_[*first].median));
+        runner.may_win && !(first && is_hopeless(runner, entrants_[*first].typical));
     if (runner.visits == 0 || hopeful) round_.push_back(i);
   }
 }
@@ -105,7 +116,7 @@ std::optional<std::size_t> race::choose_to_explore() const {
   std::map<std::string, std::size_t> places;
   for (const std::size_t i : order) {
     const entrant& runner = entrants_[i];
-    if (runner.fastest > entrants_[order.front()].median * effort_.reach) continue;
+    if (runner.fastest > entrants_[order.front()].typical * effort_.reach) continue;
     if (places[runner.family]++ < effort_.breadth && !runner.explored) return i;
   }
   return std::nullopt;
@@ -116,7 +127,7 @@ void race::plan_final() {
   std::vector<std::size_t> finalists;
   for (const std::size_t i : order) {
     if (finalists.size() == effort_.finalists) break;
-    if (!is_hopeless(entrants_[i], entrants_[order.front()].median)) finalists.push_back(i);
+    if (!is_hopeless(entrants_[i], entrants_[order.front()].typical)) finalists.push_back(i);
   }
 
   const std::size_t visits =
@@ -150,7 +161,8 @@ std::optional<std::size_t> race::winner(std::optional<std::size_t> incumbent) co
   std::size_t chosen = order.front();
   for (const std::size_t i : order) {
     const entrant& runner = entrants_[i];
-    if (2 * runner.visits < first.visits || !within_noise(runner.samples, first.samples)) continue;
+    const double most_loss = i == incumbent ? 0.02 : 0.01;
+    if (2 * runner.visits < first.visits || !within_noise(first, runner, most_loss)) continue;
     if (i == incumbent) return i;
     if (std::pair(runner.need, i) < std::pair(entrants_[chosen].need, chosen)) chosen = i;
   }

@@ -13,10 +13,10 @@ namespace xferkit::detail {
 /// How hard a race tries. A visit is one turn of one entrant, and gives one or more samples.
 struct effort {
   std::size_t screening_visits = 2;  ///< For everyone who is not hopeless.
-  std::size_t final_visits = 9;
+  std::size_t final_visits = 11;
   std::size_t finalists = 4;
   /// A family's best is explored further if it is within this factor of the leader.
-  double reach = 1.2;
+  double reach = 1.35;
   bool explore_all = false;
   std::size_t breadth = 1;  ///< How many of a family's best are explored.
   double patience = 1;      ///< Scales how far behind an entrant must be to drop out.
@@ -37,7 +37,7 @@ class race {
     bool explored = false;
     std::size_t visits = 0;
     std::vector<double> samples;
-    double median = 0;
+    double typical = 0;  ///< By which entrants are ranked.
     double fastest = 0;  ///< Of the samples and the hint.
   };
 
@@ -57,6 +57,7 @@ class race {
   /// The entrant is timed once, for the record.
   void bar(std::size_t index) { entrants_[index].may_win = false; }
   void stop_exploring() { exploring_ = false; }
+  [[nodiscard]] bool is_exploring() const { return exploring_; }
 
   /// Ends the final as soon as two finalists have had a few visits.
   void hurry();
@@ -84,8 +85,5 @@ class race {
 
 /// Puts the winner first, then the other timed candidates by their medians, then the rest.
 void rank(std::vector<candidate>& candidates, std::optional<std::size_t> winner);
-
-/// Whether two sets of samples have medians too close to tell apart.
-[[nodiscard]] bool within_noise(const std::vector<double>& a, const std::vector<double>& b);
 
 }  // namespace xferkit::detail

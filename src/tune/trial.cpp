@@ -56,17 +56,27 @@ std::size_t affordable_items(const bound_job& job, engine& machine) {
   return chunk_end(job, 0, step, bytes);
 }
 
-trial::trial(const bound_job& original, std::size_t items, engine& machine,
-             const std::vector<std::optional<memory_kind>>& homes)
+trial::trial(const bound_job& original, std::size_t items, engine& machine)
     : original_(original), machine_(machine), job_(original), counts_(original.buffers.size()) {
   machine.device.queues->wait_for_default_streams();
   job_.items = items;
   for (std::size_t i = 0; i < job_.buffers.size(); ++i) {
     bound_buffer& buffer = job_.buffers[i];
-    const bool moved = i < homes.size() && homes[i] && *homes[i] != buffer.memory;
     buffer.appended = &counts_[i];
-    if (buffer.bytes == 0 || !(buffer.is_written() || moved)) continue;
-    make_copy(i, moved ? *homes[i] : buffer.memory);
+    if (buffer.bytes != 0 && buffer.is_written()) make_copy(i, buffer.memory);
+  }
+}
+
+trial::trial(const trial& lender, const std::vector<std::optional<memory_kind>>& homes)
+    : original_(lender.original_),
+      machine_(lender.machine_),
+      job_(lender.job_),
+      counts_(job_.buffers.size()) {
+  for (std::size_t i = 0; i < job_.buffers.size(); ++i) {
+    bound_buffer& buffer = job_.buffers[i];
+    buffer.appended = &counts_[i];
+    if (buffer.bytes == 0 || homes[i].value_or(buffer.memory) == buffer.memory) continue;
+    make_copy(i, *homes[i]);
     if (!buffer.is_written()) copy_original(i);
   }
 }

@@ -14,9 +14,11 @@ namespace xferkit::detail {
 /// number of times, and the user's data stays as it was.
 class trial {
  public:
-  /// Covers the first `items` items. `homes` puts buffers, inputs too, in other kinds of memory.
-  trial(const bound_job& original, std::size_t items, engine& machine,
-        const std::vector<std::optional<memory_kind>>& homes = {});
+  /// Covers the first `items` items.
+  trial(const bound_job& original, std::size_t items, engine& machine);
+  /// Like `lender`, but with some buffers, inputs too, in other kinds of memory. It works on the
+  /// lender's copies of the rest, so the lender must outlive it.
+  trial(const trial& lender, const std::vector<std::optional<memory_kind>>& homes);
 
   /// Brings the buffers to the state that a run starts from. With `poison`, `out` buffers are
   /// filled with it.
@@ -24,6 +26,7 @@ class trial {
   /// Pushes the buffers out of the CPU's and the GPU's caches.
   void chill();
 
+  [[nodiscard]] const bound_job& original() const { return original_; }
   [[nodiscard]] const bound_job& job() const { return job_; }
   /// The bytes of a written buffer that the last run produced.
   [[nodiscard]] byte_span produced(std::size_t buffer) const;

@@ -2,16 +2,20 @@
 
 #include <algorithm>
 #include <cmath>
+#include <limits>
 
 #include "execute/chunking.hpp"
 #include "execute/shape.hpp"
 #include "job/text.hpp"
 #include "job/units.hpp"
+
 #include "system/trace_range.hpp"
 #include "tune/advice.hpp"
 #include "tune/contest.hpp"
 #include "tune/energy_ranking.hpp"
 #include "tune/inputs.hpp"
+#include "tune/opening.hpp"
+#include "tune/pace.hpp"
 #include "tune/verdict.hpp"
 
 namespace xferkit::detail {
@@ -19,8 +23,9 @@ namespace {
 
 constexpr double calibration_seconds = 0.15;
 
-// Short runs are noisy and cheap to repeat, and the cost model knows least about them.
-constexpr double short_job_seconds = 10e-3;
+// Short runs are noisy and cheap to repeat, and the cost model knows least about them. This time
+// includes the stall of a whole-buffer run.
+constexpr double short_job_seconds = 8e-3;
 
 effort effort_for(const tune_options& options, bool is_short) {
   effort tried;
@@ -54,23 +59,25 @@ class tuning {
         setup_(setup),
         machine_(setup.machine),
         team_(team),
-        timer_(setup.machine, options, team, setup.meters.throttled) {}
+        timer_(setup.machine, options, team, setup.meters.throttled),
+        opening_(job, shape_, options, setup.policies, setup.machine) {}
 
   tuning_result run() {
     describe(job_, machine_.info.capabilities, shape_);
     mark_packable(job_, machine_, shape_);
-    for (const plan& asked : options_.plans) {
-      static_cast<void>(setup_.policies.of(asked).arrange(asked, shape_, machine_.info));
-    }
+    for (const plan& asked : options_.plans) static_cast<void>(opening_.arrange(asked));
     const bool has_time = options_.budget_seconds.value_or(1) > 2 * calibration_seconds;
     rates_ = setup_.rates(!team_.any(!has_time));
 
-    const arranged_plan winner = race_plans();
+    if (options_.progress) options_.progress("whole-buffer run");
+    trial data(job_, affordable_items(job_, machine_), machine_);
+    const arranged_plan winner = race_plans(data);
     report& found = result_.report;
     explain(found, winner.schedule, shape_, rates_);
     // Advice takes unlike steps in unlike processes, so a team goes without.
     if (team_.alone()) {
-      const auto advice = adviser(job_, found, setup_.policies, rates_, machine_, timer_).advise();
+      const auto advice =
+          adviser(data, found, setup_.policies, rates_, machine_, timer_).advise(advice_deadline());
       found.advice.insert(found.advice.end(), advice.begin(), advice.end());
     }
     found.tuning_seconds = timer_.elapsed();
@@ -78,14 +85,10 @@ class tuning {
   }
 
  private:
-  [[nodiscard]] arranged_plan arrange(const plan& chosen) const {
-    return {chosen, setup_.policies.of(chosen).arrange(chosen, shape_, machine_.info)};
-  }
-
-  /// Plain copies around one chunk; or the CPU, for a job that has no GPU function.
-  [[nodiscard]] arranged_plan whole_plan() const {
-    return arrange(plan::parse(job_.device_function != nullptr ? "pageable:chunk=0"
-                                                               : "hybrid:chunk=0,cpu=all"));
+  [[nodiscard]] double advice_deadline() const {
+    const bool paced = is_large(job_) && options_.objective == objective::time;
+    const double allowed = pace::allowance(options_, result_.report.best().median_seconds);
+    return paced ? pace::advice_ends * allowed : std::numeric_limits<double>::infinity();
   }
 
   /// A CPU function can be a thousand times slower than the GPU's, so it is first timed on a
@@ -102,8 +105,9 @@ class tuning {
     std::string failure = failure_of([&] {
       consensus nobody;
       trial little(job_, items, machine_);
-      const auto samples = sampler(machine_, options_, nobody)
-                               .visit(little, arrange(plan::parse("hybrid:chunk=0,cpu=all")));
+      const auto samples =
+          sampler(machine_, options_, nobody)
+              .visit(little, opening_.arrange(plan::parse("hybrid:chunk=0,cpu=all")));
       seconds = *std::min_element(samples.begin(), samples.end());
     });
     seconds *=
@@ -114,48 +118,34 @@ class tuning {
 
   contest_rules rules_for(const trial& data, const examination& examiner) {
     contest_rules rules;
+    rules.options = &options_;
     rules.whole_job = &job_;
     rules.constant_inputs = inputs_are_constant(data.job(), machine_);
     rules.why_not_cpu =
         timer_.out_of_time() ? "the time budget ran out" : why_cpu_is_hopeless(data, examiner);
     rules.explore = options_.plans.empty();
-    rules.must_be_cut = team_.any(baseline_plan().setting("chunk").has_value());
-    rules.exhaustive = options_.exhaustive;
-    rules.progress = options_.progress;
+    rules.must_be_cut = team_.any(opening_.baseline().setting("chunk").has_value());
     return rules;
   }
 
-  /// Like `whole_plan`, but in chunks if the job is too large for one.
-  [[nodiscard]] plan baseline_plan() const {
-    const plan bare = whole_plan().plan.without("chunk");
-    const offer made = setup_.policies.of(bare).propose(shape_, machine_.available());
-    return made.plans.empty() ? bare : made.plans.front();
-  }
-
-  [[nodiscard]] std::vector<proposal> starting_plans(const proposer& plans) const {
-    // The baseline goes first, so that there is a winner however soon the budget ends.
-    std::vector<proposal> starts{{baseline_plan(), {}}};
-    for (const plan& asked : options_.plans) starts.push_back({asked, {}});
-    if (!options_.plans.empty()) return starts;
-    if (setup_.incumbent) starts.push_back({*setup_.incumbent, {}});
-    const std::vector<proposal> offered = plans.starts(!options_.exhaustive);
-    starts.insert(starts.end(), offered.begin(), offered.end());
-    return starts;
-  }
-
-  arranged_plan race_plans() {
-    if (options_.progress) options_.progress("whole-buffer run");
-    trial data(job_, affordable_items(job_, machine_), machine_);
-    examination examiner(data, whole_plan(), machine_, timer_, setup_.events);
+  arranged_plan race_plans(trial& data) {
+    const auto staged = opening_.staged_whole(data, team_);
+    examination examiner(data, staged ? *staged : opening_.plain_whole(), machine_, timer_,
+                         setup_.events);
     const proposer plans(setup_.policies, shape_, machine_.available(), rates_,
                          examiner.kernel_seconds());
     contest_rules rules = rules_for(data, examiner);
     const bool is_short = team_.largest(examiner.whole_seconds()) < short_job_seconds;
-    rules.prune = !is_short && !options_.exhaustive;
+    rules.prune = (staged || !is_short) && !options_.exhaustive;
     contest field(data, plans, examiner, machine_, timer_, team_, rules,
                   effort_for(options_, is_short));
-    field.enter(starting_plans(plans));
-    field.trust(plan("pageable"), examiner.whole_seconds());
+    // The plan that has run goes first, so that there is a winner however soon the budget ends.
+    if (staged) field.enter({{staged->plan, {}}});
+    const starting_plans starts = opening_.starts(plans, setup_.incumbent);
+    field.enter(starts.hopeful);
+    field.trust(staged ? staged->plan : plan("pageable"), examiner.whole_seconds());
+    field.run();
+    field.enter_if_time_allows(starts.long_shots);
     field.run();
 
     report& found = result_.report = blank_report(data.job(), machine_.device);
@@ -165,6 +155,11 @@ class tuning {
     const bool weighed =
         weigh_energy(found, options_, data, plans, setup_.meters, timer_, team_.alone());
     record_findings(examiner, rules, cut_short);
+    if (field.left_neighbours_out() && !cut_short) {
+      found.notes.emplace_back(
+          "The search had no time for every promising plan. A larger budget, or an exhaustive "
+          "search, would try them.");
+    }
     result_.conclusive = result_.conclusive && weighed;
     arranged_plan winner{found.best().plan, plans.arrange(found.best().plan)};
     const auto is_wrong = [](const candidate& raced) {
@@ -263,6 +258,7 @@ class tuning {
   consensus& team_;
   sampler timer_;
   job_shape shape_;
+  opening opening_;
   machine_rates rates_;
   tuning_result result_;
 };

@@ -70,7 +70,7 @@ TEST_CASE("every plan within reach keeps a pipeline under 128 MiB, and there are
         if (each.refusal.empty() && !known) reached.push_back(each.plan);
       }
     };
-    add(plans.starts(false));
+    add(plans.starts(false).hopeful);
     for (std::size_t i = 0; i < reached.size(); ++i) {
       REQUIRE(reached.size() < 400);
       add(plans.neighbours(reached[i], false));
@@ -79,6 +79,57 @@ TEST_CASE("every plan within reach keeps a pipeline under 128 MiB, and there are
         CHECK(2 * planned.depth * planned.block_bytes <= 120 * mib);
     }
   }
+}
+
+TEST_CASE("a plan that is expected to be slow is a long shot only if it would take long") {
+  const auto long_shots = [](std::size_t bytes, bool prune) {
+    std::vector<std::string> policies;
+    const proposer plans = proposer_of(map_shape(bytes, memory_kind::pageable));
+    for (const proposal& each : plans.starts(prune).long_shots)
+      policies.push_back(each.plan.policy());
+    return policies;
+  };
+  CHECK(long_shots(256 * mib, true) == std::vector<std::string>{"pageable", "managed"});
+  CHECK(long_shots(256 * mib, false).empty());
+  CHECK(long_shots(4 * mib, true).empty());
+}
+
+TEST_CASE("a packable input is packed from the start, but never by default") {
+  job_shape shape = map_shape(256 * mib, memory_kind::pageable);
+  const auto packed_starts = [&] {
+    const std::vector<proposal> starts = proposer_of(shape).starts(true).hopeful;
+    return std::count_if(starts.begin(), starts.end(),
+                         [](const proposal& each) { return each.plan.setting("pack") == "1"; });
+  };
+  CHECK(packed_starts() == 0);
+  shape.buffers[0].packable = true;
+  CHECK(packed_starts() == 2);
+  CHECK_FALSE(proposer_of(shape).defaults().front().setting("pack"));
+}
+
+TEST_CASE("an online search of a short job looks past the cost of changing plans") {
+  const proposer plans = proposer_of(map_shape(64 * kib, memory_kind::pageable));
+  const plan best = plan::parse("zero_copy:threads=1");
+  online_search search(plans, plans.defaults().front(), 1);
+  plan previous;
+  int runs = 0;
+  for (; !search.settled(); ++runs) {
+    const plan now = search.current();
+    const double usual = now.policy() == "zero_copy" ? 20e-6 : 30e-6;
+    const double own = now == best ? (previous == best ? 18e-6 : 40e-6) : usual;
+    previous = now;
+    search.record(own, 1, false);
+  }
+  CHECK(runs <= 50);
+  CHECK(search.current() == best);
+}
+
+TEST_CASE("an online search settles within 50 runs even if every one allocates") {
+  const proposer plans = proposer_of(map_shape(64 * mib, memory_kind::pageable));
+  online_search search(plans, plans.defaults().front(), 1);
+  for (int run = 0; run < 50 && !search.settled(); ++run) search.record(1, 1, true);
+  CHECK(search.settled());
+  CHECK(search.current() == plans.defaults().front());
 }
 
 TEST_CASE("an online search settles near the best plan within 50 runs") {
@@ -90,7 +141,8 @@ TEST_CASE("an online search settles near the best plan within 50 runs") {
   };
   online_search search(plans, plans.defaults().front(), 1);
   int runs = 0;
-  for (; !search.settled(); ++runs) search.record(runs == 0 ? 100 : time_of(search.current()), 1);
+  for (; !search.settled(); ++runs)
+    search.record(runs == 0 ? 100 : time_of(search.current()), 1, false);
   CHECK(runs <= 50);
   CHECK(time_of(search.current()) == 1.0);
   CHECK(search.candidates().front().plan == search.current());

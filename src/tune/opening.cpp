@@ -1,0 +1,52 @@
+#include "tune/opening.hpp"
+
+#include "execute/shape.hpp"
+#include "job/units.hpp"
+#include "policies/settings.hpp"
+
+namespace xferkit::detail {
+
+bool is_large(const bound_job& job) {
+  return travelling_bytes(job) >= 32 * mib;
+}
+
+arranged_plan opening::arrange(const plan& chosen) const {
+  return {chosen, policies_.of(chosen).arrange(chosen, shape_, machine_.info)};
+}
+
+arranged_plan opening::plain_whole() const {
+  return arrange(
+      plan::parse(job_.device_function != nullptr ? "pageable:chunk=0" : "hybrid:chunk=0,cpu=all"));
+}
+
+std::optional<arranged_plan> opening::staged_whole(const trial& data, consensus& team) const {
+  const arranged_plan staged = arrange(with_threads(plan("pinned"), shape_, machine_.info));
+  const auto prepare = [&] {
+    machine_.runner.check(job_, staged.schedule);
+    machine_.runner.acquire(data.job(), staged.schedule);
+  };
+  const bool wanted = is_large(job_) && staged_bytes(shape_) != 0 && options_.plans.empty() &&
+                      baseline() == plan("pageable");
+  // All must name the same plan, since the race will take it as checked.
+  const bool alike = team.leaders(staged.plan.text()) == staged.plan.text();
+  if (team.any(!wanted || !alike || !failure_of(prepare).empty())) return std::nullopt;
+  return staged;
+}
+
+plan opening::baseline() const {
+  const plan bare = plain_whole().plan.without("chunk");
+  const offer made = policies_.of(bare).propose(shape_, machine_.available());
+  return made.plans.empty() ? bare : made.plans.front();
+}
+
+starting_plans opening::starts(const proposer& plans, const std::optional<plan>& incumbent) const {
+  std::vector<proposal> first{{baseline(), {}}};
+  for (const plan& asked : options_.plans) first.push_back({asked, {}});
+  if (!options_.plans.empty()) return {first, {}};
+  if (incumbent) first.push_back({*incumbent, {}});
+  starting_plans all = plans.starts(!options_.exhaustive);
+  all.hopeful.insert(all.hopeful.begin(), first.begin(), first.end());
+  return all;
+}
+
+}  // namespace xferkit::detail
