@@ -1,5 +1,5 @@
-// The tuning program that scripts/gate-rates runs. With XFERKIT_GATE_SLOWED set, each item holds 23
-// floats instead of 20, so the jobs copy and compute 15% more.
+// The tuning program that scripts/gate-rates runs. With XFERKIT_GATE_SLOWED set, each item holds
+// more than its usual 20 floats, so that the jobs take up to 15% longer.
 
 #include <xferkit/tuning_main.hpp>
 #include <xferkit/xferkit.hpp>
@@ -15,8 +15,9 @@ namespace xk = xferkit;
 namespace {
 
 template <class Allocator>
-void tune_map(xk::tuning_session& session, std::size_t items, const Allocator& allocator) {
-  const std::size_t width = std::getenv("XFERKIT_GATE_SLOWED") != nullptr ? 23 : 20;
+void tune_map(xk::tuning_session& session, std::size_t items, std::size_t slowed_width,
+              const Allocator& allocator) {
+  const std::size_t width = std::getenv("XFERKIT_GATE_SLOWED") != nullptr ? slowed_width : 20;
   std::vector<float, Allocator> x(items * width, allocator);
   std::vector<float, Allocator> y(items * width, allocator);
   const auto value_at = xk::workloads::random_floats(1);
@@ -38,7 +39,8 @@ void tune_map(xk::tuning_session& session, std::size_t items, const Allocator& a
 int main(int argc, char** argv) {
   return xk::tuning_main(argc, argv, [](xk::tuning_session& session) {
     const std::size_t items = session.device().device().ordinal < 0 ? 1 << 12 : 1 << 19;
-    tune_map(session, items, std::allocator<float>());
-    tune_map(session, items, xk::pinned_allocator<float>(session.device()));
+    // More of the pageable job's time is fixed, so it needs more work to slow down as much.
+    tune_map(session, items, 24, std::allocator<float>());
+    tune_map(session, items, 23, xk::pinned_allocator<float>(session.device()));
   });
 }

@@ -34,7 +34,8 @@ struct context_options {
 };
 
 struct tune_options {
-  /// Stop after this long, give or take one run. By default the search ends when it has settled.
+  /// The search paces itself to end within this long, and stops then, give or take one run. By
+  /// default it aims at 1.5 s or 70 runs, whichever is longer. It ends sooner if it has settled.
   std::optional<double> budget_seconds;
   /// Time every plan that the policies can reach.
   bool exhaustive = false;

@@ -6,6 +6,7 @@
 #include "job/units.hpp"
 #include "policies/settings.hpp"
 #include "policies/steps.hpp"
+#include "report/statistics.hpp"
 #include "system/trace_range.hpp"
 #include "tune/race.hpp"
 
@@ -33,8 +34,22 @@ std::vector<plan> adviser::plans_to_try(const proposer& plans, bool also_mapped)
   return tried;
 }
 
+// Getting new pages costs more than copying into them does, and cannot be cut short.
+double adviser::seconds_to_move(const homes& moved) const {
+  constexpr double slow_rate_per_thread = 0.25e9;
+  std::size_t bytes = 0;
+  for (std::size_t i = 0; i < moved.size(); ++i) {
+    if (moved[i]) bytes += job_.buffers[i].part(0, tuned_.items).size();
+  }
+  const std::size_t threads = std::min<std::size_t>(machine_.info.threads, 16);
+  return static_cast<double>(bytes) / (slow_rate_per_thread * static_cast<double>(threads));
+}
+
 std::optional<candidate> adviser::best_with(const homes& moved, bool also_mapped) {
-  if (timer_.out_of_time()) return std::nullopt;
+  if (!timer_.has_time_for(seconds_to_move(moved))) {
+    left_out_ = true;
+    return std::nullopt;
+  }
   std::optional<candidate> best;
   static_cast<void>(failure_of([&] {
     trial data(raced_, moved);
@@ -54,7 +69,7 @@ std::optional<candidate> adviser::best_with(const homes& moved, bool also_mapped
     }
     if (const auto first = heat.leader()) {
       best.emplace().plan = ways[*first].plan;
-      best->median_seconds = heat[*first].typical;
+      best->median_seconds = median(heat[*first].samples);
     }
   }));
   return best;
@@ -107,8 +122,12 @@ std::vector<std::string> adviser::advise(double deadline) {
   for (const std::size_t buffer : largest_buffers(shape, 4, can_be_kept)) {
     const bool matters =
         20 * shape.buffers[buffer].bytes >= std::max(tuned_.bytes_in, tuned_.bytes_out);
-    if (!matters || tuned_.items != job_.items || timer_.elapsed() > deadline) continue;
-    if (const auto text = on_keeping(buffer)) advice.push_back(*text);
+    if (!matters || tuned_.items != job_.items) continue;
+    if (timer_.elapsed() > deadline) {
+      left_out_ = true;
+    } else if (const auto text = on_keeping(buffer)) {
+      advice.push_back(*text);
+    }
   }
   return advice;
 }

@@ -25,8 +25,10 @@ class adviser {
         machine_(machine),
         timer_(timer) {}
 
-  /// Pinning is always tried; keeping a buffer only until the timer shows `deadline`.
+  /// Keeping a buffer is tried only until the timer shows `deadline`.
   [[nodiscard]] std::vector<std::string> advise(double deadline);
+
+  [[nodiscard]] bool lacked_time() const { return left_out_; }
 
  private:
   using homes = std::vector<std::optional<memory_kind>>;
@@ -34,6 +36,7 @@ class adviser {
   [[nodiscard]] std::optional<std::string> on_pinning();
   [[nodiscard]] std::optional<std::string> on_keeping(std::size_t buffer);
   [[nodiscard]] std::vector<plan> plans_to_try(const proposer& plans, bool also_mapped) const;
+  [[nodiscard]] double seconds_to_move(const homes& moved) const;
   [[nodiscard]] std::optional<candidate> best_with(const homes& moved, bool also_mapped);
   [[nodiscard]] std::string gain_of(const candidate& moved) const;
 
@@ -44,6 +47,7 @@ class adviser {
   const machine_rates& rates_;
   engine& machine_;
   sampler& timer_;
+  bool left_out_ = false;
 };
 
 }  // namespace xferkit::detail

@@ -15,7 +15,8 @@ namespace {
 
 // A bound on policies whose neighbours never end.
 constexpr std::size_t most_entries = 2000;
-// A plan that is this slow is not run again: what watching its checking run added is lost in it.
+// A plan that is this many times slower than the leader, in a run that long, keeps its checking run
+// as its only sample: the checking adds little to such a time.
 constexpr double far_behind = 2.5;
 constexpr double long_run_seconds = 20e-3;
 
@@ -169,7 +170,7 @@ void contest::weigh_evidence(std::size_t index) {
 }
 
 void contest::time(std::size_t index) {
-  if (entries_[index].optional && !entries_[index].verified && !race_.is_exploring()) {
+  if (entries_[index].is_neighbour && !entries_[index].verified && !race_.is_exploring()) {
     left_neighbours_out_ = true;
     return reject(index, status::skipped, "the search had no time left for it");
   }
@@ -199,7 +200,7 @@ void contest::explore(std::size_t index) {
   }
   const std::size_t known = entries_.size();
   enter(near);
-  for (std::size_t i = known; i < entries_.size(); ++i) entries_[i].optional = true;
+  for (std::size_t i = known; i < entries_.size(); ++i) entries_[i].is_neighbour = true;
 }
 
 double contest::allowance() const {
@@ -214,11 +215,12 @@ void contest::keep_pace() {
 }
 
 void contest::enter_if_time_allows(std::vector<proposal> proposals) {
+  const auto first = race_.leader();
   double left = pace::race_ends * allowance() - timer_.elapsed();
   for (proposal& proposed : proposals) {
     const double expected = plans_.predict(proposed.plan);
     left -= expected;
-    if (left >= 0 || !race_.leader()) continue;
+    if (left >= 0 || !first || expected < race_[*first].typical) continue;
     proposed.refusal = "it is expected to take " + readable_seconds(expected) +
                        ", and the search had no time left for it";
   }
@@ -237,6 +239,13 @@ void contest::run() {
       explore(step->index);
     }
   }
+}
+
+bool contest::essentials_had_turns() const {
+  for (std::size_t i = 0; i < essentials_; ++i) {
+    if (race_[i].visits == 0 && !race_[i].withdrawn) return false;
+  }
+  return true;
 }
 
 std::vector<candidate> contest::results(const std::optional<plan>& incumbent) const {

@@ -32,6 +32,8 @@ class contest {
 
   /// The leader's proposals count in a team. Plans that have entered already are passed over.
   void enter(const std::vector<proposal>& proposals);
+  /// Marks all who have entered so far, for `essentials_had_turns`.
+  void hold_essential() { essentials_ = entries_.size(); }
   /// Takes a plan as verified; it needs no run before it is timed.
   void trust(const plan& verified, double seconds);
   /// Races those who have entered. It may be called again after more have.
@@ -43,6 +45,8 @@ class contest {
   [[nodiscard]] bool must_run_whole() const {
     return !split_disproved_.empty() || !self_difference_.empty();
   }
+
+  [[nodiscard]] bool essentials_had_turns() const;
 
   /// Whether a neighbour had entered, and got no turn for lack of time.
   [[nodiscard]] bool left_neighbours_out() const { return left_neighbours_out_; }
@@ -57,7 +61,7 @@ class contest {
     std::string reason;
     bool proposed = false;  ///< False for a policy that had no plan to offer.
     bool verified = false;
-    bool optional = false;  ///< A neighbour, which waits for its turn only while there is time.
+    bool is_neighbour = false;  ///< It gets its first turn only while the race is exploring.
     bool chunked = false;
     bool chunks_vary = false;  ///< Some process cuts inputs that are not constant.
   };
@@ -85,6 +89,7 @@ class contest {
   std::vector<entry> entries_;
   std::string self_difference_;
   std::string split_disproved_;
+  std::size_t essentials_ = 0;
   bool left_neighbours_out_ = false;
 };
 

@@ -39,13 +39,20 @@ plan opening::baseline() const {
   return made.plans.empty() ? bare : made.plans.front();
 }
 
-starting_plans opening::starts(const proposer& plans, const std::optional<plan>& incumbent) const {
-  std::vector<proposal> first{{baseline(), {}}};
-  for (const plan& asked : options_.plans) first.push_back({asked, {}});
-  if (!options_.plans.empty()) return {first, {}};
-  if (incumbent) first.push_back({*incumbent, {}});
-  starting_plans all = plans.starts(!options_.exhaustive);
-  all.hopeful.insert(all.hopeful.begin(), first.begin(), first.end());
+std::vector<proposal> opening::essentials(const proposer& plans,
+                                          const std::optional<plan>& incumbent) const {
+  std::vector<proposal> needed;
+  for (const plan& asked : options_.plans) needed.push_back({asked, {}});
+  if (!needed.empty()) return needed;
+  if (incumbent) needed.push_back({*incumbent, {}});
+  needed.push_back({plans.defaults().front(), {}});
+  return needed;
+}
+
+starting_plans opening::starts(const proposer& plans) const {
+  starting_plans all =
+      options_.plans.empty() ? plans.starts(!options_.exhaustive) : starting_plans{};
+  all.hopeful.push_back({baseline(), {}});
   return all;
 }
 

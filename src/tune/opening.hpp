@@ -27,9 +27,12 @@ class opening {
   /// Like `plain_whole`, but in chunks if the job is too large for one.
   [[nodiscard]] plan baseline() const;
 
-  /// The baseline, and then the plans that were asked for, or else the incumbent and the policies'.
-  [[nodiscard]] starting_plans starts(const proposer& plans,
-                                      const std::optional<plan>& incumbent) const;
+  /// The plans without which a race says too little to be remembered: those that were asked for,
+  /// or else the incumbent and the plan of an untuned run.
+  [[nodiscard]] std::vector<proposal> essentials(const proposer& plans,
+                                                 const std::optional<plan>& incumbent) const;
+  /// The policies' plans, unless some were asked for, and the baseline.
+  [[nodiscard]] starting_plans starts(const proposer& plans) const;
 
  private:
   const bound_job& job_;

@@ -9,10 +9,10 @@ namespace xferkit::detail::pace {
 
 // How one call of `tune` shares out its time. A search that settles sooner ends sooner.
 
-/// The shares of the allowance after which nothing more of a kind begins.
-inline constexpr double exploring_ends = 0.55;
-inline constexpr double race_ends = 0.75;
-inline constexpr double advice_ends = 0.9;
+// Shares of the allowance.
+inline constexpr double exploring_ends = 0.55;  ///< No further neighbour is tried.
+inline constexpr double race_ends = 0.75;       ///< The final takes only the turns that it must.
+inline constexpr double advice_ends = 0.9;      ///< No further buffer is timed on the device.
 
 /// The seconds that tuning aims to end within, if the best plan so far takes `run_seconds`.
 [[nodiscard]] inline double allowance(const tune_options& options, double run_seconds) {

@@ -56,12 +56,12 @@ starting_plans proposer::starts(bool prune) const {
     if (made.plans.empty() && !made.reason.empty())
       refused.push_back({plan(member.name), made.reason});
   }
-  plans = by_promise(plans);
+  // Not the most promising plan: of a contender, the model knows nothing but the kernel's time.
+  const double limit = std::max(far_slower * predict(defaults().front()), long_seconds);
   starting_plans sorted;
-  for (const plan& each : plans) {
+  for (const plan& each : by_promise(plans)) {
     const double seconds = predict(each);
-    const bool long_shot = prune && std::isfinite(seconds) &&
-                           seconds > std::max(far_slower * predict(plans.front()), long_seconds);
+    const bool long_shot = prune && std::isfinite(seconds) && seconds > limit;
     (long_shot ? sorted.long_shots : sorted.hopeful).push_back({each, {}});
   }
   sorted.hopeful.insert(sorted.hopeful.end(), refused.begin(), refused.end());

@@ -17,7 +17,7 @@ struct proposal {
 /// Starting plans, the most promising first.
 struct starting_plans {
   std::vector<proposal> hopeful;
-  /// Expected to be far slower than the others, and to take long enough for that to matter.
+  /// Expected to be far slower than an untuned run, and to take long enough for that to matter.
   std::vector<proposal> long_shots;
 };
 

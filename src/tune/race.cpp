@@ -154,15 +154,30 @@ std::optional<race::step> race::next() {
   return step{step::action::time, index};
 }
 
+// Reports show medians, so nobody wins whose median is clearly behind that of a rival.
+std::vector<std::size_t> race::front_runners() const {
+  std::vector<std::size_t> order = standings();
+  if (order.empty()) return order;
+  const auto drop = [&](const auto& is_out) {
+    order.erase(std::remove_if(order.begin(), order.end(), is_out), order.end());
+  };
+  const std::size_t visits = entrants_[order.front()].visits;
+  // A few lucky turns must not count against those who went through the final.
+  drop([&](std::size_t i) { return 2 * entrants_[i].visits < visits; });
+  double least = median(entrants_[order.front()].samples);
+  for (const std::size_t i : order) least = std::min(least, median(entrants_[i].samples));
+  drop([&](std::size_t i) { return median(entrants_[i].samples) > 1.02 * least; });
+  return order;
+}
+
 std::optional<std::size_t> race::winner(std::optional<std::size_t> incumbent) const {
-  const auto order = standings();
+  const auto order = front_runners();
   if (order.empty()) return std::nullopt;
   const entrant& first = entrants_[order.front()];
   std::size_t chosen = order.front();
   for (const std::size_t i : order) {
     const entrant& runner = entrants_[i];
-    const double most_loss = i == incumbent ? 0.02 : 0.01;
-    if (2 * runner.visits < first.visits || !within_noise(first, runner, most_loss)) continue;
+    if (!within_noise(first, runner, i == incumbent ? 0.02 : 0.01)) continue;
     if (i == incumbent) return i;
     if (std::pair(runner.need, i) < std::pair(entrants_[chosen].need, chosen)) chosen = i;
   }

@@ -72,6 +72,7 @@ class race {
 
  private:
   [[nodiscard]] std::vector<std::size_t> standings() const;
+  [[nodiscard]] std::vector<std::size_t> front_runners() const;
   [[nodiscard]] bool is_hopeless(const entrant& runner, double best) const;
   void plan_screening();
   [[nodiscard]] std::optional<std::size_t> choose_to_explore() const;

@@ -40,6 +40,10 @@ class sampler {
   [[nodiscard]] double elapsed() const { return clock_.seconds(); }
   /// Whether the user's budget is spent, in any process of the team.
   [[nodiscard]] bool out_of_time();
+  /// Whether work of this length would end within this process's budget.
+  [[nodiscard]] bool has_time_for(double seconds) const {
+    return !options_.budget_seconds || elapsed() + seconds < *options_.budget_seconds;
+  }
 
  private:
   double run_once(trial& data, const arranged_plan& way, run_observer* watcher);

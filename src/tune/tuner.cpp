@@ -23,8 +23,8 @@ namespace {
 
 constexpr double calibration_seconds = 0.15;
 
-// Short runs are noisy and cheap to repeat, and the cost model knows least about them. This time
-// includes the stall of a whole-buffer run.
+// Short runs are noisy and cheap to repeat, and the cost model knows least about them. This is the
+// time of a reference run, of which `stream_probe` takes 4 ms.
 constexpr double short_job_seconds = 8e-3;
 
 effort effort_for(const tune_options& options, bool is_short) {
@@ -75,20 +75,25 @@ class tuning {
     report& found = result_.report;
     explain(found, winner.schedule, shape_, rates_);
     // Advice takes unlike steps in unlike processes, so a team goes without.
-    if (team_.alone()) {
-      const auto advice =
-          adviser(data, found, setup_.policies, rates_, machine_, timer_).advise(advice_deadline());
-      found.advice.insert(found.advice.end(), advice.begin(), advice.end());
-    }
+    if (team_.alone()) add_advice(data);
     found.tuning_seconds = timer_.elapsed();
     return std::move(result_);
   }
 
  private:
-  [[nodiscard]] double advice_deadline() const {
+  void add_advice(const trial& data) {
+    report& found = result_.report;
     const bool paced = is_large(job_) && options_.objective == objective::time;
-    const double allowed = pace::allowance(options_, result_.report.best().median_seconds);
-    return paced ? pace::advice_ends * allowed : std::numeric_limits<double>::infinity();
+    const double deadline =
+        paced ? pace::advice_ends * pace::allowance(options_, found.best().median_seconds)
+              : std::numeric_limits<double>::infinity();
+    adviser other_homes(data, found, setup_.policies, rates_, machine_, timer_);
+    const std::vector<std::string> advice = other_homes.advise(deadline);
+    found.advice.insert(found.advice.end(), advice.begin(), advice.end());
+    if (other_homes.lacked_time()) {
+      found.notes.emplace_back(
+          "Some advice on where to keep the buffers was left out for lack of time.");
+    }
   }
 
   /// A CPU function can be a thousand times slower than the GPU's, so it is first timed on a
@@ -140,8 +145,10 @@ class tuning {
     contest field(data, plans, examiner, machine_, timer_, team_, rules,
                   effort_for(options_, is_short));
     // The plan that has run goes first, so that there is a winner however soon the budget ends.
-    if (staged) field.enter({{staged->plan, {}}});
-    const starting_plans starts = opening_.starts(plans, setup_.incumbent);
+    field.enter({{staged ? staged->plan : opening_.baseline(), {}}});
+    field.enter(opening_.essentials(plans, setup_.incumbent));
+    field.hold_essential();
+    const starting_plans starts = opening_.starts(plans);
     field.enter(starts.hopeful);
     field.trust(staged ? staged->plan : plan("pageable"), examiner.whole_seconds());
     field.run();
@@ -160,7 +167,9 @@ class tuning {
           "The search had no time for every promising plan. A larger budget, or an exhaustive "
           "search, would try them.");
     }
-    result_.conclusive = result_.conclusive && weighed;
+    // Among plans that were asked for, any is better than none.
+    const bool informed = !options_.plans.empty() || field.essentials_had_turns();
+    result_.conclusive = result_.conclusive && weighed && informed;
     arranged_plan winner{found.best().plan, plans.arrange(found.best().plan)};
     const auto is_wrong = [](const candidate& raced) {
       return raced.status == status::wrong && raced.plan.policy() != "contender";
@@ -204,9 +213,9 @@ class tuning {
                                     raced.median_seconds <= found.best().median_seconds);
     }
     const bool unproven = team_.any(rules.constant_inputs) && doubted_a_faster_plan;
-    const bool only_baseline =
+    const bool unopposed =
         found.candidates.size() < 2 || found.candidates[1].samples_seconds.empty();
-    result_.conclusive = !unproven && !(cut_short && only_baseline);
+    result_.conclusive = !unproven && !(cut_short && unopposed);
     result_.expected_seconds = found.best().median_seconds *
                                static_cast<double>(std::max<std::size_t>(job_.items, 1)) /
                                static_cast<double>(std::max<std::size_t>(found.items, 1));

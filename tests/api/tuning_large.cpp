@@ -2,6 +2,9 @@
 
 #include <cuda_runtime_api.h>
 
+#include <chrono>
+#include <thread>
+
 #include "api/common.hpp"
 
 namespace xferkit::test {
@@ -71,6 +74,22 @@ TEST_CASE("With no time, a large job's winner is the plan that ran") {
   CHECK(found.best().samples_seconds.size() == 1);
   CHECK(found.candidates.at(1).samples_seconds.empty());
   data.require_works(device);
+}
+
+TEST_CASE("A race that is cut short after two plans leaves the incumbent in place") {
+  transform_case data(large_items);
+  context device(host_device{}, isolated());
+  const plan incumbent = device.tune(data.work(), racing({"zero_copy:via=registered"})).best().plan;
+
+  // The budget ends when two plans have been timed.
+  tune_options options = within(2);
+  int turns = 0;
+  options.progress = [&](std::string_view step) {
+    if (step != "whole-buffer run" && ++turns == 3)
+      std::this_thread::sleep_for(std::chrono::seconds(2));
+  };
+  CAPTURE(device.tune(data.work(), options));
+  CHECK(device.plan_for(data.work()) == incumbent);
 }
 
 }  // namespace

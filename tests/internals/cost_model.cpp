@@ -94,6 +94,15 @@ TEST_CASE("a plan that is expected to be slow is a long shot only if it would ta
   CHECK(long_shots(4 * mib, true).empty());
 }
 
+TEST_CASE("a contender, which the model cannot predict, makes no plan a long shot") {
+  job_shape shape = map_shape(1 * gib, memory_kind::pageable);
+  const std::size_t alone = proposer_of(shape).starts(true).long_shots.size();
+  shape.contenders = {"mine"};
+  const starting_plans starts = proposer_of(shape).starts(true);
+  CHECK(starts.hopeful.front().plan.policy() == "contender");
+  CHECK(starts.long_shots.size() == alone);
+}
+
 TEST_CASE("a packable input is packed from the start, but never by default") {
   job_shape shape = map_shape(256 * mib, memory_kind::pageable);
   const auto packed_starts = [&] {

@@ -63,6 +63,14 @@ TEST_CASE("one lucky sample does not win, and one hiccup does not lose") {
   CHECK(field.winner() == 2);
 }
 
+TEST_CASE("a winner's median is not clearly behind a rival's") {
+  race field = race_of({1, 2});
+  field.record(0, {0.8, 0.8, 0.8, 0.8, 1.05, 1.05, 1.05, 1.05, 1.05});
+  field.record(1, std::vector<double>(9, 1.0));
+  CHECK(field.leader() == 0);
+  CHECK(field.winner() == 1);
+}
+
 TEST_CASE("barred and withdrawn entrants never win") {
   race field = race_of({1, 2, 3});
   field.bar(0);
