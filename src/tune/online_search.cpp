@@ -12,7 +12,7 @@ namespace {
 constexpr effort online_effort{1, 9, 4, 1.2, false, 1, 2};
 constexpr std::size_t exploring_runs = 30;
 // A run this short still pays for the change of plan: other cores hold its data, or sleep.
-constexpr double short_run_seconds = 500e-6;
+constexpr double cold_matters_seconds = 500e-6;
 
 }  // namespace
 
@@ -44,7 +44,7 @@ void online_search::record(double seconds, std::size_t bytes, bool allocated) {
   // The very first run may have loaded the kernel.
   const bool telling = runs_++ != 0 && !allocated;
   if (telling) turn_.push_back(scaled);
-  const bool goes_on = turn_.empty() || (turn_.size() == 1 && seconds < short_run_seconds);
+  const bool goes_on = turn_.empty() || (turn_.size() == 1 && seconds < cold_matters_seconds);
   if (goes_on && runs_ < most_runs) return;
   if (!turn_.empty()) race_.record(current_, {*std::min_element(turn_.begin(), turn_.end())});
   move_on();

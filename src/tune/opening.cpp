@@ -20,7 +20,7 @@ arranged_plan opening::plain_whole() const {
 }
 
 std::optional<arranged_plan> opening::staged_whole(const trial& data, consensus& team) const {
-  const arranged_plan staged = arrange(with_threads(plan("pinned"), shape_, machine_.info));
+  arranged_plan staged = arrange(with_threads(plan("pinned"), shape_, machine_.info));
   const auto prepare = [&] {
     machine_.runner.check(job_, staged.schedule);
     machine_.runner.acquire(data.job(), staged.schedule);
