@@ -42,6 +42,7 @@ plan opening::baseline() const {
 std::vector<proposal> opening::essentials(const proposer& plans,
                                           const std::optional<plan>& incumbent) const {
   std::vector<proposal> needed;
+  needed.reserve(options_.plans.size());
   for (const plan& asked : options_.plans) needed.push_back({asked, {}});
   if (!needed.empty()) return needed;
   if (incumbent) needed.push_back({*incumbent, {}});
