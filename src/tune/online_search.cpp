@@ -9,10 +9,15 @@ namespace xferkit::detail {
 namespace {
 
 // Runs are few, so one turn each is all the screening, and more leeway makes up for it.
-constexpr effort online_effort{1, 9, 4, 1.2, false, 1, 2};
+constexpr effort online_effort{1, 9, 3, 1.2, false, 1, 1.5};
 constexpr std::size_t exploring_runs = 30;
-// A run this short still pays for the change of plan: other cores hold its data, or sleep.
-constexpr double cold_matters_seconds = 500e-6;
+
+// A short run still pays for the change of plan: other cores hold its data, or sleep. A first turn
+// need only tell the hopeless from the rest, but later ones decide between close rivals.
+std::size_t runs_in_turn(double run_seconds, bool is_first) {
+  if (run_seconds >= 500e-6) return 1;
+  return is_first ? 2 : 4;
+}
 
 }  // namespace
 
@@ -44,8 +49,9 @@ void online_search::record(double seconds, std::size_t bytes, bool allocated) {
   // The very first run may have loaded the kernel.
   const bool telling = runs_++ != 0 && !allocated;
   if (telling) turn_.push_back(scaled);
-  const bool goes_on = turn_.empty() || (turn_.size() == 1 && seconds < cold_matters_seconds);
+  const bool goes_on = turn_.size() < runs_in_turn(seconds, race_[current_].visits == 0);
   if (goes_on && runs_ < most_runs) return;
+  if (turn_.size() > 2) turn_.erase(turn_.begin(), turn_.end() - 2);
   if (!turn_.empty()) race_.record(current_, {*std::min_element(turn_.begin(), turn_.end())});
   move_on();
 }
