@@ -1,5 +1,5 @@
 // The tuning program that scripts/gate-rates runs. With XFERKIT_GATE_SLOWED set, each item holds
-// more than its usual 20 floats, so that the jobs take up to 15% longer.
+// more than its usual 20 floats, so that the jobs take about 15% longer.
 
 #include <xferkit/tuning_main.hpp>
 #include <xferkit/xferkit.hpp>
