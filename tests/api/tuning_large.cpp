@@ -45,6 +45,7 @@ DEVICE_CASE("A large job's unwritten element is found", "") {
 }
 
 TEST_CASE("A large job's launch on a stream of its own is found", "[gpu]") {
+  context& device = shared_gpu();
   transform_case data(large_items);
   cudaStream_t own = nullptr;
   REQUIRE(cudaStreamCreateWithFlags(&own, cudaStreamNonBlocking) == cudaSuccess);
@@ -52,7 +53,7 @@ TEST_CASE("A large job's launch on a stream of its own is found", "[gpu]") {
     c.stream = own;
     kernels::transform(c, x, y);
   });
-  require_error(errc::wrong_result, {"stream"}, [&] { shared_gpu().tune(work); });
+  require_error(errc::wrong_result, {"stream"}, [&] { device.tune(work); });
   CHECK(cudaStreamSynchronize(own) == cudaSuccess);
   CHECK(cudaStreamDestroy(own) == cudaSuccess);
 }
