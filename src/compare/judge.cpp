@@ -18,11 +18,6 @@ double relative_spread(const std::vector<double>& values) {
   return detail::spread(values) / detail::median(values);
 }
 
-double error_of_median(double spread, std::size_t count) {
-  constexpr double root_of_half_pi = 1.2533;
-  return root_of_half_pi * spread / std::sqrt(static_cast<double>(count));
-}
-
 struct estimate {
   double median = 0;
   double error = 0;
@@ -34,11 +29,12 @@ estimate estimate_of(const runs& side) {
   for (const std::vector<double>& samples : side) {
     const double least = samples.size() < fewest_telling_samples ? assumed_spread : 0;
     medians.push_back(detail::median(samples));
-    errors.push_back(error_of_median(std::max(least, relative_spread(samples)), samples.size()));
+    errors.push_back(
+        detail::error_of_median(std::max(least, relative_spread(samples)), samples.size()));
   }
   // Runs that disagree count for more than tight samples within each.
   const double within = detail::median(errors) / std::sqrt(static_cast<double>(side.size()));
-  const double between = error_of_median(relative_spread(medians), side.size());
+  const double between = detail::error_of_median(relative_spread(medians), side.size());
   return {detail::median(medians), std::max(within, between)};
 }
 

@@ -23,4 +23,9 @@ double spread(const std::vector<double>& values) {
   return deviations_per_mad * median(std::move(distances));
 }
 
+double error_of_median(double spread, std::size_t count) {
+  constexpr double root_of_half_pi = 1.2533;
+  return root_of_half_pi * spread / std::sqrt(static_cast<double>(count));
+}
+
 }  // namespace xferkit::detail

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cstddef>
 #include <vector>
 
 namespace xferkit::detail {
@@ -10,5 +11,8 @@ namespace xferkit::detail {
 /// A standard deviation that outliers do not move: the median absolute deviation, scaled to agree
 /// with the usual one on normal data. 0 for fewer than two values.
 [[nodiscard]] double spread(const std::vector<double>& values);
+
+/// The standard error of the median of `count` values that have this spread.
+[[nodiscard]] double error_of_median(double spread, std::size_t count);
 
 }  // namespace xferkit::detail

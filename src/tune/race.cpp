@@ -11,8 +11,8 @@
 namespace xferkit::detail {
 namespace {
 
-double error_of_median(const std::vector<double>& samples) {
-  return 1.2533 * spread(samples) / std::sqrt(static_cast<double>(samples.size()));
+double error_of(const race::entrant& runner) {
+  return error_of_median(spread(runner.samples), runner.samples.size());
 }
 
 // Steadier than the median of a few samples. Noise mostly adds time, so more slow ones are left
@@ -27,7 +27,7 @@ double middle_mean(std::vector<double> samples) {
 
 // Bounded both ways: half a percent matters to nobody, and noise must not excuse a real loss.
 bool within_noise(const race::entrant& first, const race::entrant& runner, double most_loss) {
-  const double noise = std::hypot(error_of_median(first.samples), error_of_median(runner.samples));
+  const double noise = std::hypot(error_of(first), error_of(runner));
   return runner.typical <=
          first.typical * (1 + std::clamp(noise / first.typical, 0.005, most_loss));
 }
