@@ -17,6 +17,8 @@ namespace {
 constexpr std::size_t least_default_depth = 6;
 // Both rings together stay under 128 MiB.
 constexpr std::size_t most_ring_bytes = 60 * mib;
+// Staging is not shared out in smaller pieces.
+constexpr std::size_t least_bytes_a_thread = 16 * kib;
 
 std::size_t default_block(const schedule& planned, const job_shape& shape,
                           const device_info& device) {
@@ -89,14 +91,15 @@ bool can_register(const job_shape& shape, const device_info& device) {
 }
 
 std::size_t useful_threads(const job_shape& shape, const device_info& device) {
-  return std::clamp<std::size_t>(staged_bytes(shape) / (16 * kib), 1, device.threads);
+  return std::clamp<std::size_t>(staged_bytes(shape) / least_bytes_a_thread, 1, device.threads);
 }
 
 std::size_t default_threads(const job_shape& shape, const device_info& device) {
   constexpr std::size_t enough_for_the_link = 16;
   const std::size_t bytes = staged_bytes(shape);
   if (bytes <= 32 * kib) return 1;
-  return std::min({device.threads, enough_for_the_link, floor_power_of_two(bytes / (16 * kib))});
+  return std::min(
+      {device.threads, enough_for_the_link, floor_power_of_two(bytes / least_bytes_a_thread)});
 }
 
 std::size_t default_chunk(const job_shape& shape, const device_info& device) {
