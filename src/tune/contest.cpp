@@ -47,7 +47,7 @@ contest::contest(trial& data, const proposer& plans, examination& examiner, engi
       rules_(std::move(rules)),
       race_(tried),
       self_difference_(team.first_said(examiner.self_difference())) {
-  if (!rules_.explore) race_.stop_exploring();
+  if (!rules_.options->plans.empty()) race_.stop_exploring();
 }
 
 std::optional<std::size_t> contest::find(const plan& wanted) const {

@@ -20,7 +20,6 @@ struct contest_rules {
   std::string why_not_cpu;  ///< If not empty, plans that compute on the CPU are skipped.
   /// The job is too large for one chunk, so doubt about chunks cannot bar.
   bool must_be_cut = false;
-  bool explore = true;
   bool prune = true;  ///< Leave out neighbours that the cost model expects to be much slower.
 };
 

@@ -1,6 +1,7 @@
 #include "tune/examination.hpp"
 
 #include <algorithm>
+
 #include "system/trace_range.hpp"
 
 namespace xferkit::detail {

@@ -41,18 +41,17 @@ plan opening::baseline() const {
 
 std::vector<proposal> opening::essentials(const proposer& plans,
                                           const std::optional<plan>& incumbent) const {
+  if (!options_.plans.empty()) return {};
   std::vector<proposal> needed;
-  needed.reserve(options_.plans.size());
-  for (const plan& asked : options_.plans) needed.push_back({asked, {}});
-  if (!needed.empty()) return needed;
   if (incumbent) needed.push_back({*incumbent, {}});
   needed.push_back({plans.defaults().front(), {}});
   return needed;
 }
 
 starting_plans opening::starts(const proposer& plans) const {
-  starting_plans all =
-      options_.plans.empty() ? plans.starts(!options_.exhaustive) : starting_plans{};
+  starting_plans all;
+  if (options_.plans.empty()) all = plans.starts(!options_.exhaustive);
+  for (const plan& asked : options_.plans) all.hopeful.push_back({asked, {}});
   all.hopeful.push_back({baseline(), {}});
   return all;
 }

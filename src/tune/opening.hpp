@@ -27,11 +27,11 @@ class opening {
   /// Like `plain_whole`, but in chunks if the job is too large for one.
   [[nodiscard]] plan baseline() const;
 
-  /// The plans without which a race says too little to be remembered: those that were asked for,
-  /// or else the incumbent and the plan of an untuned run.
+  /// The plans without which an open race says too little to be remembered: the incumbent and the
+  /// plan of an untuned run. None if plans were asked for.
   [[nodiscard]] std::vector<proposal> essentials(const proposer& plans,
                                                  const std::optional<plan>& incumbent) const;
-  /// The policies' plans, unless some were asked for, and the baseline.
+  /// The plans that were asked for, or else the policies'; and the baseline.
   [[nodiscard]] starting_plans starts(const proposer& plans) const;
 
  private:

@@ -8,7 +8,6 @@
 #include "execute/shape.hpp"
 #include "job/text.hpp"
 #include "job/units.hpp"
-
 #include "system/trace_range.hpp"
 #include "tune/advice.hpp"
 #include "tune/contest.hpp"
@@ -128,7 +127,6 @@ class tuning {
     rules.constant_inputs = inputs_are_constant(data.job(), machine_);
     rules.why_not_cpu =
         timer_.out_of_time() ? "the time budget ran out" : why_cpu_is_hopeless(data, examiner);
-    rules.explore = options_.plans.empty();
     rules.must_be_cut = team_.any(opening_.baseline().setting("chunk").has_value());
     return rules;
   }
@@ -167,9 +165,7 @@ class tuning {
           "The search had no time for every promising plan. A larger budget, or an exhaustive "
           "search, would try them.");
     }
-    // Among plans that were asked for, any is better than none.
-    const bool informed = !options_.plans.empty() || field.essentials_had_turns();
-    result_.conclusive = result_.conclusive && weighed && informed;
+    result_.conclusive = result_.conclusive && weighed && field.essentials_had_turns();
     arranged_plan winner{found.best().plan, plans.arrange(found.best().plan)};
     const auto is_wrong = [](const candidate& raced) {
       return raced.status == status::wrong && raced.plan.policy() != "contender";
