@@ -6,10 +6,7 @@
 
 #include <numeric>
 
-#include "support/array.hpp"
-#include "support/data.hpp"
-#include "support/devices.hpp"
-#include "support/errors.hpp"
+#include "api/common.hpp"
 
 namespace xferkit::test {
 namespace {
@@ -31,20 +28,6 @@ struct false_split {
   std::vector<word> y;
 };
 
-tune_options among(std::initializer_list<const char*> texts) {
-  tune_options options;
-  for (const char* text : texts) options.plans.emplace_back(text);
-  return options;
-}
-
-status status_of(const report& tuned, std::string_view policy) {
-  const auto found =
-      std::find_if(tuned.candidates.begin(), tuned.candidates.end(),
-                   [&](const candidate& raced) { return raced.plan.policy() == policy; });
-  REQUIRE(found != tuned.candidates.end());
-  return found->status;
-}
-
 TEST_CASE("A forgotten halo is caught even when all chunks are in flight at once") {
   context device(host_device{}, isolated());
   const auto x = seeded(4096, 1);
@@ -54,7 +37,7 @@ TEST_CASE("A forgotten halo is caught even when all chunks are in flight at once
                           for (std::size_t i = 0; i < c.size; ++i)
                             to[i] = from[i] - (c.begin + i == 0 ? 0 : *(from + i - 1));
                         });
-  CHECK(status_of(device.tune(work, among({"pipelined:chunk=4KiB"})), "pipelined") ==
+  CHECK(showing(device.tune(work, racing({"pipelined:chunk=4KiB"})), "pipelined").status ==
         status::wrong);
 }
 
@@ -64,7 +47,8 @@ TEST_CASE("Once chunks were wrong, no size and no want of memory makes run use t
   options.online_tuning = true;
   context device(host_device{}, options);
   false_split small(1 << 14);
-  REQUIRE(status_of(device.tune(small.work(), among({"pipelined"})), "pipelined") == status::wrong);
+  REQUIRE(showing(device.tune(small.work(), racing({"pipelined"})), "pipelined").status ==
+          status::wrong);
 
   false_split large(1 << 22);
   for (int run = 0; run < 3; ++run) {
@@ -92,9 +76,9 @@ TEST_CASE("A plan is not verified by a prefix that fits in one of its chunks") {
   options.budgets.host = 1 << 20;
   context device(host_device{}, options);
   false_split data(1 << 20);
-  const report tuned = device.tune(data.work(), among({"pipelined:chunk=1MiB,ramp=0"}));
+  const report tuned = device.tune(data.work(), racing({"pipelined:chunk=1MiB,ramp=0"}));
   REQUIRE(tuned.items < data.x.size());
-  CHECK(status_of(tuned, "pipelined") == status::unverified);
+  CHECK(showing(tuned, "pipelined").status == status::unverified);
 }
 
 TEST_CASE("A job too large for one chunk tunes on constant inputs, and nothing is remembered") {
@@ -106,8 +90,8 @@ TEST_CASE("A job too large for one chunk tunes on constant inputs, and nothing i
   const auto work =
       job("copy", x.size(), in(x).split(), out(y).split())
           .cpu([](chunk c, const word* from, word* to) { std::copy_n(from, c.size, to); });
-  CHECK(device.tune(work, among({"pipelined"})).best().status == status::unverified);
-  CHECK(device.tune_once(work, among({"pipelined"})).candidates.size() > 1);
+  CHECK(device.tune(work, racing({"pipelined"})).best().status == status::unverified);
+  CHECK(device.tune_once(work, racing({"pipelined"})).candidates.size() > 1);
   device.run(work);
   CHECK(same(y, x));
 }
