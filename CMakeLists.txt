@@ -30,6 +30,7 @@ include(cmake/targets.cmake)
 include(cmake/xferkit-tuning-test.cmake)
 
 add_subdirectory(src)
+add_subdirectory(tools)
 if(XFERKIT_INSTALL)
   include(cmake/install.cmake)
   if(PROJECT_IS_TOP_LEVEL)

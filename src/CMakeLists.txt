@@ -18,34 +18,19 @@ target_link_libraries(xferkit
   PRIVATE Threads::Threads ${CMAKE_DL_LIBS}
           $<BUILD_INTERFACE:nlohmann_json::nlohmann_json> $<BUILD_INTERFACE:xferkit_xxhash>)
 
-foreach(folder job backend memory execute policies tune decisions system context report power)
+# A folder includes only those before it; scripts/check-layers reads this list.
+set(layers util platform device memory transfer job run plan tune context power)
+foreach(folder IN LISTS layers)
   add_subdirectory(${folder})
 endforeach()
 xferkit_merge_by_folder(xferkit)
 
 # For the project's own programs, which may include the library's private headers.
 add_library(xferkit_internals INTERFACE)
-target_include_directories(xferkit_internals INTERFACE ${CMAKE_CURRENT_SOURCE_DIR})
+target_include_directories(xferkit_internals INTERFACE
+  ${CMAKE_CURRENT_SOURCE_DIR} ${PROJECT_SOURCE_DIR}/tools)
 target_link_libraries(xferkit_internals INTERFACE
   xferkit::xferkit Threads::Threads nlohmann_json::nlohmann_json xferkit_xxhash)
-
-if(XFERKIT_BUILD_COMMAND OR XFERKIT_BUILD_BENCHMARKS OR XFERKIT_BUILD_TESTS)
-  add_library(xferkit_workloads STATIC)
-  xferkit_set_build_options(xferkit_workloads)
-  target_link_libraries(xferkit_workloads PUBLIC xferkit_internals)
-  add_subdirectory(workloads)
-  add_subdirectory(doctor)
-endif()
-
-if(XFERKIT_BUILD_COMMAND)
-  xferkit_add_program(xferkit_cli LIBRARIES xferkit_workloads xferkit_internals CLI11::CLI11)
-  set_target_properties(xferkit_cli PROPERTIES OUTPUT_NAME xferkit EXPORT_NAME command)
-  add_executable(xferkit::command ALIAS xferkit_cli)
-  add_subdirectory(render)
-  add_subdirectory(compare)
-  add_subdirectory(bench)
-  add_subdirectory(cli)
-endif()
 
 if(XFERKIT_BUILD_MPI AND MPI_CXX_FOUND)
   add_subdirectory(mpi)

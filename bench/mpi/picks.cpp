@@ -10,10 +10,10 @@
 #include <iostream>
 #include <map>
 
-#include "job/units.hpp"
 #include "mpi/communicator.hpp"
-#include "report/statistics.hpp"
-#include "system/process.hpp"
+#include "util/process.hpp"
+#include "util/statistics.hpp"
+#include "util/units.hpp"
 #include "workloads/catalogue.hpp"
 
 namespace {

@@ -7,7 +7,7 @@
 #include <memory>
 #include <stdexcept>
 
-#include "backend/cuda_check.hpp"
+#include "device/cuda/cuda_check.hpp"
 #include "experiment.hpp"
 #include "workloads/random.hpp"
 

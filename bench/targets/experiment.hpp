@@ -8,9 +8,9 @@
 #include <string>
 #include <vector>
 
-#include "job/units.hpp"
 #include "scoreboard.hpp"
 #include "timing.hpp"
+#include "util/units.hpp"
 #include "workloads/workload.hpp"
 
 namespace xferkit::targets {

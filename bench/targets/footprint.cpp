@@ -12,7 +12,7 @@
 #include <stdexcept>
 #include <thread>
 
-#include "backend/cuda_check.hpp"
+#include "device/cuda/cuda_check.hpp"
 #include "experiment.hpp"
 #include "workloads/catalogue.hpp"
 

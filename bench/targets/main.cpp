@@ -9,7 +9,7 @@
 #include <iostream>
 
 #include "experiment.hpp"
-#include "job/text.hpp"
+#include "util/text.hpp"
 
 namespace xferkit::targets {
 namespace {

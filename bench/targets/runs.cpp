@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <memory>
 
-#include "backend/cuda_check.hpp"
+#include "device/cuda/cuda_check.hpp"
 #include "experiment.hpp"
 #include "workloads/catalogue.hpp"
 #include "workloads/kernels.hpp"

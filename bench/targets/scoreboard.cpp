@@ -4,8 +4,8 @@
 #include <ostream>
 #include <utility>
 
-#include "job/units.hpp"
-#include "report/columns.hpp"
+#include "util/columns.hpp"
+#include "util/units.hpp"
 
 namespace xferkit::targets {
 

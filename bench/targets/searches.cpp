@@ -4,7 +4,7 @@
 #include <memory>
 
 #include "experiment.hpp"
-#include "report/format.hpp"
+#include "tune/explain/format.hpp"
 #include "workloads/catalogue.hpp"
 
 namespace xferkit::targets {

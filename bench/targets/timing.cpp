@@ -4,8 +4,8 @@
 #include <thread>
 #include <utility>
 
-#include "report/statistics.hpp"
-#include "system/process.hpp"
+#include "util/process.hpp"
+#include "util/statistics.hpp"
 
 namespace xferkit::targets {
 namespace {

@@ -8,7 +8,7 @@
 #include <stdexcept>
 #include <thread>
 
-#include "report/statistics.hpp"
+#include "util/statistics.hpp"
 
 namespace xferkit::bench {
 namespace {

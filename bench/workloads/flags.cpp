@@ -10,7 +10,7 @@
 #include <cstdlib>
 #include <iostream>
 
-#include "job/text.hpp"
+#include "util/text.hpp"
 
 namespace xferkit::bench {
 namespace {

@@ -4,7 +4,7 @@
 #include <vector>
 
 #include "contest.hpp"
-#include "job/units.hpp"
+#include "util/units.hpp"
 
 namespace xferkit::bench {
 

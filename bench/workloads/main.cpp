@@ -10,9 +10,9 @@
 
 #include "contest.hpp"
 #include "flags.hpp"
-#include "job/text.hpp"
-#include "job/units.hpp"
 #include "summary.hpp"
+#include "util/text.hpp"
+#include "util/units.hpp"
 #include "workloads/catalogue.hpp"
 
 namespace xferkit::bench {

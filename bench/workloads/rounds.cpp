@@ -4,7 +4,7 @@
 #include <exception>
 #include <limits>
 
-#include "report/statistics.hpp"
+#include "util/statistics.hpp"
 
 namespace xferkit::bench {
 namespace {

@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <ostream>
 
-#include "job/units.hpp"
-#include "report/columns.hpp"
+#include "util/columns.hpp"
+#include "util/units.hpp"
 
 namespace xferkit::bench {
 

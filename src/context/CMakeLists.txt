@@ -1,1 +1,3 @@
-target_sources(xferkit PRIVATE context.cpp context_state.cpp device_copy.cpp submitter.cpp)
+target_sources(xferkit PRIVATE
+  context.cpp context_state.cpp device_copy.cpp environment.cpp planner.cpp planner_tuning.cpp
+  submitter.cpp)

@@ -3,14 +3,14 @@
 #include <utility>
 
 #include "context/context_state.hpp"
-#include "job/arithmetic.hpp"
-#include "report/atomic_file.hpp"
+#include "util/arithmetic.hpp"
+#include "util/atomic_file.hpp"
 
 namespace xferkit {
 namespace {
 
+using detail::context_lock;
 using detail::context_state;
-using detail::turn;
 
 std::shared_ptr<context_state> make_state(detail::backend opened, const context_options& options) {
   return {new context_state(std::move(opened), options), [](context_state* state) {
@@ -34,7 +34,7 @@ std::shared_ptr<detail::submitted_run> start_run(context_state& state, const any
        wait_for_earlier = device.queues->mark_earlier_work(earlier.stream)]() mutable {
         // The job's functions, and what they hold, go when the run ends.
         const any_job job = *std::exchange(copy, std::nullopt);
-        turn mine(&state);
+        context_lock mine(&state);
         wait_for_earlier();
         const detail::bound_job& bound = mine.bind(job);
         return chosen ? mine->plans.run(bound, *chosen) : mine->plans.run(bound);
@@ -65,12 +65,12 @@ context::~context() {
 }
 
 void context::run(const any_job& work, after earlier) {
-  turn mine(state_.get());
+  context_lock mine(state_.get());
   mine->plans.run(mine.bind(work, earlier));
 }
 
 void context::run(const any_job& work, const plan& chosen, after earlier) {
-  turn mine(state_.get());
+  context_lock mine(state_.get());
   mine->plans.run(mine.bind(work, earlier), chosen);
 }
 
@@ -83,13 +83,13 @@ submission context::submit(const any_job& work, const plan& chosen, after earlie
 }
 
 report context::tune(const any_job& work, const tune_options& options) {
-  turn mine(state_.get());
+  context_lock mine(state_.get());
   detail::consensus alone;
   return mine->plans.tune(mine.bind(work), options, alone);
 }
 
 report context::tune_once(const any_job& work, const tune_options& options) {
-  turn mine(state_.get());
+  context_lock mine(state_.get());
   const detail::bound_job& bound = mine.bind(work);
   if (auto recalled = mine->plans.recall(bound, options)) return std::move(*recalled);
   detail::consensus alone;
@@ -97,17 +97,17 @@ report context::tune_once(const any_job& work, const tune_options& options) {
 }
 
 plan context::plan_for(const any_job& work) {
-  turn mine(state_.get());
+  context_lock mine(state_.get());
   return mine->plans.plan_for(mine.bind(work));
 }
 
 std::optional<report> context::online_report(const any_job& work) {
-  turn mine(state_.get());
+  context_lock mine(state_.get());
   return mine->plans.online_report(mine.bind(work));
 }
 
 void context::export_decisions(const std::string& path) {
-  const turn mine(state_.get());
+  const context_lock mine(state_.get());
   detail::write_file_atomically(path, detail::decisions_text(mine->plans.decisions()));
 }
 
@@ -127,13 +127,13 @@ void context::copy_elements(const void* source, std::size_t source_count, void* 
   if (bytes != 0 && (from == 0 || to == 0)) refuse("a pointer is null");
   if (from - to < bytes || to - from < bytes) refuse("the source and the destination overlap");
 
-  const turn mine(state_.get());
+  const context_lock mine(state_.get());
   mine->machine.device.queues->throw_pending_error();
   mine->machine.copier.copy(destination, source, bytes);
 }
 
 void context::add_policy(std::shared_ptr<const policy> added) {
-  turn(state_.get())->plans.add_policy(std::move(added));
+  context_lock(state_.get())->plans.add_policy(std::move(added));
 }
 
 const device_info& context::device() const {
@@ -145,11 +145,11 @@ stream_t context::stream() const {
 }
 
 std::size_t context::held(memory_kind kind) const {
-  return turn(state_.get())->machine.runner.memory().held(kind);
+  return context_lock(state_.get())->machine.runner.memory().held(kind);
 }
 
 void context::release_memory() {
-  const turn mine(state_.get());
+  const context_lock mine(state_.get());
   mine->machine.runner.memory().shrink_to({});
   mine->machine.memory.source()->empty_pool();
 }

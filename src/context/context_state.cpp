@@ -2,8 +2,8 @@
 
 #include <xferkit/memory.hpp>
 
-#include "execute/bind.hpp"
-#include "execute/function_scope.hpp"
+#include "job/bind.hpp"
+#include "run/function_scope.hpp"
 
 namespace xferkit::detail {
 
@@ -19,7 +19,7 @@ std::shared_ptr<memory_source> source_of(const context& owner) {
   return access::state_of(owner).machine.memory.source();
 }
 
-context_state& turn::when_free(context_state* state) {
+context_state& context_lock::when_free(context_state* state) {
   context_state& checked = usable(state);
   if (checked.holder_.load(std::memory_order_relaxed) == std::this_thread::get_id() ||
       function_scope::is_inside(checked.machine.device)) {
@@ -29,16 +29,16 @@ context_state& turn::when_free(context_state* state) {
   return checked;
 }
 
-turn::turn(context_state* state)
+context_lock::context_lock(context_state* state)
     : state_(when_free(state)), lock_(state_.mutex_), scope_(*state_.machine.device.memory) {
   state_.holder_.store(std::this_thread::get_id(), std::memory_order_relaxed);
 }
 
-turn::~turn() {
+context_lock::~context_lock() {
   state_.holder_.store({}, std::memory_order_relaxed);
 }
 
-const bound_job& turn::bind(const any_job& work, after earlier) {
+const bound_job& context_lock::bind(const any_job& work, after earlier) {
   const job_data& job = access::data_of(work);
   engine& machine = state_.machine;
   try {

@@ -6,9 +6,9 @@
 #include <mutex>
 #include <thread>
 
+#include "context/planner.hpp"
 #include "context/submitter.hpp"
-#include "decisions/planner.hpp"
-#include "execute/engine.hpp"
+#include "run/engine.hpp"
 
 namespace xferkit::detail {
 
@@ -23,7 +23,7 @@ class context_state {
   process_mark process;
 
  private:
-  friend class turn;
+  friend class context_lock;
 
   std::mutex mutex_;
   std::atomic<std::thread::id> holder_{};
@@ -34,13 +34,13 @@ class context_state {
 };
 
 /// One thread's use of a context: after submitted runs, alone, and with the device current.
-class turn {
+class context_lock {
  public:
   /// Throws if the context was moved from, belongs to a parent process, or is calling this thread.
-  explicit turn(context_state* state);
-  turn(const turn&) = delete;
-  turn& operator=(const turn&) = delete;
-  ~turn();
+  explicit context_lock(context_state* state);
+  context_lock(const context_lock&) = delete;
+  context_lock& operator=(const context_lock&) = delete;
+  ~context_lock();
 
   /// Throws a pending CUDA error, waits for the given stream, and checks the job.
   [[nodiscard]] const bound_job& bind(const any_job& work, after earlier = {});

@@ -3,7 +3,7 @@
 #include <utility>
 
 #include "context/context_state.hpp"
-#include "job/arithmetic.hpp"
+#include "util/arithmetic.hpp"
 
 namespace xferkit::detail {
 namespace {
@@ -23,7 +23,7 @@ device_copy::device_copy(std::shared_ptr<context_state> owner, const void* host,
       bytes_(saturating_multiply(count, element_size)) {
   if (host == nullptr && count != 0)
     throw error(errc::invalid_argument, "keep: the pointer is null");
-  const turn mine(owner_.get());
+  const context_lock mine(owner_.get());
   mine->machine.device.queues->throw_pending_error();
   allocation memory = take_device_memory(mine->machine, bytes_);
   mine->machine.copier.copy(memory.get(), host_, bytes_);
@@ -34,20 +34,20 @@ device_copy::device_copy(std::shared_ptr<context_state> owner, const void* host,
 device_copy::~device_copy() {
   if (device_ == nullptr || owner_->process.forked()) return;
   owner_->submissions.wait_for_all();
-  return_to_ledger{&owner_->machine.memory, memory_kind::device,
+  return_to_budget{&owner_->machine.memory, memory_kind::device,
                    bytes_}(static_cast<std::byte*>(device_));
 }
 
 // A small `cudaMemcpy` may return before its bytes have arrived, which other streams would notice.
 void device_copy::update() {
-  const turn mine(owner_.get());
+  const context_lock mine(owner_.get());
   mine->machine.device.queues->throw_pending_error();
   mine->machine.copier.copy(device_, host_, bytes_);
   mine->machine.device.queues->wait_for_default_streams();
 }
 
 void device_copy::fetch() {
-  const turn mine(owner_.get());
+  const context_lock mine(owner_.get());
   mine->machine.device.queues->throw_pending_error();
   mine->machine.device.queues->wait_for_default_streams();
   mine->machine.copier.copy(host_, device_, bytes_);

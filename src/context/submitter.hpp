@@ -7,7 +7,7 @@
 #include <mutex>
 #include <thread>
 
-#include "system/process.hpp"
+#include "util/process.hpp"
 
 namespace xferkit::detail {
 

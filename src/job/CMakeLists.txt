@@ -1,1 +1,3 @@
-target_sources(xferkit PRIVATE chunk.cpp error.cpp kinds.cpp plan.cpp text.cpp units.cpp)
+target_sources(xferkit PRIVATE
+  bind.cpp bound_job.cpp chunk.cpp chunking.cpp layout.cpp offsets.cpp overlap.cpp plan.cpp
+  routing.cpp shape.cpp)

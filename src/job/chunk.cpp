@@ -1,7 +1,7 @@
 #include <xferkit/chunk.hpp>
 #include <xferkit/error.hpp>
 
-#include "job/scratch_source.hpp"
+#include "memory/scratch_source.hpp"
 
 namespace xferkit {
 

@@ -4,8 +4,8 @@
 #include <algorithm>
 #include <ostream>
 
-#include "job/text.hpp"
-#include "job/units.hpp"
+#include "util/text.hpp"
+#include "util/units.hpp"
 
 namespace xferkit {
 namespace {

@@ -5,11 +5,11 @@
 
 #include <algorithm>
 
-#include "backend/backend.hpp"
-#include "job/arithmetic.hpp"
+#include "device/backend.hpp"
 #include "memory/memory_source.hpp"
 #include "memory/pinning.hpp"
-#include "system/host_limits.hpp"
+#include "platform/host_limits.hpp"
+#include "util/arithmetic.hpp"
 
 namespace xferkit::detail {
 namespace {

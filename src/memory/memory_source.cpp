@@ -5,11 +5,11 @@
 #include <algorithm>
 #include <utility>
 
-#include "job/arithmetic.hpp"
-#include "job/units.hpp"
 #include "memory/pages.hpp"
-#include "system/locality.hpp"
-#include "system/trace_range.hpp"
+#include "platform/locality.hpp"
+#include "platform/trace_range.hpp"
+#include "util/arithmetic.hpp"
+#include "util/units.hpp"
 
 namespace xferkit::detail {
 namespace {

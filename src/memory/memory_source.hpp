@@ -10,8 +10,8 @@
 #include <optional>
 #include <set>
 
-#include "backend/device_memory.hpp"
-#include "system/process.hpp"
+#include "device/device_memory.hpp"
+#include "util/process.hpp"
 
 namespace xferkit::detail {
 

@@ -10,8 +10,8 @@
 #include <thread>
 #include <vector>
 
-#include "job/arithmetic.hpp"
-#include "job/units.hpp"
+#include "util/arithmetic.hpp"
+#include "util/units.hpp"
 
 namespace xferkit::detail {
 

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "job/arithmetic.hpp"
+#include "util/arithmetic.hpp"
 
 namespace xferkit::detail {
 

@@ -2,8 +2,8 @@
 
 #include <vector>
 
-#include "job/scratch_source.hpp"
-#include "memory/ledger.hpp"
+#include "memory/budget.hpp"
+#include "memory/scratch_source.hpp"
 
 namespace xferkit::detail {
 
@@ -11,7 +11,7 @@ namespace xferkit::detail {
 /// the same bytes. It grows by adding blocks, because freeing in mid-run would stall the device.
 class scratch final : public scratch_source {
  public:
-  scratch(ledger& memory, memory_kind kind) : memory_(memory), kind_(kind) {}
+  scratch(memory_budget& memory, memory_kind kind) : memory_(memory), kind_(kind) {}
 
   void* take(std::size_t count, std::size_t element_size) override;
 
@@ -24,7 +24,7 @@ class scratch final : public scratch_source {
   [[nodiscard]] std::size_t most_taken() const { return most_taken_; }
 
  private:
-  ledger& memory_;
+  memory_budget& memory_;
   memory_kind kind_;
   std::vector<allocation> blocks_;
   std::size_t offset_ = 0;  ///< Into the last block.

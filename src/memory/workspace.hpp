@@ -1,6 +1,6 @@
 #pragma once
 
-#include "memory/ledger.hpp"
+#include "memory/budget.hpp"
 #include "memory/scratch.hpp"
 
 namespace xferkit::detail {
@@ -9,7 +9,8 @@ namespace xferkit::detail {
 /// more than any before it, so warm runs allocate nothing.
 class workspace {
  public:
-  explicit workspace(ledger& memory) : memory_(memory), scratch_(memory, memory_kind::device) {}
+  explicit workspace(memory_budget& memory)
+      : memory_(memory), scratch_(memory, memory_kind::device) {}
 
   /// Throws `errc::out_of_memory` if the budgets rule these arena sizes out.
   void check(const by_kind<std::size_t>& need) const;
@@ -29,7 +30,7 @@ class workspace {
   [[nodiscard]] scratch& temporaries() { return scratch_; }
 
  private:
-  ledger& memory_;
+  memory_budget& memory_;
   by_kind<allocation> arenas_;
   scratch scratch_;
   std::size_t growths_ = 0;

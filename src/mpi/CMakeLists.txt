@@ -13,7 +13,3 @@ target_include_directories(xferkit_mpi PRIVATE ${PROJECT_SOURCE_DIR}/src)
 target_link_libraries(xferkit_mpi
   PUBLIC xferkit::xferkit MPI::MPI_CXX
   PRIVATE $<BUILD_INTERFACE:nlohmann_json::nlohmann_json>)
-
-if(XFERKIT_BUILD_COMMAND)
-  add_subdirectory(doctor)
-endif()

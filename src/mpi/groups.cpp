@@ -2,7 +2,7 @@
 
 #include <xferkit/error.hpp>
 
-#include "job/units.hpp"
+#include "util/units.hpp"
 
 namespace xferkit::detail {
 

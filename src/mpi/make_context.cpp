@@ -2,11 +2,11 @@
 
 #include <algorithm>
 
-#include "backend/cuda_check.hpp"
 #include "context/context_state.hpp"
+#include "device/cuda/cuda_check.hpp"
 #include "mpi/communicator.hpp"
 #include "mpi/placement.hpp"
-#include "system/process.hpp"
+#include "util/process.hpp"
 
 namespace xferkit::mpi {
 namespace {

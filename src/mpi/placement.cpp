@@ -5,8 +5,8 @@
 #include <map>
 #include <sstream>
 
-#include "backend/cuda_check.hpp"
-#include "system/host_limits.hpp"
+#include "device/cuda/cuda_check.hpp"
+#include "platform/host_limits.hpp"
 
 namespace xferkit::detail {
 namespace {

@@ -5,11 +5,11 @@
 #include <fstream>
 
 #include "context/context_state.hpp"
-#include "decisions/job_key.hpp"
-#include "job/text.hpp"
-#include "job/units.hpp"
 #include "mpi/communicator.hpp"
 #include "mpi/groups.hpp"
+#include "plan/decisions/job_key.hpp"
+#include "util/text.hpp"
+#include "util/units.hpp"
 
 namespace xferkit::detail {
 namespace {
@@ -48,19 +48,19 @@ class group_tuning {
   group_tuning(const communicator& everyone, const seat& place)
       : everyone_(everyone),
         group_(everyone.split(place.group, everyone.rank() == place.leader ? 0 : 1)),
-        team_([this](const std::string& message) { return exchange(message); },
-              static_cast<std::size_t>(group_.size())) {}
+        peers_([this](const std::string& message) { return exchange(message); },
+               static_cast<std::size_t>(group_.size())) {}
 
   report run(planner& plans, const bound_job& job, const tune_options& options, bool once) {
     try {
       std::optional<report> found = once ? recall(plans, job, options) : std::nullopt;
       if (!found) found = tune(plans, job, options);
       stage_ = done;
-      team_.wait_for_all();
+      peers_.wait_for_all();
       return std::move(*found);
     } catch (...) {
       stage_ = failed;
-      team_.abandon(describe_failure(everyone_.rank()));
+      peers_.abandon(describe_failure(everyone_.rank()));
       throw;
     }
   }
@@ -86,15 +86,15 @@ class group_tuning {
   }
 
   std::optional<report> recall(planner& plans, const bound_job& job, const tune_options& options) {
-    std::optional<report> stored = plans.recall(job, options, team_.size());
+    std::optional<report> stored = plans.recall(job, options, peers_.size());
     const std::string mine = stored ? stored->candidates.front().plan.text() : "";
-    const bool differs = team_.leaders(mine) != mine;
-    return team_.any(differs || !stored) ? std::nullopt : std::move(stored);
+    const bool differs = peers_.leaders(mine) != mine;
+    return peers_.any(differs || !stored) ? std::nullopt : std::move(stored);
   }
 
   report tune(planner& plans, const bound_job& job, const tune_options& options) {
-    report found = plans.tune(job, options, team_);
-    if (!team_.alone()) {
+    report found = plans.tune(job, options, peers_);
+    if (!peers_.alone()) {
       found.notes.push_back(std::to_string(group_.size()) +
                             " ranks ran each plan at the same moment, and a sample is the slowest "
                             "one's time. Sizes, the limit and the timeline are this rank's.");
@@ -109,15 +109,15 @@ class group_tuning {
 
   const communicator& everyone_;
   communicator group_;
-  consensus team_;
+  consensus peers_;
   char stage_ = working;
 };
 
 report tune_together(MPI_Comm ranks, context& device, const any_job& work,
                      const tune_options& options, bool once) {
   const communicator everyone(ranks);
-  std::optional<turn> held;
-  turn* mine = nullptr;
+  std::optional<context_lock> held;
+  context_lock* mine = nullptr;
   const bound_job* job = nullptr;
   introduction hello;
   everyone.together([&] {

@@ -1,8 +1,3 @@
 target_sources(xferkit PRIVATE
   cap_policy.cpp cap_search.cpp governor.cpp gpu_choice.cpp gpu_claim.cpp power_controller.cpp
   window.cpp)
-
-if(XFERKIT_BUILD_COMMAND)
-  add_subdirectory(inject)
-  add_subdirectory(command)
-endif()

@@ -6,7 +6,7 @@
 #include <stdexcept>
 #include <utility>
 
-#include "job/units.hpp"
+#include "util/units.hpp"
 
 namespace xferkit::detail {
 namespace {

@@ -10,9 +10,9 @@
 #include <thread>
 #include <vector>
 
+#include "platform/nvml.hpp"
 #include "power/cap_policy.hpp"
-#include "system/nvml.hpp"
-#include "system/process.hpp"
+#include "util/process.hpp"
 
 namespace xferkit::detail {
 

@@ -4,9 +4,9 @@
 
 #include <array>
 
-#include "backend/cuda_check.hpp"
-#include "job/text.hpp"
-#include "job/units.hpp"
+#include "device/cuda/cuda_check.hpp"
+#include "util/text.hpp"
+#include "util/units.hpp"
 
 namespace xferkit::detail {
 namespace {

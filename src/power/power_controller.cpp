@@ -5,10 +5,10 @@
 #include <optional>
 #include <utility>
 
-#include "job/text.hpp"
 #include "power/governor.hpp"
 #include "power/gpu_choice.hpp"
 #include "power/gpu_claim.hpp"
+#include "util/text.hpp"
 
 namespace xferkit {
 

@@ -1,5 +1,7 @@
 target_sources(xferkit PRIVATE
-  calibrate.cpp cost_model.cpp opening.cpp proposals.cpp race.cpp
-  energy_meter.cpp energy_ranking.cpp
-  elements.cpp examination.cpp inputs.cpp observers.cpp reference.cpp trial.cpp
-  advice.cpp consensus.cpp contest.cpp online_search.cpp sampler.cpp tuner.cpp verdict.cpp)
+  consensus.cpp sampler.cpp tuner.cpp explain/advice.cpp explain/print.cpp
+  explain/read_results.cpp explain/report.cpp explain/verdict.cpp explain/write_results.cpp
+  search/energy_meter.cpp search/energy_ranking.cpp search/first_plans.cpp
+  search/online_search.cpp search/ranking.cpp search/search.cpp verify/elements.cpp
+  verify/inputs.cpp verify/observers.cpp verify/reference.cpp verify/verifier.cpp
+  verify/working_copy.cpp)

@@ -7,7 +7,8 @@
 
 namespace xferkit::detail {
 
-/// Gives each process of a team every process's message, the leader's first. Collective.
+/// Gives each process of a group of processes every process's message, the leader's first.
+/// Collective.
 using exchange_function = std::function<std::vector<std::string>(const std::string& message)>;
 
 /// Keeps the processes that tune together in step. Each method is one exchange, and all must call

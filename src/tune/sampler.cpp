@@ -25,7 +25,7 @@ std::string failure_of(const std::function<void()>& work) {
   }
 }
 
-double sampler::run_once(trial& data, const arranged_plan& way, run_observer* watcher) {
+double sampler::run_once(working_copy& data, const arranged_plan& way, run_observer* watcher) {
   const std::function<void()>& reset = data.job().source->reset;
   const stopwatch clock;
   try {
@@ -39,28 +39,28 @@ double sampler::run_once(trial& data, const arranged_plan& way, run_observer* wa
   return seconds;
 }
 
-double sampler::run_watched(trial& data, const arranged_plan& way, std::byte poison,
+double sampler::run_watched(working_copy& data, const arranged_plan& way, std::byte poison,
                             run_observer& watcher) {
   data.restore(poison);
   machine_.runner.acquire(data.job(), way.schedule);
   return run_once(data, way, &watcher);
 }
 
-double sampler::sample(trial& data, const arranged_plan& way) {
+double sampler::sample(working_copy& data, const arranged_plan& way) {
   double seconds = 0;
   std::string failure = failure_of([&] {
     data.restore();
     machine_.runner.acquire(data.job(), way.schedule);
     if (options_.cold_cache) data.chill();
   });
-  failure = team_.first_said(failure);
+  failure = peers_.first_said(failure);
   if (failure.empty())
-    failure = team_.first_said(failure_of([&] { seconds = run_once(data, way, nullptr); }));
+    failure = peers_.first_said(failure_of([&] { seconds = run_once(data, way, nullptr); }));
   if (!failure.empty()) throw error(errc::device_failure, failure);
-  return team_.largest(seconds);
+  return peers_.largest(seconds);
 }
 
-std::vector<double> sampler::take_samples(trial& data, const arranged_plan& way) {
+std::vector<double> sampler::take_samples(working_copy& data, const arranged_plan& way) {
   const double first = sample(data, way);
   if (first > short_run_seconds || out_of_time()) return {first};
   const auto fitting = static_cast<std::size_t>(visit_seconds / std::max(first, 1e-9));
@@ -79,10 +79,10 @@ bool sampler::is_throttled() {
     throttled = throttled_();
     next_throttle_check_ = throttled ? 0 : elapsed() + check_interval_seconds;
   }
-  return team_.any(throttled);
+  return peers_.any(throttled);
 }
 
-std::vector<double> sampler::visit(trial& data, const arranged_plan& way) {
+std::vector<double> sampler::visit(working_copy& data, const arranged_plan& way) {
   constexpr int most_retries = 4;
   for (int retries = 0;; ++retries) {
     std::vector<double> samples = take_samples(data, way);
@@ -94,7 +94,7 @@ std::vector<double> sampler::visit(trial& data, const arranged_plan& way) {
 }
 
 bool sampler::out_of_time() {
-  return team_.any(options_.budget_seconds && elapsed() >= *options_.budget_seconds);
+  return peers_.any(options_.budget_seconds && elapsed() >= *options_.budget_seconds);
 }
 
 }  // namespace xferkit::detail

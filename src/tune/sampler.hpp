@@ -4,9 +4,9 @@
 
 #include <vector>
 
-#include "system/process.hpp"
 #include "tune/consensus.hpp"
-#include "tune/trial.hpp"
+#include "tune/verify/working_copy.hpp"
+#include "util/process.hpp"
 
 namespace xferkit::detail {
 
@@ -19,26 +19,26 @@ struct arranged_plan {
 /// Runs trials and times them, and keeps the time that tuning has taken.
 class sampler {
  public:
-  sampler(engine& machine, const tune_options& options, consensus& team,
+  sampler(engine& machine, const tune_options& options, consensus& peers,
           std::function<bool()> throttled = nullptr)
-      : machine_(machine), options_(options), team_(team), throttled_(std::move(throttled)) {}
+      : machine_(machine), options_(options), peers_(peers), throttled_(std::move(throttled)) {}
 
   /// One run from a restored start, for its results. Returns its time, which is not a sample.
-  double run_watched(trial& data, const arranged_plan& way, std::byte poison,
+  double run_watched(working_copy& data, const arranged_plan& way, std::byte poison,
                      run_observer& watcher);
 
-  /// One timed run from a restored start. In a team every process starts it together and gets the
-  /// slowest one's time, and a failure in one is thrown in all.
-  double sample(trial& data, const arranged_plan& way);
-  /// One turn in a race: one sample, or several if they are short. A turn that ends under
+  /// One timed run from a restored start. In a group of processes every process starts it together
+  /// and gets the slowest one's time, and a failure in one is thrown in all.
+  double sample(working_copy& data, const arranged_plan& way);
+  /// One turn in a search: one sample, or several if they are short. A turn that ends under
   /// throttling is set aside and taken again, unless the throttling goes on and on.
-  [[nodiscard]] std::vector<double> visit(trial& data, const arranged_plan& way);
+  [[nodiscard]] std::vector<double> visit(working_copy& data, const arranged_plan& way);
 
   [[nodiscard]] std::size_t samples_set_aside() const { return samples_set_aside_; }
   [[nodiscard]] bool kept_throttled_samples() const { return kept_throttled_; }
 
   [[nodiscard]] double elapsed() const { return clock_.seconds(); }
-  /// Whether the user's budget is spent, in any process of the team.
+  /// Whether the user's budget is spent, in any process of the group of processes.
   [[nodiscard]] bool out_of_time();
   /// Whether work of this length would end within this process's budget.
   [[nodiscard]] bool has_time_for(double seconds) const {
@@ -46,13 +46,13 @@ class sampler {
   }
 
  private:
-  double run_once(trial& data, const arranged_plan& way, run_observer* watcher);
-  [[nodiscard]] std::vector<double> take_samples(trial& data, const arranged_plan& way);
+  double run_once(working_copy& data, const arranged_plan& way, run_observer* watcher);
+  [[nodiscard]] std::vector<double> take_samples(working_copy& data, const arranged_plan& way);
   [[nodiscard]] bool is_throttled();
 
   engine& machine_;
   const tune_options& options_;
-  consensus& team_;
+  consensus& peers_;
   std::function<bool()> throttled_;
   stopwatch clock_;
   double next_throttle_check_ = 0;

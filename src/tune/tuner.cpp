@@ -4,18 +4,18 @@
 #include <cmath>
 #include <limits>
 
-#include "execute/chunking.hpp"
-#include "execute/shape.hpp"
-#include "job/text.hpp"
-#include "job/units.hpp"
-#include "system/trace_range.hpp"
-#include "tune/advice.hpp"
-#include "tune/contest.hpp"
-#include "tune/energy_ranking.hpp"
-#include "tune/inputs.hpp"
-#include "tune/opening.hpp"
-#include "tune/pace.hpp"
-#include "tune/verdict.hpp"
+#include "job/chunking.hpp"
+#include "job/shape.hpp"
+#include "platform/trace_range.hpp"
+#include "tune/explain/advice.hpp"
+#include "tune/explain/verdict.hpp"
+#include "tune/search/energy_ranking.hpp"
+#include "tune/search/first_plans.hpp"
+#include "tune/search/search.hpp"
+#include "tune/search/time_limits.hpp"
+#include "tune/verify/inputs.hpp"
+#include "util/text.hpp"
+#include "util/units.hpp"
 
 namespace xferkit::detail {
 namespace {
@@ -52,40 +52,41 @@ void check_options(const tune_options& options) {
 class tuning {
  public:
   tuning(const bound_job& job, const tune_options& options, const tuning_setup& setup,
-         consensus& team)
+         consensus& peers)
       : job_(job),
         options_(options),
         setup_(setup),
         machine_(setup.machine),
-        team_(team),
-        timer_(setup.machine, options, team, setup.meters.throttled),
-        opening_(job, shape_, options, setup.policies, setup.machine) {}
+        peers_(peers),
+        timer_(setup.machine, options, peers, setup.meters.throttled),
+        first_plans_(job, shape_, options, setup.policies, setup.machine) {}
 
   tuning_result run() {
     describe(job_, machine_.info.capabilities, shape_);
     mark_packable(job_, machine_, shape_);
-    for (const plan& asked : options_.plans) static_cast<void>(opening_.arrange(asked));
+    for (const plan& asked : options_.plans) static_cast<void>(first_plans_.arrange(asked));
     const bool has_time = options_.budget_seconds.value_or(1) > 2 * calibration_seconds;
-    rates_ = setup_.rates(!team_.any(!has_time));
+    rates_ = setup_.rates(!peers_.any(!has_time));
 
     if (options_.progress) options_.progress("whole-buffer run");
-    trial data(job_, affordable_items(job_, machine_), machine_);
-    const arranged_plan winner = race_plans(data);
+    working_copy data(job_, affordable_items(job_, machine_), machine_);
+    const arranged_plan winner = search_plans(data);
     report& found = result_.report;
     explain(found, winner.schedule, shape_, rates_);
-    // Advice takes unlike steps in unlike processes, so a team goes without.
-    if (team_.alone()) add_advice(data);
+    // Advice takes unlike steps in unlike processes, so a group of processes goes without.
+    if (peers_.alone()) add_advice(data);
     found.tuning_seconds = timer_.elapsed();
     return std::move(result_);
   }
 
  private:
-  void add_advice(const trial& data) {
+  void add_advice(const working_copy& data) {
     report& found = result_.report;
     const bool paced = is_large(job_) && options_.objective == objective::time;
-    const double deadline =
-        paced ? pace::advice_ends * pace::allowance(options_, found.best().median_seconds)
-              : std::numeric_limits<double>::infinity();
+    const double deadline = paced
+                                ? time_limits::advice_ends *
+                                      time_limits::allowance(options_, found.best().median_seconds)
+                                : std::numeric_limits<double>::infinity();
     adviser other_homes(data, found, setup_.policies, rates_, machine_, timer_);
     const std::vector<std::string> advice = other_homes.advise(deadline);
     found.advice.insert(found.advice.end(), advice.begin(), advice.end());
@@ -97,86 +98,86 @@ class tuning {
 
   /// A CPU function can be a thousand times slower than the GPU's, so it is first timed on a
   /// little.
-  std::string why_cpu_is_hopeless(const trial& data, const examination& examiner) {
+  std::string why_cpu_is_hopeless(const working_copy& data, const verifier& checks) {
     if (!shape_.why_not_hybrid.empty() || job_.device_function == nullptr || job_.items == 0)
       return {};
     if (!shape_.why_whole.empty()) {
-      const bool small = examiner.kernel_seconds() < 100e-6 && examiner.whole_seconds() < 10e-3;
+      const bool small = checks.kernel_seconds() < 100e-6 && checks.whole_seconds() < 10e-3;
       return small ? "" : "the job cannot be split, and is too large to try on one CPU thread";
     }
     const std::size_t items = chunk_end(data.job(), 0, job_.source->multiple_of, 16 * kib);
     double seconds = 0;
     std::string failure = failure_of([&] {
       consensus nobody;
-      trial little(job_, items, machine_);
+      working_copy little(job_, items, machine_);
       const auto samples =
           sampler(machine_, options_, nobody)
-              .visit(little, opening_.arrange(plan::parse("hybrid:chunk=0,cpu=all")));
+              .visit(little, first_plans_.arrange(plan::parse("hybrid:chunk=0,cpu=all")));
       seconds = *std::min_element(samples.begin(), samples.end());
     });
     seconds *=
         static_cast<double>(data.job().items) / static_cast<double>(items * machine_.info.threads);
-    if (!failure.empty() || seconds < 4 * examiner.whole_seconds()) return failure;
+    if (!failure.empty() || seconds < 4 * checks.whole_seconds()) return failure;
     return "the CPU alone would take about " + readable_seconds(seconds) + ", too long to help";
   }
 
-  contest_rules rules_for(const trial& data, const examination& examiner) {
-    contest_rules rules;
+  search_rules rules_for(const working_copy& data, const verifier& checks) {
+    search_rules rules;
     rules.options = &options_;
     rules.whole_job = &job_;
     rules.constant_inputs = inputs_are_constant(data.job(), machine_);
     rules.why_not_cpu =
-        timer_.out_of_time() ? "the time budget ran out" : why_cpu_is_hopeless(data, examiner);
-    rules.must_be_cut = team_.any(opening_.baseline().setting("chunk").has_value());
+        timer_.out_of_time() ? "the time budget ran out" : why_cpu_is_hopeless(data, checks);
+    rules.must_be_cut = peers_.any(first_plans_.baseline().setting("chunk").has_value());
     return rules;
   }
 
-  arranged_plan race_plans(trial& data) {
-    const auto staged = opening_.staged_whole(data, team_);
-    examination examiner(data, staged ? *staged : opening_.plain_whole(), machine_, timer_,
-                         setup_.events);
+  arranged_plan search_plans(working_copy& data) {
+    const auto staged = first_plans_.staged_whole(data, peers_);
+    verifier checks(data, staged ? *staged : first_plans_.plain_whole(), machine_, timer_,
+                    setup_.events);
     const proposer plans(setup_.policies, shape_, machine_.available(), rates_,
-                         examiner.kernel_seconds());
-    contest_rules rules = rules_for(data, examiner);
-    const bool is_short = team_.largest(examiner.whole_seconds()) < short_job_seconds;
+                         checks.kernel_seconds());
+    search_rules rules = rules_for(data, checks);
+    const bool is_short = peers_.largest(checks.whole_seconds()) < short_job_seconds;
     rules.prune = (staged || !is_short) && !options_.exhaustive;
-    contest field(data, plans, examiner, machine_, timer_, team_, rules,
-                  effort_for(options_, is_short));
+    search searched(data, plans, checks, machine_, timer_, peers_, rules,
+                    effort_for(options_, is_short));
     // The plan that has run goes first, so that there is a winner however soon the budget ends.
-    field.enter({{staged ? staged->plan : opening_.baseline(), {}}});
-    field.enter(opening_.essentials(plans, setup_.incumbent));
-    field.hold_essential();
-    const starting_plans starts = opening_.starts(plans);
-    field.enter(starts.hopeful);
-    field.trust(staged ? staged->plan : plan("pageable"), examiner.whole_seconds());
-    field.run();
-    field.enter_if_time_allows(starts.long_shots);
-    field.run();
+    searched.enter({{staged ? staged->plan : first_plans_.baseline(), {}}});
+    searched.enter(first_plans_.essentials(plans, setup_.incumbent));
+    searched.hold_essential();
+    const starting_plans starts = first_plans_.starts(plans);
+    searched.enter(starts.hopeful);
+    searched.trust(staged ? staged->plan : plan("pageable"), checks.whole_seconds());
+    searched.run();
+    searched.enter_if_time_allows(starts.long_shots);
+    searched.run();
 
     report& found = result_.report = blank_report(data.job(), machine_.device);
-    found.candidates = field.results(setup_.incumbent);
+    found.candidates = searched.results(setup_.incumbent);
     const bool cut_short = timer_.out_of_time();
-    settle_winner(examiner, cut_short);
+    settle_winner(checks, cut_short);
     const bool weighed =
-        weigh_energy(found, options_, data, plans, setup_.meters, timer_, team_.alone());
-    record_findings(examiner, rules, cut_short);
-    if (field.left_neighbours_out() && !cut_short) {
+        weigh_energy(found, options_, data, plans, setup_.meters, timer_, peers_.alone());
+    record_findings(checks, rules, cut_short);
+    if (searched.left_neighbours_out() && !cut_short) {
       found.notes.emplace_back(
           "The search had no time for every promising plan. A larger budget, or an exhaustive "
           "search, would try them.");
     }
-    result_.conclusive = result_.conclusive && weighed && field.essentials_had_turns();
+    result_.conclusive = result_.conclusive && weighed && searched.essentials_had_turns();
     arranged_plan winner{found.best().plan, plans.arrange(found.best().plan)};
-    const auto is_wrong = [](const candidate& raced) {
-      return raced.status == status::wrong && raced.plan.policy() != "contender";
+    const auto is_wrong = [](const candidate& timed_plan) {
+      return timed_plan.status == status::wrong && timed_plan.plan.policy() != "contender";
     };
-    result_.findings = {winner.schedule.chunk_bytes == 0, field.must_run_whole(),
+    result_.findings = {winner.schedule.chunk_bytes == 0, searched.must_run_whole(),
                         std::any_of(found.candidates.begin(), found.candidates.end(), is_wrong)};
     if (!cut_short) record_timeline(data, winner);
     return winner;
   }
 
-  void settle_winner(const examination& examiner, bool cut_short) {
+  void settle_winner(const verifier& checks, bool cut_short) {
     std::vector<candidate>& candidates = result_.report.candidates;
     candidate& first = candidates.front();
     if (!first.samples_seconds.empty()) return;
@@ -188,27 +189,28 @@ class tuning {
     // The whole-buffer run is all that there was time for.
     first.status = first.plan.setting("chunk") ? status::unverified : status::ok;
     if (first.status == status::ok) first.reason.clear();
-    first.median_seconds = team_.largest(examiner.whole_seconds());
+    first.median_seconds = peers_.largest(checks.whole_seconds());
     first.samples_seconds = {first.median_seconds};
   }
 
-  void record_findings(examination& examiner, const contest_rules& rules, bool cut_short) {
+  void record_findings(verifier& checks, const search_rules& rules, bool cut_short) {
     report& found = result_.report;
     found.throttled_samples = timer_.samples_set_aside();
     found.cold_cache = options_.cold_cache;
-    found.bytes_out += examiner.outputs().appended_bytes();
-    found.kernel_seconds = examiner.kernel_seconds();
-    found.first_call_seconds = examiner.first_call_seconds();
-    found.digest = examiner.outputs().digest();
+    found.bytes_out += checks.outputs().appended_bytes();
+    found.kernel_seconds = checks.kernel_seconds();
+    found.first_call_seconds = checks.first_call_seconds();
+    found.digest = checks.outputs().digest();
     bool doubted_a_faster_plan = false;
-    for (const candidate& raced : found.candidates) {
-      if (raced.samples_seconds.empty()) continue;
-      if (raced.plan.policy() == "pageable") found.baseline_seconds = raced.median_seconds;
+    for (const candidate& timed_plan : found.candidates) {
+      if (timed_plan.samples_seconds.empty()) continue;
+      if (timed_plan.plan.policy() == "pageable")
+        found.baseline_seconds = timed_plan.median_seconds;
       doubted_a_faster_plan =
-          doubted_a_faster_plan || (raced.status == status::unverified &&
-                                    raced.median_seconds <= found.best().median_seconds);
+          doubted_a_faster_plan || (timed_plan.status == status::unverified &&
+                                    timed_plan.median_seconds <= found.best().median_seconds);
     }
-    const bool unproven = team_.any(rules.constant_inputs) && doubted_a_faster_plan;
+    const bool unproven = peers_.any(rules.constant_inputs) && doubted_a_faster_plan;
     const bool unopposed =
         found.candidates.size() < 2 || found.candidates[1].samples_seconds.empty();
     result_.conclusive = !unproven && !(cut_short && unopposed);
@@ -216,12 +218,12 @@ class tuning {
                                static_cast<double>(std::max<std::size_t>(job_.items, 1)) /
                                static_cast<double>(std::max<std::size_t>(found.items, 1));
 
-    found.notes.insert(found.notes.end(), examiner.outputs().notes().begin(),
-                       examiner.outputs().notes().end());
-    if (!examiner.self_difference().empty()) {
+    found.notes.insert(found.notes.end(), checks.outputs().notes().begin(),
+                       checks.outputs().notes().end());
+    if (!checks.self_difference().empty()) {
       found.notes.push_back(
           "The function differs from itself: in a second whole-buffer run, " +
-          examiner.self_difference() +
+          checks.self_difference() +
           ". So it runs as one chunk in device memory. If the cause is rounding, declare a "
           "tolerance; if it reads an out buffer, declare that inout.");
     }
@@ -240,7 +242,7 @@ class tuning {
     }
     if (cut_short)
       found.notes.emplace_back("The time budget ran out before the search had settled.");
-    if (examiner.synchronises() && shape_.why_whole.empty()) {
+    if (checks.synchronises() && shape_.why_whole.empty()) {
       found.advice.emplace_back(
           "The function synchronises, so overlap is lost: no later chunk is queued "
           "meanwhile. Take memory from c.scratch, and give Thrust the policy "
@@ -248,7 +250,7 @@ class tuning {
     }
   }
 
-  void record_timeline(trial& data, const arranged_plan& winner) {
+  void record_timeline(working_copy& data, const arranged_plan& winner) {
     timeline_recorder recorder(*machine_.device.queues, setup_.events);
     static_cast<void>(failure_of([&] {
       timer_.run_watched(data, winner, second_poison, recorder);
@@ -260,10 +262,10 @@ class tuning {
   const tune_options& options_;
   const tuning_setup& setup_;
   engine& machine_;
-  consensus& team_;
+  consensus& peers_;
   sampler timer_;
   job_shape shape_;
-  opening opening_;
+  first_plans first_plans_;
   machine_rates rates_;
   tuning_result result_;
 };
@@ -294,10 +296,10 @@ report blank_report(const bound_job& job, const backend& device) {
 }
 
 tuning_result tune(const bound_job& job, const tune_options& options, const tuning_setup& setup,
-                   consensus& team) {
+                   consensus& peers) {
   const trace_range traced("tune");
   check_options(options);
-  return tuning(job, options, setup, team).run();
+  return tuning(job, options, setup, peers).run();
 }
 
 }  // namespace xferkit::detail

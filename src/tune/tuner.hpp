@@ -6,13 +6,13 @@
 #include <functional>
 #include <optional>
 
-#include "execute/engine.hpp"
-#include "policies/policy_set.hpp"
-#include "system/sensors.hpp"
+#include "plan/cost_model.hpp"
+#include "plan/decisions/findings.hpp"
+#include "plan/policies/policy_set.hpp"
+#include "platform/sensors.hpp"
+#include "run/engine.hpp"
 #include "tune/consensus.hpp"
-#include "tune/cost_model.hpp"
-#include "tune/findings.hpp"
-#include "tune/observers.hpp"
+#include "tune/verify/observers.hpp"
 
 namespace xferkit::detail {
 
@@ -36,9 +36,9 @@ struct tuning_result {
   double expected_seconds = 0;
 };
 
-/// Proposes, verifies, races, decides and explains. Throws if no plan can run.
+/// Proposes, verifies, times, decides and explains. Throws if no plan can run.
 [[nodiscard]] tuning_result tune(const bound_job& job, const tune_options& options,
-                                 const tuning_setup& setup, consensus& team);
+                                 const tuning_setup& setup, consensus& peers);
 
 /// A report that says which job and device it is about, and nothing else yet.
 [[nodiscard]] report blank_report(const bound_job& job, const backend& device);

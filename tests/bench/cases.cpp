@@ -4,7 +4,7 @@
 
 #include <set>
 
-#include "job/units.hpp"
+#include "util/units.hpp"
 
 namespace {
 

@@ -1,9 +1,9 @@
 #include <catch2/catch_test_macros.hpp>
 #include <catch2/matchers/catch_matchers_string.hpp>
 
-#include "report/json_file.hpp"
 #include "support/devices.hpp"
 #include "support/spawn.hpp"
+#include "util/json_file.hpp"
 
 namespace {
 

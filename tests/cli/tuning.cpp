@@ -1,4 +1,4 @@
-#include "cli/tuning.hpp"
+#include "tune/tuning.hpp"
 
 #include <catch2/catch_test_macros.hpp>
 

@@ -4,8 +4,8 @@
 #include <optional>
 
 #include "made_up.hpp"
-#include "report/json_file.hpp"
 #include "support/spawn.hpp"
+#include "util/json_file.hpp"
 
 namespace {
 

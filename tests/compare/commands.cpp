@@ -3,9 +3,9 @@
 #include <cmath>
 
 #include "made_up.hpp"
-#include "report/json_file.hpp"
 #include "support/errors.hpp"
 #include "support/spawn.hpp"
+#include "util/json_file.hpp"
 
 namespace {
 

@@ -3,7 +3,7 @@
 #include <catch2/catch_test_macros.hpp>
 
 #include "made_up.hpp"
-#include "render/markup.hpp"
+#include "report/markup.hpp"
 #include "support/errors.hpp"
 
 namespace {

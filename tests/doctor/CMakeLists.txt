@@ -2,14 +2,14 @@ include(samples.cmake)
 
 if(XFERKIT_FUZZ)
   set(reader architecture.cpp code_fit.cpp elf_file.cpp fat_binary.cpp gpu_code.cpp)
-  list(TRANSFORM reader PREPEND ${PROJECT_SOURCE_DIR}/src/doctor/)
+  list(TRANSFORM reader PREPEND ${PROJECT_SOURCE_DIR}/tools/doctor/)
   add_executable(xferkit-fuzz-gpu-code fuzz_gpu_code.cpp ${reader}
-    ${PROJECT_SOURCE_DIR}/src/job/error.cpp ${PROJECT_SOURCE_DIR}/src/job/text.cpp)
+    ${PROJECT_SOURCE_DIR}/src/util/error.cpp ${PROJECT_SOURCE_DIR}/src/util/text.cpp)
   xferkit_set_build_options(xferkit-fuzz-gpu-code)
   set_target_properties(xferkit-fuzz-gpu-code PROPERTIES
     RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
   target_include_directories(xferkit-fuzz-gpu-code PRIVATE
-    ${PROJECT_SOURCE_DIR}/include ${PROJECT_SOURCE_DIR}/src)
+    ${PROJECT_SOURCE_DIR}/include ${PROJECT_SOURCE_DIR}/src ${PROJECT_SOURCE_DIR}/tools)
   target_compile_options(xferkit-fuzz-gpu-code PRIVATE -fsanitize=fuzzer-no-link)
   target_link_options(xferkit-fuzz-gpu-code PRIVATE -fsanitize=fuzzer)
   add_dependencies(xferkit-fuzz-gpu-code xferkit_gpu_code_samples)

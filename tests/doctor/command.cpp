@@ -1,10 +1,10 @@
 #include <cstdlib>
 
 #include "doctor/facts.hpp"
-#include "report/json_file.hpp"
 #include "support/devices.hpp"
 #include "support/errors.hpp"
 #include "support/spawn.hpp"
+#include "util/json_file.hpp"
 
 namespace xferkit::test {
 namespace {

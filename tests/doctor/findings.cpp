@@ -4,9 +4,9 @@
 #include <sstream>
 
 #include "doctor/print.hpp"
-#include "report/json_file.hpp"
 #include "support/errors.hpp"
 #include "support/process.hpp"
+#include "util/json_file.hpp"
 
 namespace xferkit::test {
 namespace {

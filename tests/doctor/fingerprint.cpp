@@ -1,12 +1,12 @@
-#include "system/fingerprint.hpp"
+#include "platform/fingerprint.hpp"
 
 #include <xferkit/results.hpp>
 
 #include <filesystem>
 
 #include "context/context_state.hpp"
+#include "context/environment.hpp"
 #include "doctor/facts.hpp"
-#include "report/environment.hpp"
 #include "support/devices.hpp"
 #include "support/process.hpp"
 

@@ -5,9 +5,9 @@
 #include <random>
 
 #include "doctor/program.hpp"
-#include "job/text.hpp"
 #include "support/errors.hpp"
 #include "support/process.hpp"
+#include "util/text.hpp"
 
 // NOLINTNEXTLINE(readability-identifier-naming)
 extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size);

@@ -1,11 +1,11 @@
-#include "system/nvml.hpp"
+#include "platform/nvml.hpp"
 
 #include <catch2/catch_test_macros.hpp>
 
 #include <cstdlib>
 
+#include "platform/fingerprint.hpp"
 #include "support/errors.hpp"
-#include "system/fingerprint.hpp"
 
 namespace xferkit::test {
 namespace {

@@ -9,7 +9,7 @@
 #include <cstddef>
 #include <type_traits>
 
-#include "system/nvml_api.hpp"
+#include "platform/nvml_api.hpp"
 
 namespace {
 

@@ -3,7 +3,7 @@
 #include <cstdio>
 #include <string_view>
 
-#include "system/nvml_api.hpp"
+#include "platform/nvml_api.hpp"
 
 using namespace xferkit::detail::nvml_api;
 

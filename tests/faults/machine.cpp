@@ -13,10 +13,10 @@
 #include <thread>
 #include <utility>
 
+#include "platform/host_limits.hpp"
 #include "support/devices.hpp"
 #include "support/kernels.hpp"
 #include "support/process.hpp"
-#include "system/host_limits.hpp"
 
 namespace xferkit::test {
 namespace {

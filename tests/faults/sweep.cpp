@@ -8,16 +8,16 @@
 #include <set>
 #include <string>
 
-#include "backend/packed_tile.hpp"
 #include "context/context_state.hpp"
-#include "decisions/decision_cache.hpp"
+#include "device/packed_tile.hpp"
 #include "faults/injector.hpp"
 #include "faults/subject.hpp"
-#include "job/units.hpp"
-#include "policies/policy_set.hpp"
+#include "plan/decisions/decision_cache.hpp"
+#include "plan/policies/policy_set.hpp"
 #include "support/devices.hpp"
 #include "support/errors.hpp"
 #include "support/process.hpp"
+#include "util/units.hpp"
 
 namespace xferkit::test {
 namespace {

@@ -14,8 +14,8 @@
 #include <optional>
 #include <sstream>
 
-#include "decisions/decision_file.hpp"
-#include "job/units.hpp"
+#include "plan/decisions/decision_file.hpp"
+#include "util/units.hpp"
 
 namespace xferkit::fuzz {
 namespace {

@@ -1,10 +1,10 @@
 #include <sstream>
 
-#include "mpi/doctor/allocation.hpp"
 #include "mpi/launch.hpp"
-#include "report/json_file.hpp"
+#include "mpi_doctor/allocation.hpp"
 #include "support/devices.hpp"
 #include "support/errors.hpp"
+#include "util/json_file.hpp"
 
 namespace xferkit::test {
 namespace {

@@ -6,7 +6,7 @@
 
 #include <filesystem>
 
-#include "report/file_descriptor.hpp"
+#include "util/file_descriptor.hpp"
 
 namespace xferkit::test {
 namespace {

@@ -4,8 +4,8 @@
 
 #include "mpi/groups.hpp"
 #include "mpi/ranks.hpp"
-#include "system/host_limits.hpp"
-#include "system/locality.hpp"
+#include "platform/host_limits.hpp"
+#include "platform/locality.hpp"
 
 namespace xferkit::test {
 namespace {

@@ -5,7 +5,7 @@ include(${CMAKE_CURRENT_LIST_DIR}/common.cmake)
 
 # A repository of the sources as they are now, committed or not.
 set(repository ${work}/repository)
-foreach(part CMakeLists.txt LICENSE bench cmake examples include src tests)
+foreach(part CMakeLists.txt LICENSE bench cmake examples include src tests tools)
   file(COPY ${SOURCE_DIR}/${part} DESTINATION ${repository})
 endforeach()
 set(git git -C ${repository} -c user.name=xferkit -c user.email= -c commit.gpgsign=false)

@@ -13,7 +13,7 @@
 #include <filesystem>
 
 #include "support/errors.hpp"
-#include "system/process.hpp"
+#include "util/process.hpp"
 
 namespace xferkit::test {
 

@@ -8,9 +8,9 @@
 #include <string>
 #include <vector>
 
-#include "report/json_file.hpp"
 #include "support/process.hpp"
 #include "support/stand_in.hpp"
+#include "util/json_file.hpp"
 
 namespace xferkit::test {
 

@@ -6,11 +6,11 @@
 #include <filesystem>
 #include <future>
 
-#include "report/atomic_file.hpp"
-#include "report/json_file.hpp"
 #include "report/sample.hpp"
 #include "support/errors.hpp"
 #include "support/process.hpp"
+#include "util/atomic_file.hpp"
+#include "util/json_file.hpp"
 
 namespace xferkit::test {
 namespace {

@@ -3,11 +3,11 @@
 #include <iomanip>
 #include <sstream>
 
-#include "job/text.hpp"
-#include "report/printable.hpp"
 #include "report/sample.hpp"
-#include "report/statistics.hpp"
 #include "support/errors.hpp"
+#include "util/printable.hpp"
+#include "util/statistics.hpp"
+#include "util/text.hpp"
 
 namespace xferkit::test {
 namespace {

@@ -1,9 +1,9 @@
 #include <limits>
 #include <sstream>
 
-#include "report/json_file.hpp"
 #include "report/sample.hpp"
 #include "support/errors.hpp"
+#include "util/json_file.hpp"
 
 namespace xferkit::test {
 namespace {

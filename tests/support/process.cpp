@@ -9,7 +9,7 @@
 #include <sstream>
 #include <stdexcept>
 
-#include "report/file_descriptor.hpp"
+#include "util/file_descriptor.hpp"
 
 namespace xferkit::test {
 

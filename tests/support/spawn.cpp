@@ -4,7 +4,7 @@
 #include <filesystem>
 #include <stdexcept>
 
-#include "report/file_descriptor.hpp"
+#include "util/file_descriptor.hpp"
 
 namespace xferkit::test {
 namespace {

@@ -5,9 +5,9 @@
 #include <optional>
 #include <string>
 
+#include "platform/nvml.hpp"
 #include "support/process.hpp"
 #include "support/stand_in_state.hpp"
-#include "system/nvml.hpp"
 
 namespace xferkit::test {
 

@@ -5,8 +5,8 @@
 #include <cstdint>
 #include <cstring>
 
+#include "platform/nvml_api.hpp"
 #include "support/stand_in_state.hpp"
-#include "system/nvml_api.hpp"
 
 namespace {
 

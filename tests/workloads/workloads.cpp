@@ -8,8 +8,8 @@
 #include <set>
 #include <utility>
 
-#include "job/units.hpp"
 #include "support/devices.hpp"
+#include "util/units.hpp"
 #include "workloads/catalogue.hpp"
 #include "workloads/kernels.hpp"
 

@@ -1,0 +1,51 @@
+#include "device/cuda/cuda_check.hpp"
+
+#include <xferkit/error.hpp>
+
+#include <string>
+
+namespace xferkit::detail {
+namespace {
+
+bool is_sticky(cudaError_t status) {
+  switch (status) {
+    case cudaErrorIllegalAddress:
+    case cudaErrorLaunchTimeout:
+    case cudaErrorAssert:
+    case cudaErrorHardwareStackError:
+    case cudaErrorIllegalInstruction:
+    case cudaErrorMisalignedAddress:
+    case cudaErrorInvalidAddressSpace:
+    case cudaErrorInvalidPc:
+    case cudaErrorLaunchFailure:
+    case cudaErrorECCUncorrectable:
+    case cudaErrorNvlinkUncorrectable: return true;
+    default: return false;
+  }
+}
+
+errc classify(cudaError_t status) {
+  switch (status) {
+    case cudaErrorMemoryAllocation: return errc::out_of_memory;
+    case cudaErrorNoDevice:
+    case cudaErrorInsufficientDriver:
+    case cudaErrorStubLibrary: return errc::no_device;
+    default: return errc::device_failure;
+  }
+}
+
+}  // namespace
+
+void throw_cuda_error(cudaError_t status, const char* call) {
+  ignore_cuda(status);
+  error_details details;
+  details.cuda_status = status;
+  details.sticky = is_sticky(status);
+  const errc code = classify(status);
+  const std::string source = code == errc::no_device ? "no usable GPU" : call;
+  throw error(code,
+              source + ": " + cudaGetErrorString(status) + " (" + cudaGetErrorName(status) + ")",
+              details);
+}
+
+}  // namespace xferkit::detail

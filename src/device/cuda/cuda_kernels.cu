@@ -1,0 +1,56 @@
+#include "device/cuda/cuda_kernels.hpp"
+
+namespace xferkit::detail {
+namespace {
+
+constexpr unsigned unpack_threads = 256;
+constexpr unsigned tile_vectors = tile_bytes / sizeof(uint4);
+
+template <class Word, class Packed>
+__device__ void widen(void* to, const void* packed, Word base) {
+  for (unsigned i = threadIdx.x; i < tile_bytes / sizeof(Word); i += unpack_threads) {
+    const Word offset = packed == nullptr ? 0 : static_cast<const Packed*>(packed)[i];
+    static_cast<Word*>(to)[i] = base + offset;
+  }
+}
+
+template <class Word>
+__device__ void widen_tile(void* to, const void* packed, const packed_tile& tile) {
+  const auto base = static_cast<Word>(tile.base);
+  switch (tile.packed_bytes) {
+    case 0: return widen<Word, Word>(to, nullptr, base);
+    case 1: return widen<Word, std::uint8_t>(to, packed, base);
+    case 2: return widen<Word, std::uint16_t>(to, packed, base);
+    case 4: return widen<Word, std::uint32_t>(to, packed, base);
+    default: return widen<Word, Word>(to, packed, base);
+  }
+}
+
+// A block takes one tile. Its used bytes cross the link once, in wide loads, into shared memory.
+__global__ void unpack_tiles(uint4* to, const uint4* from, const packed_tile* tiles) {
+  __shared__ packed_tile tile;
+  __shared__ uint4 packed[tile_vectors];
+  if (threadIdx.x == 0) tile = tiles[blockIdx.x];
+  __syncthreads();
+
+  const std::size_t first = std::size_t{blockIdx.x} * tile_vectors;
+  const unsigned used = tile_vectors / tile.word_bytes * tile.packed_bytes;
+  for (unsigned i = threadIdx.x; i < used; i += unpack_threads) packed[i] = from[first + i];
+  __syncthreads();
+
+  if (tile.word_bytes == 4) {
+    widen_tile<std::uint32_t>(to + first, packed, tile);
+  } else {
+    widen_tile<std::uint64_t>(to + first, packed, tile);
+  }
+}
+
+}  // namespace
+
+void launch_unpack(stream_t stream, void* to, const void* from, const packed_tile* tiles,
+                   std::size_t count) {
+  unpack_tiles<<<static_cast<unsigned>(count), unpack_threads, 0, stream>>>(
+      static_cast<uint4*>(to), static_cast<const uint4*>(from), tiles);
+}
+
+}  // namespace xferkit::detail

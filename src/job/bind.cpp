@@ -1,0 +1,130 @@
+#include "job/bind.hpp"
+
+#include "job/offsets.hpp"
+#include "job/overlap.hpp"
+#include "util/arithmetic.hpp"
+
+namespace xferkit::detail {
+namespace {
+
+/// What is wrong with a buffer's modifiers, or null.
+const char* misuse_of(const declaration& buffer) {
+  const bool gathered = buffer.role == buffer_role::reduce || buffer.role == buffer_role::append;
+  const bool has_halo = buffer.halo.before != 0 || buffer.halo.after != 0;
+  const bool has_ghosts = buffer.ghosts.before != 0 || buffer.ghosts.after != 0;
+  if (has_halo && buffer.role != buffer_role::in) {
+    return "a written buffer cannot have a halo, since chunks would overwrite each other";
+  }
+  if (gathered && buffer.divided != division::whole) return "reduce and append cannot be split";
+  if ((has_halo || has_ghosts) && buffer.divided != division::even) {
+    return "a halo or ghost items need .split()";
+  }
+  if (buffer.role != buffer_role::append && (buffer.any_order || buffer.results_per_item != 0)) {
+    return "at_most and any_order apply to append only";
+  }
+  if (!(buffer.tolerance.relative >= 0 && buffer.tolerance.absolute >= 0)) {
+    return "a tolerance cannot be negative or NaN";
+  }
+  if (buffer.is_region && buffer.pitch < buffer.width) return "its pitch is less than its width";
+  return nullptr;
+}
+
+std::string wrong_length(const declaration& buffer, std::size_t items, std::size_t needed) {
+  const std::string unit = buffer.is_region ? " rows" : " elements";
+  const std::size_t ghosts = saturating_add(buffer.ghosts.before, buffer.ghosts.after);
+  return "wrong length: it holds " + std::to_string(buffer.count) + unit + ", but " +
+         std::to_string(items) + " items" +
+         (ghosts == 0 ? "" : " and " + std::to_string(ghosts) + " ghosts") + " of " +
+         std::to_string(buffer.per_item) + " each need " +
+         (needed == too_large ? "a count that overflows" : std::to_string(needed));
+}
+
+bound_buffer measure(const job_data& job, const declaration& declared) {
+  const auto refuse = [&](const std::string& cause) {
+    throw buffer_error(errc::invalid_argument, job, declared, cause);
+  };
+  if (const char* misuse = misuse_of(declared)) refuse(misuse);
+
+  const std::size_t size = declared.element.size;
+  const std::size_t unit = declared.is_region ? saturating_multiply(declared.width, size) : size;
+  const std::size_t stride = declared.is_region ? saturating_multiply(declared.pitch, size) : size;
+  if (saturating_multiply(declared.count, stride) > too_large / 2)
+    refuse("its byte count overflows");
+
+  bound_buffer buffer;
+  buffer.declared = &declared;
+  buffer.bytes = declared.count * unit;
+  buffer.rows.base = static_cast<std::byte*>(declared.data);
+  buffer.appended = declared.appended;
+  if (unit != stride) buffer.rows = {buffer.rows.base, unit, stride};
+  if (buffer.bytes != 0 && declared.data == nullptr) refuse("its pointer is null");
+
+  if (declared.divided == division::even) {
+    const std::size_t ghosts = saturating_add(declared.ghosts.before, declared.ghosts.after);
+    const std::size_t needed =
+        saturating_multiply(saturating_add(job.items, ghosts), declared.per_item);
+    if (declared.count != needed) refuse(wrong_length(declared, job.items, needed));
+    buffer.item_bytes = saturating_multiply(declared.per_item, unit);
+  }
+  return buffer;
+}
+
+chunk_function* choose_function(const job_data& job, bool on_host_device) {
+  const auto refuse = [&](const std::string& cause) {
+    throw job_error(errc::invalid_argument, job, cause);
+  };
+  if (!job.gpu && !job.cpu) refuse("it has no function: give it .gpu(...) or .cpu(...)");
+  if (on_host_device && !job.cpu) refuse("the host device needs a .cpu(...) function");
+  if (!on_host_device && !job.gpu && !job.allow_hybrid) {
+    refuse("a GPU needs a .gpu(...) function, or .allow_hybrid() to let the CPU do the work");
+  }
+  for (const named_function& entry : job.contenders) {
+    try {
+      static_cast<void>(plan().with("name", entry.name));
+    } catch (const error& failure) {
+      refuse("a contender's name must fit in a plan: " + failure.cause());
+    }
+  }
+  if (job.multiple_of == 0) refuse("multiple_of must be at least 1");
+  return on_host_device ? job.cpu.get() : job.gpu.get();
+}
+
+}  // namespace
+
+void locate_memory(bound_buffer& buffer, device_memory& memory) {
+  address_facts facts = buffer.bytes == 0 ? address_facts{} : memory.probe(buffer.rows.base);
+  if (facts.on_other_device) throw error(errc::invalid_argument, "it is another GPU's memory");
+  if (facts.kind == memory_kind::pinned &&
+      facts.pinned_ahead < buffer.rows.extent(0, buffer.bytes)) {
+    facts = {};
+  }
+  buffer.memory = facts.kind;
+  buffer.on_device = facts.on_device;
+}
+
+void bind(const job_data& job, const backend& device, team& workers, bound_job& bound) {
+  bound.source = &job;
+  bound.items = job.items;
+  bound.device_function = choose_function(job, device.description.is_host());
+  bound.buffers.clear();
+  for (const declaration& declared : job.buffers) {
+    bound_buffer& buffer = bound.buffers.emplace_back(measure(job, declared));
+    try {
+      locate_memory(buffer, *device.memory);
+    } catch (const error& failure) {
+      if (failure.code() != errc::invalid_argument) throw;
+      throw buffer_error(failure.code(), job, declared, failure.cause());
+    }
+    if (buffer.is_gathered() && buffer.memory == memory_kind::device) {
+      throw buffer_error(errc::invalid_argument, job, declared,
+                         "its target must be host memory; declare device memory as inout");
+    }
+    if (declared.divided == division::ragged) {
+      device.queues->wait_for_default_streams();  // Work there may be writing the offsets.
+      check_offsets(job, declared, *device.memory, workers);
+    }
+  }
+  check_overlaps(bound);
+}
+
+}  // namespace xferkit::detail

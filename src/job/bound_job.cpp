@@ -1,0 +1,88 @@
+#include "job/bound_job.hpp"
+
+#include <algorithm>
+#include <cstring>
+
+#include "util/arithmetic.hpp"
+#include "util/text.hpp"
+
+namespace xferkit::detail {
+
+std::size_t offset_at(const offset_list& offsets, std::size_t index) {
+  std::size_t value = 0;  // Little-endian, and checked not to be negative.
+  std::memcpy(&value, static_cast<const std::byte*>(offsets.data) + index * offsets.width,
+              offsets.width);
+  return value;
+}
+
+byte_span bound_buffer::part(std::size_t begin, std::size_t end) const {
+  if (declared->divided == division::whole) return {0, 0, bytes};
+  if (declared->divided == division::ragged) {
+    const std::size_t first = offset_at(declared->offsets, begin) * declared->element.size;
+    return {first, first, offset_at(declared->offsets, end) * declared->element.size};
+  }
+  const std::size_t anchor = (declared->ghosts.before + begin) * item_bytes;
+  const std::size_t stop = (declared->ghosts.before + end) * item_bytes;
+  const std::size_t before = saturating_multiply(declared->halo.before, item_bytes);
+  const std::size_t after = saturating_multiply(declared->halo.after, item_bytes);
+  return {anchor - std::min(before, anchor), anchor, stop + std::min(after, bytes - stop)};
+}
+
+// Never less than the chunk's size: algorithms that select write without checking for room.
+std::size_t bound_buffer::room_for(std::size_t items) const {
+  const std::size_t bound = declared->results_per_item == 0
+                                ? too_large
+                                : saturating_multiply(items, declared->results_per_item);
+  return std::min(bound, std::max(declared->count, items));
+}
+
+argument bound_buffer::in_window(std::byte* anchor, const byte_span& span) const {
+  const std::size_t size = declared->element.size;
+  return {anchor, span.first / size, span.size() / size, declared->width, nullptr};
+}
+
+argument bound_buffer::in_place(std::byte* base, const byte_span& span) const {
+  argument seen = in_window(base + rows.distance(span.anchor), span);
+  seen.pitch = declared->pitch;
+  return seen;
+}
+
+traffic declared_traffic(const bound_job& job) {
+  traffic total;
+  for (const bound_buffer& buffer : job.buffers) {
+    if (buffer.is_resident() || buffer.role() == buffer_role::append) continue;
+    const std::size_t bytes = buffer.part(0, job.items).size();
+    if (buffer.is_input()) total.in += bytes;
+    if (buffer.is_written()) total.out += bytes;
+  }
+  return total;
+}
+
+std::string buffer_label(const job_data& job, const declaration& buffer) {
+  const std::string name =
+      buffer.name.empty() ? std::to_string(&buffer - job.buffers.data() + 1) : quote(buffer.name);
+  return name + " (" + std::string(to_string(buffer.role)) + ")";
+}
+
+error buffer_error(errc code, const job_data& job, const declaration& buffer,
+                   const std::string& cause) {
+  error_details details;
+  details.job = job.name;
+  details.buffer = buffer_label(job, buffer);
+  return {code, cause, details};
+}
+
+error job_error(errc code, const job_data& job, const std::string& cause) {
+  return in_context(error(code, cause), job, plan());
+}
+
+error in_context(const error& failure, const job_data& job, const plan& chosen,
+                 bool outputs_written) {
+  error_details details = failure.details();
+  details.job = job.name;
+  if (details.plan.empty()) details.plan = chosen.text();
+  details.outputs_partly_written = outputs_written;
+  return {failure.code(), failure.cause(), details};
+}
+
+}  // namespace xferkit::detail

@@ -1,0 +1,83 @@
+#include "job/shape.hpp"
+
+#include <algorithm>
+
+#include "job/chunking.hpp"
+
+namespace xferkit::detail {
+namespace {
+
+/// "buffer X" and `reason`, for the first buffer that `matches`.
+template <class Predicate>
+std::string blame(const bound_job& job, const char* reason, Predicate matches) {
+  const auto found = std::find_if(job.buffers.begin(), job.buffers.end(), matches);
+  if (found == job.buffers.end()) return {};
+  return "buffer " + buffer_label(*job.source, *found->declared) + reason;
+}
+
+std::string why_host_must_wait(const bound_job& job, const capabilities& device) {
+  if (device.concurrent_managed) return {};
+  return blame(job, " is managed, and on this device the host cannot touch it while kernels run",
+               [](const bound_buffer& buffer) {
+                 return buffer.memory == memory_kind::managed && !buffer.is_resident();
+               });
+}
+
+bool rounds_untolerated(const bound_buffer& buffer) {
+  return buffer.is_written() && !buffer.declared->element.exact &&
+         buffer.declared->tolerance.read == nullptr;
+}
+
+}  // namespace
+
+std::string why_unsplittable(const bound_job& job, const capabilities& device) {
+  std::string reason =
+      blame(job, " is written whole, which means one chunk", [](const auto& buffer) {
+        return buffer.is_written() && !buffer.is_gathered() && !buffer.is_split();
+      });
+  if (!reason.empty()) return reason;
+  const auto is_split = [](const bound_buffer& buffer) { return buffer.is_split(); };
+  if (std::none_of(job.buffers.begin(), job.buffers.end(), is_split)) return "no buffer is split";
+  return why_host_must_wait(job, device);
+}
+
+std::string why_no_cpu_share(const bound_job& job, const capabilities& device) {
+  if (!job.source->allow_hybrid) return "the job does not say .allow_hybrid()";
+  if (!job.source->cpu) return "the job has no .cpu function";
+  std::string reason = blame(job, " stays on the device",
+                             [](const bound_buffer& buffer) { return buffer.is_resident(); });
+  return reason.empty() ? why_host_must_wait(job, device) : reason;
+}
+
+std::string why_chunks_round(const bound_job& job) {
+  return blame(job, " has no tolerance, and chunks would change its floating-point rounding",
+               [](const bound_buffer& buffer) {
+                 return buffer.role() == buffer_role::reduce && rounds_untolerated(buffer);
+               });
+}
+
+std::string why_cpu_rounds(const bound_job& job) {
+  if (job.device_function == nullptr) return {};
+  return blame(job, " has no tolerance, and the CPU would change its floating-point rounding",
+               rounds_untolerated);
+}
+
+void describe(const bound_job& job, const capabilities& device, job_shape& shape) {
+  shape.items = job.items;
+  shape.buffers.clear();
+  for (const bound_buffer& buffer : job.buffers) {
+    const bool append = buffer.role() == buffer_role::append;
+    shape.buffers.push_back({buffer.role(), buffer.memory,
+                             append ? buffer.bytes : buffer.part(0, job.items).size(),
+                             buffer.is_split(), buffer.is_resident(), buffer.is_mappable()});
+  }
+  shape.split_bytes = weight_of(job, 0, job.items);
+  shape.why_whole = why_unsplittable(job, device);
+  if (shape.why_whole.empty()) shape.why_whole = why_chunks_round(job);
+  shape.why_not_hybrid = why_no_cpu_share(job, device);
+  if (shape.why_not_hybrid.empty()) shape.why_not_hybrid = why_cpu_rounds(job);
+  shape.contenders.clear();
+  for (const named_function& entry : job.source->contenders) shape.contenders.push_back(entry.name);
+}
+
+}  // namespace xferkit::detail

@@ -1,0 +1,41 @@
+#include "plan/policies/builtin.hpp"
+#include "plan/policies/settings.hpp"
+
+namespace xferkit::detail {
+namespace {
+
+/// `cudaMemcpy`, kernel, `cudaMemcpy`: the baseline, and the plan that needs least.
+class pageable_policy final : public policy {
+ public:
+  [[nodiscard]] std::string name() const override { return "pageable"; }
+
+  [[nodiscard]] offer propose(const job_shape& shape, const device_info& device) const override {
+    const std::size_t chunk = needed_chunk(shape, device);
+    return {{chunk == 0 ? plan(name()) : plan(name()).with_bytes("chunk", chunk)}, {}};
+  }
+
+  [[nodiscard]] schedule arrange(const plan& chosen, const job_shape& shape,
+                                 const device_info& device) const override {
+    chosen.allow_only({"chunk"});
+    schedule planned;
+    planned.routes.resize(shape.buffers.size());
+    planned.chunk_bytes = chosen.bytes("chunk").value_or(needed_chunk(shape, device));
+    return planned;
+  }
+
+ private:
+  static std::size_t needed_chunk(const job_shape& shape, const device_info& device) {
+    if (!shape.why_whole.empty() || fits_whole(shape, device.budgets.device)) return 0;
+    device_info unstaged = device;
+    unstaged.budgets.pinned = device.budgets.device;
+    return default_chunk(shape, unstaged);
+  }
+};
+
+}  // namespace
+
+std::shared_ptr<const policy> make_pageable_policy() {
+  return std::make_shared<pageable_policy>();
+}
+
+}  // namespace xferkit::detail

@@ -1,0 +1,193 @@
+#include "plan/policies/settings.hpp"
+
+#include <xferkit/error.hpp>
+
+#include <algorithm>
+#include <cmath>
+
+#include "platform/host_copy.hpp"
+#include "util/arithmetic.hpp"
+#include "util/text.hpp"
+#include "util/units.hpp"
+
+namespace xferkit::detail {
+namespace {
+
+// One chunk each for filling, upload, kernel, download and draining, and one to spare.
+constexpr std::size_t least_default_depth = 6;
+// Both rings together stay under 128 MiB.
+constexpr std::size_t most_ring_bytes = 60 * mib;
+// Staging is not shared out in smaller pieces.
+constexpr std::size_t least_bytes_a_thread = 16 * kib;
+
+std::size_t default_block(const schedule& planned, const job_shape& shape,
+                          const device_info& device) {
+  // A chunk should fit in one block together with its halo, and a whole buffer should take several.
+  const std::size_t wanted =
+      std::max(saturating_add(planned.chunk_bytes, planned.chunk_bytes / 4),
+               std::clamp(floor_power_of_two(staged_bytes(shape) / 4), 256 * kib, 4 * mib));
+  const std::size_t ring = std::min(most_ring_bytes, device.budgets.pinned / 9 * 4);
+  const std::size_t most = round_down(ring / std::max<std::size_t>(planned.depth, 1), 256);
+  return std::max<std::size_t>(std::min(wanted, most), 256);
+}
+
+staging_cache read_cache(const plan& chosen, staging_cache fallback) {
+  const auto name = chosen.setting("cache");
+  if (!name) return fallback;
+  const auto* found = std::find(staging_cache_names.begin(), staging_cache_names.end(), *name);
+  if (found != staging_cache_names.end())
+    return static_cast<staging_cache>(found - staging_cache_names.begin());
+  throw error(errc::invalid_argument,
+              "setting 'cache' must be keep, demote or bypass, not " + quote(*name));
+}
+
+// A ring that is larger than the cores' own caches together has left them before the link needs it.
+std::size_t default_depth(std::size_t chunk_bytes, kernel_view view, const job_shape& shape,
+                          const device_info& device) {
+  constexpr std::size_t beyond_the_caches = 40 * mib;
+  const bool appends =
+      std::any_of(shape.buffers.begin(), shape.buffers.end(),
+                  [](const auto& buffer) { return buffer.role == buffer_role::append; });
+  if (view != kernel_view::copied || appends || staged_bytes(shape) < beyond_the_caches)
+    return least_default_depth;
+  const std::size_t ring =
+      std::min({beyond_the_caches, device.budgets.device / 16, device.budgets.pinned / 4});
+  return std::clamp<std::size_t>(ring / (chunk_bytes == 0 ? 4 * mib : chunk_bytes),
+                                 least_default_depth, 20);
+}
+
+}  // namespace
+
+bool moves(const buffer_shape& buffer) {
+  return !buffer.resident && buffer.bytes != 0;
+}
+
+bool needs_staging(const buffer_shape& buffer) {
+  return moves(buffer) && buffer.memory != memory_kind::pinned;
+}
+
+bool is_input(const buffer_shape& buffer) {
+  return buffer.role == buffer_role::in || buffer.role == buffer_role::inout;
+}
+
+std::size_t staged_bytes(const job_shape& shape) {
+  std::size_t in = 0;
+  std::size_t out = 0;
+  for (const buffer_shape& buffer : shape.buffers) {
+    if (!needs_staging(buffer)) continue;
+    if (is_input(buffer)) in += buffer.bytes;
+    if (buffer.role != buffer_role::in) out += buffer.bytes;
+  }
+  return std::max(in, out);
+}
+
+bool can_register(const job_shape& shape, const device_info& device) {
+  return device.capabilities.registration &&
+         std::any_of(shape.buffers.begin(), shape.buffers.end(), [](const buffer_shape& buffer) {
+           const bool gathered =
+               buffer.role == buffer_role::reduce || buffer.role == buffer_role::append;
+           return buffer.memory == memory_kind::pageable && buffer.bytes >= 1 * mib && !gathered;
+         });
+}
+
+std::size_t useful_threads(const job_shape& shape, const device_info& device) {
+  return std::clamp<std::size_t>(staged_bytes(shape) / least_bytes_a_thread, 1, device.threads);
+}
+
+std::size_t default_threads(const job_shape& shape, const device_info& device) {
+  constexpr std::size_t enough_for_the_link = 16;
+  const std::size_t bytes = staged_bytes(shape);
+  if (bytes <= 32 * kib) return 1;
+  return std::min(
+      {device.threads, enough_for_the_link, floor_power_of_two(bytes / least_bytes_a_thread)});
+}
+
+std::size_t default_chunk(const job_shape& shape, const device_info& device) {
+  const bool staged = staged_bytes(shape) >= shape.split_bytes / 2;
+  const auto balanced = static_cast<std::size_t>(std::sqrt(
+      static_cast<double>(shape.split_bytes) * static_cast<double>((staged ? 64 : 256) * kib)));
+  std::size_t budget = device.budgets.device;
+  for (const buffer_shape& buffer : shape.buffers) {
+    const bool whole = moves(buffer) && !buffer.split && buffer.role == buffer_role::in;
+    if (whole) budget -= std::min(budget, buffer.bytes);
+  }
+  if (staged) budget = std::min(budget, device.budgets.pinned);
+  // Windows for both directions in every slot, and as much again to spare for scratch memory.
+  const std::size_t affordable = budget / (4 * least_default_depth);
+  return floor_power_of_two(std::min({balanced, staged ? 4 * mib : 8 * mib, shape.split_bytes / 2,
+                                      std::max(affordable, 4 * kib)}));
+}
+
+bool fits_whole(const job_shape& shape, std::size_t budget) {
+  std::size_t bytes = 0;
+  for (const buffer_shape& buffer : shape.buffers) {
+    if (moves(buffer)) bytes += round_up(buffer.bytes, 256) + 256;
+  }
+  return bytes <= budget;
+}
+
+plan with_threads(const plan& base, const job_shape& shape, const device_info& device) {
+  const std::size_t threads = default_threads(shape, device);
+  return threads > 1 ? base.with_number("threads", threads) : base;
+}
+
+bool read_switch(const plan& chosen, std::string_view key, bool fallback) {
+  const std::size_t value = chosen.number(key).value_or(fallback ? 1 : 0);
+  if (value > 1) throw error(errc::invalid_argument, "setting " + quote(key) + " must be 0 or 1");
+  return value == 1;
+}
+
+route route_to(kernel_view view, const buffer_shape& buffer, const plan& chosen) {
+  const std::string via = chosen.setting("via").value_or("staged");
+  if (via != "staged" && via != "registered") {
+    throw error(errc::invalid_argument,
+                "setting 'via' must be staged or registered, not " + quote(via));
+  }
+  const memory_kind reachable =
+      view == kernel_view::managed ? memory_kind::managed : memory_kind::pinned;
+  if (buffer.memory == reachable) return {host_access::direct, view};
+  return {via == "staged" ? host_access::staged : host_access::registered, view};
+}
+
+std::vector<std::size_t> packed_buffers(const plan& chosen, const job_shape& shape) {
+  std::vector<std::size_t> positions;
+  const auto listed = chosen.setting("pack");
+  if (!listed) return positions;
+  for (const std::string_view entry : split(*listed, '+')) {
+    const std::size_t position = parse_count(entry) - 1;
+    if (position >= shape.buffers.size() || !is_input(shape.buffers[position])) {
+      throw error(errc::invalid_argument, "setting 'pack' lists buffer " + std::string(entry) +
+                                              ", which is not an input; buffers count from 1");
+    }
+    positions.push_back(position);
+  }
+  return positions;
+}
+
+schedule read_schedule(const plan& chosen, const job_shape& shape, const device_info& device,
+                       kernel_view view, std::size_t fallback_chunk) {
+  schedule planned;
+  planned.routes.reserve(shape.buffers.size());
+  for (const buffer_shape& buffer : shape.buffers) {
+    planned.routes.push_back(route_to(view, buffer, chosen));
+  }
+  const auto packed = packed_buffers(chosen, shape);
+  for (const std::size_t position : packed) {
+    planned.routes[position] = {host_access::staged, kernel_view::copied, true};
+  }
+  const std::size_t threads = packed.empty() ? default_threads(shape, device) : device.threads;
+  planned.threads = std::min(chosen.number("threads").value_or(threads), device.threads);
+  planned.chunk_bytes = chosen.bytes("chunk").value_or(fallback_chunk);
+  planned.depth =
+      chosen.number("depth").value_or(default_depth(planned.chunk_bytes, view, shape, device));
+  const std::size_t divided = planned.chunk_bytes == 0 ? staged_bytes(shape) : shape.split_bytes;
+  planned.ramp = read_switch(chosen, "ramp", divided >= 8 * mib);
+  planned.cache =
+      read_cache(chosen, view != kernel_view::copied
+                             ? staging_cache::keep
+                             : usual_staging_cache(staged_bytes(shape), planned.threads));
+  planned.block_bytes = chosen.bytes("block").value_or(default_block(planned, shape, device));
+  return planned;
+}
+
+}  // namespace xferkit::detail

@@ -1,0 +1,112 @@
+#include "plan/proposals.hpp"
+
+#include <algorithm>
+#include <cmath>
+#include <limits>
+#include <map>
+#include <utility>
+
+#include "plan/policies/settings.hpp"
+#include "util/units.hpp"
+
+namespace xferkit::detail {
+
+proposer::proposer(const policy_set& policies, job_shape shape, device_info device,
+                   machine_rates rates, double kernel_seconds)
+    : policies_(policies),
+      shape_(std::move(shape)),
+      device_(std::move(device)),
+      rates_(rates),
+      kernel_seconds_(kernel_seconds) {}
+
+schedule proposer::arrange(const plan& chosen) const {
+  return policies_.of(chosen).arrange(chosen, shape_, device_);
+}
+
+double proposer::predict(const plan& chosen) const {
+  try {
+    return predict_seconds(rates_, shape_, arrange(chosen), kernel_seconds_);
+  } catch (const error&) {
+    return std::numeric_limits<double>::infinity();  // It is refused, with the reason, in its turn.
+  }
+}
+
+std::vector<plan> proposer::by_promise(const std::vector<plan>& plans) const {
+  std::multimap<double, plan> ranked;
+  for (const plan& each : plans) ranked.emplace(predict(each), each);
+  std::vector<plan> ordered;
+  ordered.reserve(plans.size());
+  for (auto& entry : ranked) ordered.push_back(std::move(entry.second));
+  return ordered;
+}
+
+starting_plans proposer::starts(bool prune) const {
+  constexpr double far_slower = 4;
+  constexpr double long_seconds = 20e-3;
+  std::vector<plan> plans;
+  std::vector<proposal> refused;
+  for (const policy_set::member& member : policies_.members()) {
+    offer made = member.rules->propose(shape_, device_);
+    for (const plan& offered : made.plans) {
+      const bool hopeless = prune && offered.setting("via") == "registered" &&
+                            predict(offered) > 1.5 * predict(made.plans.front()) &&
+                            fits_whole(shape_, device_.budgets.pinned);
+      if (!hopeless) plans.push_back(offered);
+    }
+    if (made.plans.empty() && !made.reason.empty())
+      refused.push_back({plan(member.name), made.reason});
+  }
+  // Not the most promising plan: of a contender, the model knows nothing but the kernel's time.
+  const double limit = std::max(far_slower * predict(defaults().front()), long_seconds);
+  starting_plans sorted;
+  for (const plan& each : by_promise(plans)) {
+    const double seconds = predict(each);
+    const bool long_shot = prune && std::isfinite(seconds) && seconds > limit;
+    (long_shot ? sorted.long_shots : sorted.hopeful).push_back({each, {}});
+  }
+  sorted.hopeful.insert(sorted.hopeful.end(), refused.begin(), refused.end());
+  return sorted;
+}
+
+std::vector<proposal> proposer::neighbours(const plan& from, bool prune) const {
+  constexpr double much_slower = 1.25;
+  constexpr double model_error_seconds = 5e-6;
+  const double limit = much_slower * predict(from) + model_error_seconds;
+  std::vector<proposal> proposals;
+  for (plan& near : policies_.of(from).neighbours(from, shape_, device_)) {
+    const bool beyond_the_model = near.setting("pack") != from.setting("pack") ||
+                                  near.setting("routes") != from.setting("routes");
+    if (!prune || beyond_the_model || predict(near) <= limit)
+      proposals.push_back({std::move(near), {}});
+  }
+  return proposals;
+}
+
+std::vector<plan> proposer::defaults() const {
+  std::vector<plan> plans;
+  for (const char* name : {"pageable", "pinned", "pipelined"}) {
+    const offer made = policies_.of(plan(name)).propose(shape_, device_);
+    if (!made.plans.empty()) plans.push_back(made.plans.front());
+  }
+  plans = by_promise(plans);
+  const bool splittable = shape_.why_whole.empty();
+  const auto frugal = [&](const char* name, const char* key, std::size_t bytes) {
+    return plan(name).with_bytes(key, bytes);
+  };
+  if (plans.front().policy() != "pageable") {
+    const plan small_ring =
+        splittable ? frugal("pipelined", "chunk", 256 * kib) : frugal("pinned", "block", 256 * kib);
+    plans.insert(plans.begin() + 1, small_ring.with_number("depth", 3));
+  }
+  for (std::size_t bytes = 1 * mib; splittable && bytes >= 4 * kib; bytes /= 16) {
+    plans.push_back(frugal("pageable", "chunk", bytes));
+  }
+  return plans;
+}
+
+double need_of(const schedule& planned, std::size_t bytes_held, std::size_t chunks) {
+  return static_cast<double>(planned.threads) * 0x1p44 + static_cast<double>(bytes_held) +
+         static_cast<double>(chunks);
+}
+
+}  // namespace xferkit::detail

@@ -1,0 +1,56 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "plan/cost_model.hpp"
+#include "plan/policies/policy_set.hpp"
+
+namespace xferkit::detail {
+
+/// A plan to try, or a policy's bare name with the reason why it has none.
+struct proposal {
+  xferkit::plan plan;
+  std::string refusal;
+};
+
+/// Starting plans, the most promising first.
+struct starting_plans {
+  std::vector<proposal> hopeful;
+  /// Expected to be far slower than an untuned run, and to take long enough for that to matter.
+  std::vector<proposal> long_shots;
+};
+
+/// Asks the policies for plans for one job, and orders them by the cost model.
+class proposer {
+ public:
+  proposer(const policy_set& policies, job_shape shape, device_info device, machine_rates rates,
+           double kernel_seconds);
+
+  /// Every policy's. Without `prune` all are hopeful; with it, registering is not even a long shot
+  /// where the model expects it to be much slower than staging.
+  [[nodiscard]] starting_plans starts(bool prune) const;
+  /// A plan's neighbours. With `prune`, without those that the model expects to be much slower.
+  [[nodiscard]] std::vector<proposal> neighbours(const plan& from, bool prune) const;
+  /// Plans that are safe for any kernel, which means copied ones: the best first, and then ones
+  /// that need less and less memory.
+  [[nodiscard]] std::vector<plan> defaults() const;
+
+  [[nodiscard]] schedule arrange(const plan& chosen) const;
+  [[nodiscard]] const job_shape& shape() const { return shape_; }
+  [[nodiscard]] double predict(const plan& chosen) const;
+
+ private:
+  [[nodiscard]] std::vector<plan> by_promise(const std::vector<plan>& plans) const;
+
+  const policy_set& policies_;
+  job_shape shape_;
+  device_info device_;
+  machine_rates rates_;
+  double kernel_seconds_;
+};
+
+/// Orders schedules that are equally fast: by threads first, then by memory, then by chunks.
+[[nodiscard]] double need_of(const schedule& planned, std::size_t bytes_held, std::size_t chunks);
+
+}  // namespace xferkit::detail

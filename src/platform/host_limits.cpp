@@ -1,0 +1,102 @@
+#include "platform/host_limits.hpp"
+
+#include <sched.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <array>
+#include <cstdlib>
+#include <fstream>
+
+#include "util/text.hpp"
+
+namespace xferkit::detail {
+namespace {
+
+/// Folders of this process's cgroup and its parents, in version 2 and in version 1's `controller`.
+std::vector<std::string> cgroup_folders(const std::string& root, std::string_view controller) {
+  std::vector<std::string> folders;
+  std::ifstream memberships(root + "/proc/self/cgroup");
+  for (std::string line; std::getline(memberships, line);) {
+    const auto fields = split(line, ':');
+    if (fields.size() < 3) continue;
+    const auto controllers = split(fields[1], ',');
+    const bool unified = fields[1].empty();
+    if (!unified && std::count(controllers.begin(), controllers.end(), controller) == 0) continue;
+
+    const std::string mount = root + "/sys/fs/cgroup/" + std::string(unified ? "" : controller);
+    std::string path = line.substr(line.find(':', line.find(':') + 1) + 1);
+    for (; path.find('/') != std::string::npos; path.erase(path.rfind('/'))) {
+      folders.push_back(mount + path);
+    }
+    folders.push_back(mount);
+  }
+  return folders;
+}
+
+/// A file's `index`th word as a positive number. "max" and "-1" mean no limit.
+std::optional<std::size_t> read_limit(const std::string& path, std::size_t index = 0) {
+  const std::string line = read_line(path).value_or("");
+  const auto words = split(line, ' ');
+  if (index >= words.size()) return std::nullopt;
+  const long long value = std::strtoll(std::string(words[index]).c_str(), nullptr, 10);
+  return value > 0 ? std::optional(static_cast<std::size_t>(value)) : std::nullopt;
+}
+
+}  // namespace
+
+std::optional<std::string> read_line(const std::string& path) {
+  std::ifstream file(path);
+  std::string line;
+  if (!std::getline(file, line)) return std::nullopt;
+  return line;
+}
+
+std::vector<int> allowed_cpus() {
+  std::array<cpu_set_t, 8> mask{};  // One set holds only 1024 CPUs.
+  std::vector<int> cpus;
+  if (::sched_getaffinity(0, sizeof mask, mask.data()) != 0) return cpus;
+  for (int cpu = 0; cpu < static_cast<int>(sizeof mask) * 8; ++cpu) {
+    if (CPU_ISSET_S(cpu, sizeof mask, mask.data())) cpus.push_back(cpu);
+  }
+  return cpus;
+}
+
+std::optional<std::size_t> cpu_quota(const std::string& root) {
+  std::optional<std::size_t> tightest;
+  for (const std::string& folder : cgroup_folders(root, "cpu")) {
+    auto quota = read_limit(folder + "/cpu.max");
+    auto period = read_limit(folder + "/cpu.max", 1);
+    if (!quota) {
+      quota = read_limit(folder + "/cpu.cfs_quota_us");
+      period = read_limit(folder + "/cpu.cfs_period_us");
+    }
+    if (!quota || !period) continue;
+    const std::size_t cpus = std::max<std::size_t>(*quota / *period, 1);
+    tightest = std::min(tightest.value_or(cpus), cpus);
+  }
+  return tightest;
+}
+
+std::size_t usable_threads() {
+  const std::size_t allowed = std::max<std::size_t>(allowed_cpus().size(), 1);
+  return std::min(allowed, cpu_quota().value_or(allowed));
+}
+
+std::size_t usable_memory(const std::string& root) {
+  auto bytes = static_cast<std::size_t>(::sysconf(_SC_PHYS_PAGES)) *
+               static_cast<std::size_t>(::sysconf(_SC_PAGESIZE));
+  for (const std::string& folder : cgroup_folders(root, "memory")) {
+    for (const char* file : {"/memory.max", "/memory.limit_in_bytes"}) {
+      bytes = std::min(bytes, read_limit(folder + file).value_or(bytes));
+    }
+  }
+  return bytes;
+}
+
+bool huge_pages_available(const std::string& root) {
+  const auto mode = read_line(root + "/sys/kernel/mm/transparent_hugepage/enabled");
+  return mode && mode->find("[never]") == std::string::npos;
+}
+
+}  // namespace xferkit::detail

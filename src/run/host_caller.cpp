@@ -1,0 +1,61 @@
+#include "run/host_caller.hpp"
+
+#include <cstring>
+
+#include "util/arithmetic.hpp"
+
+namespace xferkit::detail {
+
+void* host_caller::take(std::size_t count, std::size_t element_size) {
+  if (scratch_taken_ == scratch_.size()) scratch_.emplace_back();
+  return scratch_[scratch_taken_++].reserve(saturating_multiply(count, element_size));
+}
+
+void host_caller::prepare_arguments(run_state& run, const chunk& part) {
+  for (std::size_t i = 0; i < arguments_.size(); ++i) {
+    const bound_buffer& buffer = run.job->buffers[i];
+    arguments_[i] =
+        buffer.in_place(buffer.rows.base, buffer.part(part.begin, part.begin + part.size));
+    if (buffer.role() == buffer_role::reduce) {
+      arguments_[i].data = partials_[i].reserve(buffer.bytes);
+      std::memcpy(arguments_[i].data, run.gathered.identity(i), buffer.bytes);
+    } else if (buffer.role() == buffer_role::append) {
+      counters_[i] = 0;
+      arguments_[i].counter = &counters_[i];
+      arguments_[i].count = buffer.room_for(part.size);
+      if (arguments_[i].count <= buffer.declared->count) continue;
+      arguments_[i].data = partials_[i].reserve(
+          saturating_multiply(arguments_[i].count, buffer.declared->element.size));
+    }
+  }
+}
+
+// A job that appends has one chunk here, so its results start at the target's start.
+void host_caller::deliver_appended(run_state& run) {
+  for (std::size_t i = 0; i < arguments_.size(); ++i) {
+    const bound_buffer& buffer = run.job->buffers[i];
+    if (buffer.role() != buffer_role::append) continue;
+    std::byte* target = buffer.rows.base + run.gathered.place(i, counters_[i], arguments_[i].count);
+    if (target == arguments_[i].data || counters_[i] == 0) continue;
+    std::memcpy(target, arguments_[i].data, counters_[i] * buffer.declared->element.size);
+  }
+}
+
+void host_caller::take_chunks(run_state& run, chunk_function& function, stream_t stream,
+                              scratch_source* device_scratch) {
+  arguments_.resize(run.job->buffers.size());
+  counters_.resize(arguments_.size());
+  partials_.resize(arguments_.size());
+  while (const auto index = run.claim_chunk()) {
+    chunk part = (device_scratch != nullptr ? device_scratch : this)->serving(run.chunk_at(*index));
+    part.stream = stream;
+    scratch_taken_ = 0;
+    prepare_arguments(run, part);
+    run.note_writing();
+    function(part, arguments_.data());
+    deliver_appended(run);
+    run.gathered.add(*index, partials_);
+  }
+}
+
+}  // namespace xferkit::detail

@@ -1,0 +1,63 @@
+#pragma once
+
+#include <atomic>
+#include <memory>
+#include <optional>
+#include <vector>
+
+#include "job/layout.hpp"
+#include "transfer/segment.hpp"
+
+namespace xferkit::detail {
+
+/// Segments of one chunk that travel together, and the pinned memory that they are staged in.
+struct block {
+  std::vector<segment> segments;
+  std::size_t ticket = 0;  ///< Its chunk's place among those that the device takes.
+  bool closes_chunk = false;
+  bool holds_staging = false;
+  bool has_device_step = false;
+  event copied{};                                   ///< For its device steps.
+  std::optional<event> arrival;                     ///< Going down: what its host steps wait for.
+  alignas(64) std::atomic<std::size_t> pending{0};  ///< Host tasks that have not ended.
+
+  [[nodiscard]] bool host_steps_ended() const {
+    return pending.load(std::memory_order_acquire) == 0;
+  }
+};
+
+/// Cuts chunks' segments into blocks of bounded size, and hands its blocks out in turn. So pinned
+/// memory does not grow with a buffer, or with a giant item. Every chunk gets at least one block.
+class block_ring {
+ public:
+  void reset(const ring_layout& shape, std::byte* pinned_arena, device_queues& queues);
+
+  /// Starts on a chunk. The caller fills the returned list before it cuts.
+  [[nodiscard]] std::vector<segment>& open(std::size_t ticket);
+  /// Whether the open chunk has blocks still to be cut.
+  [[nodiscard]] bool is_open() const { return open_; }
+  /// Fills the next block, which the caller knows to be free.
+  block& cut();
+
+  [[nodiscard]] std::size_t cut_count() const { return cut_count_; }
+  [[nodiscard]] std::size_t size() const { return shape_.blocks; }
+  /// Blocks are numbered in the order that they were cut.
+  [[nodiscard]] block& at(std::size_t number) { return *blocks_[number % shape_.blocks]; }
+
+  void finish_host_steps(team& workers);
+
+ private:
+  [[nodiscard]] std::size_t next_capacity() const;
+
+  ring_layout shape_;
+  std::byte* memory_ = nullptr;
+  std::vector<std::unique_ptr<block>> blocks_;
+  std::size_t cut_count_ = 0;
+
+  std::vector<segment> backlog_;
+  std::size_t next_ = 0;
+  std::size_t ticket_ = 0;
+  bool open_ = false;
+};
+
+}  // namespace xferkit::detail

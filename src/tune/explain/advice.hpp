@@ -1,0 +1,53 @@
+#pragma once
+
+#include <xferkit/report.hpp>
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "plan/proposals.hpp"
+#include "tune/sampler.hpp"
+
+namespace xferkit::detail {
+
+/// Times a tuned job with its buffers in other kinds of memory, and says what that would gain.
+/// What there is no memory or time for is left out.
+class adviser {
+ public:
+  adviser(const working_copy& timed_plan, const report& tuned, const policy_set& policies,
+          const machine_rates& rates, engine& machine, sampler& timer)
+      : data_(timed_plan),
+        job_(timed_plan.original()),
+        tuned_(tuned),
+        policies_(policies),
+        rates_(rates),
+        machine_(machine),
+        timer_(timer) {}
+
+  /// Keeping a buffer is tried only until the timer shows `deadline`.
+  [[nodiscard]] std::vector<std::string> advise(double deadline);
+
+  [[nodiscard]] bool lacked_time() const { return left_out_; }
+
+ private:
+  using homes = std::vector<std::optional<memory_kind>>;
+
+  [[nodiscard]] std::optional<std::string> on_pinning();
+  [[nodiscard]] std::optional<std::string> on_keeping(std::size_t buffer);
+  [[nodiscard]] std::vector<plan> plans_to_try(const proposer& plans, bool also_mapped) const;
+  [[nodiscard]] double seconds_to_move(const homes& moved) const;
+  [[nodiscard]] std::optional<candidate> best_with(const homes& moved, bool also_mapped);
+  [[nodiscard]] std::string gain_of(const candidate& moved) const;
+
+  const working_copy& data_;
+  const bound_job& job_;
+  const report& tuned_;
+  const policy_set& policies_;
+  const machine_rates& rates_;
+  engine& machine_;
+  sampler& timer_;
+  bool left_out_ = false;
+};
+
+}  // namespace xferkit::detail

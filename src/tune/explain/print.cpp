@@ -1,0 +1,267 @@
+#include <xferkit/report.hpp>
+
+#include <algorithm>
+#include <cmath>
+#include <ostream>
+#include <set>
+#include <utility>
+
+#include "tune/explain/format.hpp"
+#include "util/printable.hpp"
+#include "util/statistics.hpp"
+#include "util/text.hpp"
+#include "util/units.hpp"
+
+namespace xferkit {
+namespace {
+
+using detail::fixed_point;
+using detail::readable_seconds;
+
+constexpr std::size_t page_columns = 100;
+
+std::string pad_right(std::string text, std::size_t width) {
+  if (text.size() < width) text.resize(width, ' ');
+  return text;
+}
+
+std::string counted(const std::string& count, const std::string& noun) {
+  return count + " " + noun + (count == "1" ? "" : "s");
+}
+
+/// The report's text, in sections with an empty line between them.
+class page {
+ public:
+  void start_section() { gap_due_ = !text_.empty(); }
+
+  void line(std::string_view content) {
+    if (std::exchange(gap_due_, false)) text_ += '\n';
+    text_.append(content.substr(0, content.find_last_not_of(' ') + 1)).append("\n");
+  }
+
+  /// Any text, escaped and wrapped, hanging from `lead`.
+  void paragraph(std::string lead, std::string_view content) {
+    const std::string shown = detail::printable(content);
+    for (const std::string_view part : detail::wrap(shown, page_columns - lead.size())) {
+      line(lead + std::string(part));
+      lead.assign(lead.size(), ' ');
+    }
+  }
+
+  void labelled(std::string_view label, std::string_view content) {
+    constexpr std::size_t label_columns = 14;
+    if (!content.empty()) paragraph(pad_right("  " + std::string(label), label_columns), content);
+  }
+
+  [[nodiscard]] const std::string& text() const { return text_; }
+
+ private:
+  std::string text_;
+  bool gap_due_ = false;
+};
+
+void print_heading(page& out, const report& value) {
+  std::vector<std::string> work;
+  if (value.items != 0) work.push_back(counted(std::to_string(value.items), "item"));
+  if (value.bytes_in != 0) work.push_back(detail::readable_size(value.bytes_in) + " in");
+  if (value.bytes_out != 0) work.push_back(detail::readable_size(value.bytes_out) + " out");
+  if (!value.memory.empty()) work.push_back(value.memory + " memory");
+  std::string title = value.job.empty() ? "(unnamed job)" : value.job;
+  if (!value.tag.empty()) title += " [" + value.tag + "]";
+  out.paragraph("", work.empty() ? title : title + ": " + detail::join(work, ", "));
+
+  std::vector<std::string> setting;
+  if (value.backend == "host") {
+    setting.emplace_back("on the host device: these are a CPU's timings, not a GPU's");
+  } else if (!value.device.empty()) {
+    setting.push_back("on " + value.device);
+  }
+  setting.emplace_back(value.cold_cache ? "cold caches" : "warm caches");
+  if (value.objective != objective::time) {
+    setting.push_back("ranked by " + std::string(to_string(value.objective)));
+  }
+  out.paragraph("", detail::join(setting, "; "));
+}
+
+/// What gets one row of the ranking: a policy, or a single contender.
+std::string entrant_of(const candidate& entry) {
+  return entry.plan.policy() == "contender" ? entry.plan.text() : entry.plan.policy();
+}
+
+std::vector<const candidate*> best_of_each_entrant(const report& value) {
+  std::vector<const candidate*> rows;
+  std::set<std::string> seen;
+  for (const candidate& entry : value.candidates) {
+    if (detail::is_ranked(entry) && seen.insert(entrant_of(entry)).second) rows.push_back(&entry);
+  }
+  return rows;
+}
+
+/// One figure of the ranking, for each row; empty where it is unknown.
+struct figure_column {
+  std::string title;
+  std::vector<std::string> cells;
+
+  void add(bool known, const std::string& cell) {
+    constexpr std::size_t widest = 12;
+    cells.push_back(!known ? "" : cell.size() > widest ? "huge" : cell);
+  }
+};
+
+std::string readable_joules(double joules) {
+  return joules < 1 ? fixed_point(joules * 1e3, 2) + " mJ" : fixed_point(joules, 2) + " J";
+}
+
+/// The figures as right-aligned text: the titles, then a line for each row.
+std::vector<std::string> figure_lines(const report& value,
+                                      const std::vector<const candidate*>& rows) {
+  const double bytes = static_cast<double>(value.bytes_in) + static_cast<double>(value.bytes_out);
+  figure_column time{"time", {}};
+  figure_column spread{"spread", {}};
+  figure_column rate{"GB/s", {}};
+  figure_column energy{"energy", {}};
+  for (const candidate* row : rows) {
+    const bool timed = row->median_seconds > 0;
+    const double seconds = timed ? row->median_seconds : 1;
+    const double gigabytes = bytes / seconds / 1e9;
+    time.add(timed, readable_seconds(seconds));
+    spread.add(timed && row->samples_seconds.size() > 1,
+               fixed_point(100 * detail::spread(row->samples_seconds) / seconds, 1) + "%");
+    rate.add(timed && bytes > 0, fixed_point(gigabytes, gigabytes < 1 ? 3 : 1));
+    energy.add(row->joules.value_or(0) > 0, readable_joules(row->joules.value_or(0)));
+  }
+
+  std::vector<std::string> lines(rows.size() + 1);
+  for (const figure_column* column : {&time, &spread, &rate, &energy}) {
+    std::size_t width = 0;
+    for (const std::string& cell : column->cells) width = std::max(width, cell.size());
+    if (width == 0) continue;
+    width = std::max(width, column->title.size()) + 2;
+    for (std::size_t i = 0; i < lines.size(); ++i) {
+      const std::string& cell = i == 0 ? column->title : column->cells[i - 1];
+      lines[i].append(width - cell.size(), ' ').append(cell);
+    }
+  }
+  return lines;
+}
+
+void print_ranking(page& out, const report& value, const std::vector<const candidate*>& rows) {
+  if (rows.empty()) return;
+  const std::vector<std::string> figures = figure_lines(value, rows);
+  std::vector<std::string> names{"   plan"};
+  for (const candidate* row : rows) {
+    const std::string note = row->status == status::unverified ? " (unverified)" : "";
+    names.push_back(pad_right(std::to_string(names.size()), 3) + row->plan.text() + note);
+  }
+  std::size_t width = 0;
+  for (const std::string& name : names) width = std::max(width, name.size());
+  width = std::min(width, page_columns - figures.front().size());
+
+  for (std::size_t i = 0; i < names.size(); ++i) {
+    if (names[i].size() > width) {
+      out.paragraph(names[i].substr(0, 3), names[i].substr(3));
+      names[i].clear();
+    }
+    out.line(pad_right(names[i], width) + figures[i]);
+  }
+}
+
+/// Why plans are unverified or out of the search. Policies that share a reason share an entry.
+void print_exclusions(page& out, const report& value, const std::vector<const candidate*>& rows) {
+  std::set<std::string> explained;
+  for (const candidate& entry : value.candidates) {
+    if (entry.status != status::skipped) explained.insert(entrant_of(entry));
+  }
+  std::vector<std::pair<const candidate*, std::string>> entries;
+  const auto share = [&](const candidate& entry) {
+    for (auto& [first, names] : entries) {
+      if (first->status != entry.status || first->reason != entry.reason) continue;
+      names += ", " + entrant_of(entry);
+      return;
+    }
+    entries.emplace_back(&entry, entrant_of(entry));
+  };
+
+  for (const candidate* row : rows) {
+    if (row->status == status::unverified) share(*row);
+  }
+  for (const candidate& entry : value.candidates) {
+    if (entry.status == status::wrong || entry.status == status::failed) {
+      entries.emplace_back(&entry, entry.plan.text());
+    } else if (entry.status == status::skipped && explained.insert(entrant_of(entry)).second) {
+      share(entry);
+    }
+  }
+  for (const auto& [entry, names] : entries) {
+    out.labelled(to_string(entry->status),
+                 entry->reason.empty() ? names : names + ": " + entry->reason);
+  }
+}
+
+std::string describe_floor(double floor, double winner) {
+  std::string text = readable_seconds(floor);
+  if (winner <= 0) return text;
+  if (winner < 0.99 * floor) {
+    return text + " if every declared byte moved; the winner is " + fixed_point(floor / winner, 2) +
+           "x as fast";
+  }
+  return text + "; the winner reaches " + fixed_point(100 * floor / winner, 0) + "% of that speed";
+}
+
+std::string describe_baseline(double baseline, double winner) {
+  std::string text = readable_seconds(baseline) + " by plain cudaMemcpy";
+  if (winner <= 0) return text;
+  return text + "; the winner is " + fixed_point(baseline / winner, 2) + "x as fast";
+}
+
+std::string describe_tuning(const report& value, double winner) {
+  std::string text = readable_seconds(value.tuning_seconds);
+  if (winner <= 0 || value.baseline_seconds <= 0) return text;
+  const double saving = value.baseline_seconds - winner;
+  if (saving <= 0) return text + "; it saves no time over plain cudaMemcpy";
+  const std::string runs = fixed_point(std::ceil(value.tuning_seconds / saving), 0);
+  return text + "; it pays for itself after " + counted(runs, "run");
+}
+
+void print_limits(page& out, const report& value) {
+  const double winner = detail::has_winner(value) ? value.best().median_seconds : 0;
+  if (value.kernel_seconds > 0) {
+    out.labelled("kernel", readable_seconds(value.kernel_seconds) + " on resident data");
+  }
+  if (value.floor_seconds > 0) out.labelled("floor", describe_floor(value.floor_seconds, winner));
+  if (value.baseline_seconds > 0) {
+    out.labelled("baseline", describe_baseline(value.baseline_seconds, winner));
+  }
+  if (value.first_call_seconds > 0) {
+    out.labelled("first call", readable_seconds(value.first_call_seconds) + " extra, once");
+  }
+  if (value.tuning_seconds > 0) out.labelled("tuning", describe_tuning(value, winner));
+  if (value.throttled_samples != 0) {
+    out.labelled("throttled",
+                 counted(std::to_string(value.throttled_samples), "sample") + " set aside");
+  }
+}
+
+}  // namespace
+
+std::ostream& operator<<(std::ostream& stream, const report& value) {
+  const std::vector<const candidate*> rows = best_of_each_entrant(value);
+  page out;
+  print_heading(out, value);
+  out.start_section();
+  if (!detail::has_winner(value)) out.line("No plan won.");
+  print_ranking(out, value, rows);
+  out.start_section();
+  print_exclusions(out, value, rows);
+  out.start_section();
+  print_limits(out, value);
+  out.start_section();
+  out.labelled("verdict", value.verdict);
+  for (const std::string& advice : value.advice) out.labelled("advice", advice);
+  for (const std::string& note : value.notes) out.labelled("note", note);
+
+  stream.width(0);
+  return stream << out.text();
+}
+
+}  // namespace xferkit

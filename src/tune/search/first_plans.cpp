@@ -1,0 +1,60 @@
+#include "tune/search/first_plans.hpp"
+
+#include "job/shape.hpp"
+#include "plan/policies/settings.hpp"
+#include "util/units.hpp"
+
+namespace xferkit::detail {
+
+bool is_large(const bound_job& job) {
+  return travelling_bytes(job) >= 32 * mib;
+}
+
+arranged_plan first_plans::arrange(const plan& chosen) const {
+  return {chosen, policies_.of(chosen).arrange(chosen, shape_, machine_.info)};
+}
+
+arranged_plan first_plans::plain_whole() const {
+  return arrange(
+      plan::parse(job_.device_function != nullptr ? "pageable:chunk=0" : "hybrid:chunk=0,cpu=all"));
+}
+
+std::optional<arranged_plan> first_plans::staged_whole(const working_copy& data,
+                                                       consensus& peers) const {
+  arranged_plan staged = arrange(with_threads(plan("pinned"), shape_, machine_.info));
+  const auto prepare = [&] {
+    machine_.runner.check(job_, staged.schedule);
+    machine_.runner.acquire(data.job(), staged.schedule);
+  };
+  const bool wanted = is_large(job_) && staged_bytes(shape_) != 0 && options_.plans.empty() &&
+                      baseline() == plan("pageable");
+  // All must name the same plan, since the search will take it as checked.
+  const bool alike = peers.leaders(staged.plan.text()) == staged.plan.text();
+  if (peers.any(!wanted || !alike || !failure_of(prepare).empty())) return std::nullopt;
+  return staged;
+}
+
+plan first_plans::baseline() const {
+  const plan bare = plain_whole().plan.without("chunk");
+  const offer made = policies_.of(bare).propose(shape_, machine_.available());
+  return made.plans.empty() ? bare : made.plans.front();
+}
+
+std::vector<proposal> first_plans::essentials(const proposer& plans,
+                                              const std::optional<plan>& incumbent) const {
+  if (!options_.plans.empty()) return {};
+  std::vector<proposal> needed;
+  if (incumbent) needed.push_back({*incumbent, {}});
+  needed.push_back({plans.defaults().front(), {}});
+  return needed;
+}
+
+starting_plans first_plans::starts(const proposer& plans) const {
+  starting_plans all;
+  if (options_.plans.empty()) all = plans.starts(!options_.exhaustive);
+  for (const plan& asked : options_.plans) all.hopeful.push_back({asked, {}});
+  all.hopeful.push_back({baseline(), {}});
+  return all;
+}
+
+}  // namespace xferkit::detail

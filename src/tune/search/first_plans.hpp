@@ -1,0 +1,46 @@
+#pragma once
+
+#include <optional>
+
+#include "plan/proposals.hpp"
+#include "tune/sampler.hpp"
+
+namespace xferkit::detail {
+
+/// Whether plain copies of the job take long enough to be worth avoiding.
+[[nodiscard]] bool is_large(const bound_job& job);
+
+/// The plans with which the tuning of one job begins.
+class first_plans {
+ public:
+  first_plans(const bound_job& job, const job_shape& shape, const tune_options& options,
+              const policy_set& policies, engine& machine)
+      : job_(job), shape_(shape), options_(options), policies_(policies), machine_(machine) {}
+
+  [[nodiscard]] arranged_plan arrange(const plan& chosen) const;
+
+  /// Plain copies around one chunk; or the CPU, for a job that has no GPU function.
+  [[nodiscard]] arranged_plan plain_whole() const;
+  /// Takes the place of `plain_whole` in a large job's reference runs, if memory allows. Plain
+  /// copies are then checked like any other plan. Collective.
+  [[nodiscard]] std::optional<arranged_plan> staged_whole(const working_copy& data,
+                                                          consensus& peers) const;
+  /// Like `plain_whole`, but in chunks if the job is too large for one.
+  [[nodiscard]] plan baseline() const;
+
+  /// The plans without which an open search says too little to be remembered: the incumbent and the
+  /// plan of an untuned run. None if plans were asked for.
+  [[nodiscard]] std::vector<proposal> essentials(const proposer& plans,
+                                                 const std::optional<plan>& incumbent) const;
+  /// The plans that were asked for, or else the policies'; and the baseline.
+  [[nodiscard]] starting_plans starts(const proposer& plans) const;
+
+ private:
+  const bound_job& job_;
+  const job_shape& shape_;
+  const tune_options& options_;
+  const policy_set& policies_;
+  engine& machine_;
+};
+
+}  // namespace xferkit::detail

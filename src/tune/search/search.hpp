@@ -1,0 +1,97 @@
+#pragma once
+
+#include <xferkit/report.hpp>
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "plan/proposals.hpp"
+#include "tune/search/ranking.hpp"
+#include "tune/verify/verifier.hpp"
+
+namespace xferkit::detail {
+
+/// What keeps a plan out of a search, or from winning it, whatever its results.
+struct search_rules {
+  const tune_options* options = nullptr;
+  const bound_job* whole_job =
+      nullptr;  ///< Plans must be valid for it, not only for the working copy.
+  bool constant_inputs = false;
+  std::string why_not_cpu;  ///< If not empty, plans that compute on the CPU are skipped.
+  /// The job is too large for one chunk, so doubt about chunks cannot bar.
+  bool must_be_cut = false;
+  bool prune = true;  ///< Leave out neighbours that the cost model expects to be much slower.
+};
+
+/// Admits plans, verifies each before its first sample, and times them.
+class search {
+ public:
+  search(working_copy& data, const proposer& plans, verifier& checks, engine& machine,
+         sampler& timer, consensus& peers, search_rules rules, effort tried);
+
+  /// The leader's proposals count in a group of processes. Plans that have entered already are
+  /// passed over.
+  void enter(const std::vector<proposal>& proposals);
+  /// Marks all who have entered so far, for `essentials_had_turns`.
+  void hold_essential() { essentials_ = entries_.size(); }
+  /// Takes a plan as verified; it needs no run before it is timed.
+  void trust(const plan& verified, double seconds);
+  /// Times those who have entered. It may be called again after more have.
+  void run();
+  /// Enters the plans that are expected to end within the time left, and lists the others.
+  void enter_if_time_allows(std::vector<proposal> proposals);
+
+  /// Whether chunks gave wrong results, or the function differed from itself.
+  [[nodiscard]] bool must_run_whole() const {
+    return !split_disproved_.empty() || !self_difference_.empty();
+  }
+
+  [[nodiscard]] bool essentials_had_turns() const;
+
+  /// Whether a neighbour had entered, and got no turn for lack of time.
+  [[nodiscard]] bool left_neighbours_out() const { return left_neighbours_out_; }
+
+  /// Ranked.
+  [[nodiscard]] std::vector<candidate> results(const std::optional<plan>& incumbent) const;
+
+ private:
+  struct entry {
+    arranged_plan way;
+    xferkit::status status = status::skipped;
+    std::string reason;
+    bool proposed = false;  ///< False for a policy that had no plan to offer.
+    bool verified = false;
+    bool is_neighbour = false;  ///< It gets its first turn only while the search is exploring.
+    bool chunked = false;
+    bool chunks_vary = false;  ///< Some process cuts inputs that are not constant.
+  };
+
+  [[nodiscard]] std::optional<std::size_t> find(const plan& wanted) const;
+  void admit(const proposal& proposed);
+  [[nodiscard]] std::string objection_to(entry& added, double& need, bool& copy_is_cut);
+  void reject(std::size_t index, status why, std::string reason);
+  void doubt(std::size_t index, const std::string& reason, bool may_win);
+  void verify(std::size_t index);
+  void weigh_evidence(std::size_t index);
+  void time(std::size_t index);
+  void explore(std::size_t index);
+  void keep_to_time();
+  [[nodiscard]] double allowance() const;
+
+  working_copy& data_;
+  const proposer& plans_;
+  verifier& checks_;
+  engine& machine_;
+  sampler& timer_;
+  consensus& peers_;
+  search_rules rules_;
+  ranking ranking_;
+  std::vector<entry> entries_;
+  std::string self_difference_;
+  std::string split_disproved_;
+  std::size_t essentials_ = 0;
+  bool left_neighbours_out_ = false;
+};
+
+}  // namespace xferkit::detail

@@ -1,0 +1,197 @@
+#include "tune/verify/working_copy.hpp"
+
+#include <algorithm>
+#include <cstring>
+
+#include "job/chunking.hpp"
+#include "job/shape.hpp"
+#include "memory/pages.hpp"
+#include "platform/host_copy.hpp"
+#include "platform/trace_range.hpp"
+#include "util/arithmetic.hpp"
+#include "util/units.hpp"
+
+namespace xferkit::detail {
+namespace {
+
+constexpr std::size_t page_bytes = 4 * kib;
+// Throughput has long levelled off at this size, so more would only make tuning slow.
+constexpr std::size_t largest_timed_bytes = 1 * gib;
+
+/// Whether a whole-buffer run, the copies and the reference all fit, with room to spare.
+bool can_afford(const bound_job& job, std::size_t items, const budgets& room, std::size_t spare) {
+  by_kind<std::size_t> need;
+  for (const bound_buffer& buffer : job.buffers) {
+    const std::size_t bytes = buffer.part(0, items).last + page_bytes;
+    const bool append = buffer.role() == buffer_role::append;
+    if (!buffer.is_resident()) {
+      need[memory_kind::device] +=
+          append ? saturating_multiply(buffer.room_for(items), buffer.declared->element.size)
+                 : bytes;
+    }
+    if (!buffer.is_written() || append) continue;
+    need[buffer.memory] += buffer.rows.extent(0, bytes);
+    need[memory_kind::pageable] += buffer.memory == memory_kind::device ? 2 * bytes : bytes;
+  }
+  return need[memory_kind::pageable] <= room.host &&
+         need[memory_kind::pinned] <= room.pinned / spare &&
+         need[memory_kind::managed] <= room.managed / spare &&
+         need[memory_kind::device] <= room.device / spare;
+}
+
+}  // namespace
+
+std::size_t affordable_items(const bound_job& job, engine& machine) {
+  const budgets room = machine.available().budgets;
+  const bool small = weight_of(job, 0, job.items) <= largest_timed_bytes;
+  if (job.items == 0 || (small && can_afford(job, job.items, room, 1)) ||
+      !why_unsplittable(job, machine.info.capabilities).empty()) {
+    return job.items;
+  }
+  const std::size_t step = job.source->multiple_of;
+  std::size_t bytes =
+      floor_power_of_two(std::min(weight_of(job, 0, job.items), largest_timed_bytes / 4));
+  while (bytes > page_bytes && !can_afford(job, chunk_end(job, 0, step, bytes), room, 2))
+    bytes /= 2;
+  return chunk_end(job, 0, step, bytes);
+}
+
+working_copy::working_copy(const bound_job& original, std::size_t items, engine& machine)
+    : original_(original), machine_(machine), job_(original), counts_(original.buffers.size()) {
+  machine.device.queues->wait_for_default_streams();
+  job_.items = items;
+  for (std::size_t i = 0; i < job_.buffers.size(); ++i) {
+    bound_buffer& buffer = job_.buffers[i];
+    buffer.appended = &counts_[i];
+    if (buffer.bytes != 0 && buffer.is_written()) make_copy(i, buffer.memory);
+  }
+}
+
+working_copy::working_copy(const working_copy& lender,
+                           const std::vector<std::optional<memory_kind>>& homes)
+    : original_(lender.original_),
+      machine_(lender.machine_),
+      job_(lender.job_),
+      counts_(job_.buffers.size()) {
+  for (std::size_t i = 0; i < job_.buffers.size(); ++i) {
+    bound_buffer& buffer = job_.buffers[i];
+    buffer.appended = &counts_[i];
+    if (buffer.bytes == 0 || homes[i].value_or(buffer.memory) == buffer.memory) continue;
+    make_copy(i, *homes[i]);
+    if (!buffer.is_written()) copy_original(i);
+  }
+}
+
+void working_copy::make_copy(std::size_t buffer, memory_kind kind) {
+  const trace_range traced("copy buffer");
+  bound_buffer& copied = job_.buffers[buffer];
+  const std::size_t extent = copied.rows.extent(0, copied.part(0, job_.items).last);
+  std::byte* const start =
+      copies_.emplace_back(machine_.memory.take(kind, extent + page_bytes)).get();
+  if (kind == memory_kind::pageable && copied.rows.contiguous() && !copied.is_gathered()) {
+    touch_pages(start, extent + page_bytes, machine_.info.threads);
+  }
+  copied.rows.base = start + (address_of(copied.rows.base) - address_of(start)) % page_bytes;
+  copied.memory = kind;
+  copied.on_device = kind == memory_kind::pageable
+                         ? nullptr
+                         : machine_.device.memory->probe(copied.rows.base).on_device;
+}
+
+void working_copy::copy_original(std::size_t buffer) {
+  const bound_buffer& from = original_.buffers[buffer];
+  const bound_buffer& to = job_.buffers[buffer];
+  const byte_span span = to.part(0, job_.items);
+  const auto on_host = [](const bound_buffer& side) { return side.memory != memory_kind::device; };
+  if (!on_host(from) || !on_host(to)) {
+    return machine_.copier.copy(to.rows.at(span.first), from.rows.at(span.first),
+                                to.rows.extent(span.first, span.size()));
+  }
+  machine_.workers.parallel_for(span.size(), 1 * mib, [&](std::size_t first, std::size_t count) {
+    const std::size_t offset = span.first + first;
+    from.rows.for_each_stretch(offset, count,
+                               [&](const std::byte* data, std::size_t done, std::size_t bytes) {
+                                 std::memcpy(to.rows.at(offset + done), data, bytes);
+                               });
+  });
+}
+
+void working_copy::fill(const bound_buffer& buffer, std::byte value) {
+  const byte_span span = buffer.part(0, job_.items);
+  if (span.size() == 0) return;
+  if (buffer.memory == memory_kind::device) {
+    return machine_.device.queues->fill(queue::compute, buffer.rows.at(span.first), value,
+                                        buffer.rows.extent(span.first, span.size()));
+  }
+  machine_.workers.parallel_for(span.size(), 1 * mib, [&](std::size_t first, std::size_t count) {
+    buffer.rows.for_each_stretch(span.first + first, count,
+                                 [value](std::byte* data, std::size_t, std::size_t bytes) {
+                                   std::memset(data, static_cast<int>(value), bytes);
+                                 });
+  });
+}
+
+void working_copy::send_managed_home() {
+  if (!machine_.info.capabilities.concurrent_managed) return;
+  for (const bound_buffer& buffer : job_.buffers) {
+    const byte_span span = buffer.part(0, job_.items);
+    if (buffer.memory != memory_kind::managed || span.size() == 0) continue;
+    if (buffer.is_resident()) machine_.memory.source()->require_managed_room(span.size());
+    machine_.device.queues->prefetch(queue::compute, buffer.rows.at(span.first),
+                                     buffer.rows.extent(span.first, span.size()),
+                                     buffer.is_resident());
+  }
+}
+
+void working_copy::restore(std::optional<std::byte> poison) {
+  const trace_range traced("restore");
+  const drain_on_failure guard(*machine_.device.queues);
+  for (std::size_t i = 0; i < job_.buffers.size(); ++i) {
+    const bound_buffer& buffer = job_.buffers[i];
+    if (buffer.role() == buffer_role::inout) copy_original(i);
+    if (buffer.role() == buffer_role::out && poison) fill(buffer, *poison);
+  }
+  send_managed_home();
+  machine_.device.queues->synchronize(queue::compute);
+  machine_.device.queues->wait_for_default_streams();
+}
+
+void working_copy::chill() {
+  for (const bound_buffer& buffer : job_.buffers) {
+    if (buffer.is_resident()) continue;
+    const byte_span span = buffer.part(0, job_.items);
+    machine_.workers.parallel_for(
+        span.size(), 256 * kib, [&](std::size_t first, std::size_t count) {
+          buffer.rows.for_each_stretch(span.first + first, count,
+                                       [](const std::byte* data, std::size_t, std::size_t bytes) {
+                                         flush_from_caches(data, bytes);
+                                       });
+        });
+  }
+  const std::size_t cache_bytes = machine_.device.description.cache_bytes;
+  if (cache_bytes == 0) return;
+  if (!cache_filler_) cache_filler_ = machine_.memory.take(memory_kind::device, cache_bytes);
+  machine_.device.queues->fill(queue::compute, cache_filler_.get(), std::byte{0}, cache_bytes);
+  machine_.device.queues->synchronize(queue::compute);
+}
+
+byte_span working_copy::produced(std::size_t buffer) const {
+  const bound_buffer& written = job_.buffers[buffer];
+  if (written.role() != buffer_role::append) return written.part(0, job_.items);
+  return {0, 0, counts_[buffer] * written.declared->element.size};
+}
+
+view working_copy::readable(std::size_t buffer) {
+  const bound_buffer& held = job_.buffers[buffer];
+  if (held.memory != memory_kind::device) return held.rows;
+  const std::size_t extent = held.rows.extent(0, held.part(0, job_.items).last);
+  if (extent > size_of(mirror_)) {
+    mirror_.reset();
+    mirror_ = machine_.memory.take(memory_kind::pageable, extent);
+    ask_for_huge_pages(mirror_.get(), extent);
+  }
+  machine_.copier.copy(mirror_.get(), held.rows.base, extent);
+  return {mirror_.get(), held.rows.row_bytes, held.rows.pitch};
+}
+
+}  // namespace xferkit::detail

@@ -1,0 +1,51 @@
+#pragma once
+
+#include <optional>
+#include <vector>
+
+#include "run/engine.hpp"
+
+namespace xferkit::detail {
+
+/// How many of a job's items `tune` can work on within the budgets: all, or a prefix.
+[[nodiscard]] std::size_t affordable_items(const bound_job& job, engine& machine);
+
+/// A job whose written buffers are copies, of the originals' kind and alignment. It can run any
+/// number of times, and the user's data stays as it was.
+class working_copy {
+ public:
+  /// Covers the first `items` items.
+  working_copy(const bound_job& original, std::size_t items, engine& machine);
+  /// Like `lender`, but with some buffers, inputs too, in other kinds of memory. It works on the
+  /// lender's copies of the rest, so the lender must outlive it.
+  working_copy(const working_copy& lender, const std::vector<std::optional<memory_kind>>& homes);
+
+  /// Brings the buffers to the state that a run starts from. With `poison`, `out` buffers are
+  /// filled with it.
+  void restore(std::optional<std::byte> poison = std::nullopt);
+  /// Pushes the buffers out of the CPU's and the GPU's caches.
+  void chill();
+
+  [[nodiscard]] const bound_job& original() const { return original_; }
+  [[nodiscard]] const bound_job& job() const { return job_; }
+  /// The bytes of a written buffer that the last run produced.
+  [[nodiscard]] byte_span produced(std::size_t buffer) const;
+  /// The buffer, or a copy of it if the host cannot read it. It holds until the next call.
+  [[nodiscard]] view readable(std::size_t buffer);
+
+ private:
+  void make_copy(std::size_t buffer, memory_kind kind);
+  void copy_original(std::size_t buffer);
+  void fill(const bound_buffer& buffer, std::byte value);
+  void send_managed_home();
+
+  const bound_job& original_;
+  engine& machine_;
+  bound_job job_;
+  std::vector<allocation> copies_;
+  std::vector<std::size_t> counts_;
+  allocation mirror_;
+  allocation cache_filler_;
+};
+
+}  // namespace xferkit::detail

@@ -1,0 +1,2 @@
+xferkit_add_tests(platform
+  machine.cpp)

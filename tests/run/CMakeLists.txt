@@ -1,0 +1,2 @@
+xferkit_add_tests(run
+  ordering.cpp policies.cpp properties.cpp scenario.cpp streaming.cpp)

@@ -1,0 +1,2 @@
+xferkit_add_tests(transfer
+  copy.cpp packing.cpp)

@@ -1,0 +1,161 @@
+#include "plan/cost_model.hpp"
+
+#include <catch2/catch_approx.hpp>
+#include <catch2/catch_test_macros.hpp>
+
+#include "plan/proposals.hpp"
+#include "tune/search/online_search.hpp"
+#include "util/units.hpp"
+
+namespace xferkit::detail {
+namespace {
+
+job_shape map_shape(std::size_t bytes, memory_kind memory) {
+  job_shape shape;
+  shape.items = bytes / 4;
+  shape.buffers = {{buffer_role::in, memory, bytes, true}, {buffer_role::out, memory, bytes, true}};
+  shape.split_bytes = bytes;
+  shape.why_not_hybrid = "not allowed";
+  return shape;
+}
+
+proposer proposer_of(const job_shape& shape, std::size_t threads = 16) {
+  static const policy_set policies;
+  return {policies, shape, {"a GPU", 0, {}, {64 * gib, 32 * gib, 64 * gib, gib}, threads}, {}, 0};
+}
+
+TEST_CASE("the link's time overlaps the directions only where that helps") {
+  machine_rates rates;
+  rates.up = 50;
+  rates.down = 40;
+  rates.duplex = 32;
+  CHECK(link_seconds(rates, {100, 0}) == Catch::Approx(2));
+  CHECK(link_seconds(rates, {0, 100}) == Catch::Approx(2.5));
+  CHECK(link_seconds(rates, {164, 64}) == Catch::Approx(4));
+  rates.duplex = 10;
+  CHECK(link_seconds(rates, {100, 100}) == Catch::Approx(4.5));
+}
+
+TEST_CASE("the default plan pipelines large jobs, and never maps") {
+  for (const memory_kind memory :
+       {memory_kind::pageable, memory_kind::pinned, memory_kind::managed}) {
+    CHECK(proposer_of(map_shape(256 * mib, memory)).defaults().front().policy() == "pipelined");
+    const proposer tiny = proposer_of(map_shape(4 * kib, memory));
+    CHECK(tiny.arrange(tiny.defaults().front()).chunk_bytes == 0);
+    for (const plan& fallback : tiny.defaults()) {
+      for (const route& way : tiny.arrange(fallback).routes) CHECK(way.view == kernel_view::copied);
+    }
+  }
+  job_shape whole = map_shape(256 * mib, memory_kind::pageable);
+  whole.why_whole = "it is written whole";
+  CHECK(proposer_of(whole).defaults().front().policy() == "pinned");
+}
+
+TEST_CASE("the model knows that tiny chunks and few threads are slow") {
+  const proposer plans = proposer_of(map_shape(256 * mib, memory_kind::pageable));
+  const auto predict = [&](const char* text) { return plans.predict(plan::parse(text)); };
+  CHECK(predict("pipelined") < predict("pinned"));
+  CHECK(predict("pinned") < predict("pageable"));
+  CHECK(predict("pipelined:chunk=16KiB") > 3 * predict("pipelined"));
+  CHECK(predict("pipelined:threads=1") > 3 * predict("pipelined"));
+}
+
+TEST_CASE("every plan within reach keeps a pipeline under 128 MiB, and there are not many") {
+  for (const std::size_t bytes : {64 * kib, 4 * mib, 256 * mib, 64 * gib}) {
+    const proposer plans = proposer_of(map_shape(bytes, memory_kind::pageable), 64);
+    std::vector<plan> reached;
+    const auto add = [&](const std::vector<proposal>& proposals) {
+      for (const proposal& each : proposals) {
+        const bool known = std::find(reached.begin(), reached.end(), each.plan) != reached.end();
+        if (each.refusal.empty() && !known) reached.push_back(each.plan);
+      }
+    };
+    add(plans.starts(false).hopeful);
+    for (std::size_t i = 0; i < reached.size(); ++i) {
+      REQUIRE(reached.size() < 400);
+      add(plans.neighbours(reached[i], false));
+      const schedule planned = plans.arrange(reached[i]);
+      if (reached[i].policy() == "pipelined")
+        CHECK(2 * planned.depth * planned.block_bytes <= 120 * mib);
+    }
+  }
+}
+
+TEST_CASE("a plan that is expected to be slow is a long shot only if it would take long") {
+  const auto long_shots = [](std::size_t bytes, bool prune) {
+    std::vector<std::string> policies;
+    const proposer plans = proposer_of(map_shape(bytes, memory_kind::pageable));
+    for (const proposal& each : plans.starts(prune).long_shots)
+      policies.push_back(each.plan.policy());
+    return policies;
+  };
+  CHECK(long_shots(256 * mib, true) == std::vector<std::string>{"pageable", "managed"});
+  CHECK(long_shots(256 * mib, false).empty());
+  CHECK(long_shots(4 * mib, true).empty());
+}
+
+TEST_CASE("a contender, which the model cannot predict, makes no plan a long shot") {
+  job_shape shape = map_shape(1 * gib, memory_kind::pageable);
+  const std::size_t alone = proposer_of(shape).starts(true).long_shots.size();
+  shape.contenders = {"mine"};
+  const starting_plans starts = proposer_of(shape).starts(true);
+  CHECK(starts.hopeful.front().plan.policy() == "contender");
+  CHECK(starts.long_shots.size() == alone);
+}
+
+TEST_CASE("a packable input is packed from the start, but never by default") {
+  job_shape shape = map_shape(256 * mib, memory_kind::pageable);
+  const auto packed_starts = [&] {
+    const std::vector<proposal> starts = proposer_of(shape).starts(true).hopeful;
+    return std::count_if(starts.begin(), starts.end(),
+                         [](const proposal& each) { return each.plan.setting("pack") == "1"; });
+  };
+  CHECK(packed_starts() == 0);
+  shape.buffers[0].packable = true;
+  CHECK(packed_starts() == 2);
+  CHECK_FALSE(proposer_of(shape).defaults().front().setting("pack"));
+}
+
+TEST_CASE("an online search of a short job looks past the cost of changing plans") {
+  const proposer plans = proposer_of(map_shape(64 * kib, memory_kind::pageable));
+  const plan best = plan::parse("zero_copy:threads=1");
+  online_search search(plans, plans.defaults().front(), 1);
+  plan previous;
+  int runs = 0;
+  for (; !search.settled(); ++runs) {
+    const plan now = search.current();
+    const double usual = now.policy() == "zero_copy" ? 20e-6 : 30e-6;
+    const double own = now == best ? (previous == best ? 18e-6 : 40e-6) : usual;
+    previous = now;
+    search.record(own, 1, false);
+  }
+  CHECK(runs <= 50);
+  CHECK(search.current() == best);
+}
+
+TEST_CASE("an online search settles within 50 runs even if every one allocates") {
+  const proposer plans = proposer_of(map_shape(64 * mib, memory_kind::pageable));
+  online_search search(plans, plans.defaults().front(), 1);
+  for (int run = 0; run < 50 && !search.settled(); ++run) search.record(1, 1, true);
+  CHECK(search.settled());
+  CHECK(search.current() == plans.defaults().front());
+}
+
+TEST_CASE("an online search settles near the best plan within 50 runs") {
+  const proposer plans = proposer_of(map_shape(64 * mib, memory_kind::pageable));
+  const auto time_of = [&](const plan& tried) {
+    const schedule planned = plans.arrange(tried);
+    if (tried.policy() != "pipelined") return 3.0;
+    return (planned.threads == 12 ? 1.0 : 1.1) * (planned.chunk_bytes == 4 * mib ? 1.0 : 1.1);
+  };
+  online_search search(plans, plans.defaults().front(), 1);
+  int runs = 0;
+  for (; !search.settled(); ++runs)
+    search.record(runs == 0 ? 100 : time_of(search.current()), 1, false);
+  CHECK(runs <= 50);
+  CHECK(time_of(search.current()) == 1.0);
+  CHECK(search.candidates().front().plan == search.current());
+}
+
+}  // namespace
+}  // namespace xferkit::detail

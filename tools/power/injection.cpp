@@ -1,0 +1,125 @@
+#include "power/injection.hpp"
+
+#include <sys/mman.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <charconv>
+#include <filesystem>
+#include <new>
+#include <string_view>
+#include <utility>
+
+#include "util/file_descriptor.hpp"
+#include "util/process.hpp"
+#include "util/text.hpp"
+
+namespace xferkit::power {
+namespace {
+
+constexpr const char* injection_variable = "CUDA_INJECTION64_PATH";
+
+std::string find_injection_library() {
+  namespace fs = std::filesystem;
+  std::error_code failure;
+  const fs::path programs = fs::canonical("/proc/self/exe", failure).parent_path();
+  if (failure) return {};
+  // Build trees and bundles, then an installed prefix.
+  for (const char* libraries : {"../lib", XFERKIT_LIBRARIES_FROM_PROGRAMS}) {
+    const fs::path path = programs / libraries / "xferkit/libxferkit_inject.so";
+    if (fs::exists(path, failure)) return path.lexically_normal();
+  }
+  return {};
+}
+
+std::uint64_t key_of_uuid(std::string uuid) {
+  uuid.erase(0, std::string_view("GPU-").size());
+  uuid.erase(std::remove(uuid.begin(), uuid.end(), '-'), uuid.end());
+  std::uint64_t key = 0;
+  std::from_chars(uuid.data(), uuid.data() + std::min(uuid.size(), 2 * sizeof key), key, 16);
+  return key;
+}
+
+constexpr std::pair<gap, const char*> gap_texts[] = {
+    {gap::no_cupti,
+     "a process was not counted, as libcupti was not found; name it in XFERKIT_CUPTI_LIBRARY"},
+    {gap::other_subscriber,
+     "a process was not counted, as another profiler uses CUPTI, which serves only one"},
+    {gap::cupti_refused,
+     "launches were missed, as CUPTI refused to watch a process; it may not suit this driver or "
+     "GPU, and XFERKIT_CUPTI_LIBRARY names another"},
+    {gap::no_copy_records, "CUPTI refused to record copies"},
+    {gap::dropped_records, "CUPTI dropped records, so copies are missing"},
+    {gap::opaque_graph,
+     "the GPU decides which of a graph's kernels run; those in conditional nodes are not counted"},
+};
+
+}  // namespace
+
+// The memory has no name to leave behind. Descendants reach it through /proc, as they may close the
+// descriptors that they inherit.
+injection::injection()
+    : library_(find_injection_library()),
+      file_(detail::check_errno(::memfd_create("xferkit-power", MFD_CLOEXEC))) {
+  detail::check_errno(::ftruncate(file_, sizeof(shared_counters)));
+  void* memory =
+      ::mmap(nullptr, sizeof(shared_counters), PROT_READ | PROT_WRITE, MAP_SHARED, file_, 0);
+  if (memory == MAP_FAILED) throw std::bad_alloc();
+  counters_ = new (memory) shared_counters{};
+  counters_->signature = shared_counters::expected_signature;
+
+  if (const auto other = detail::environment_text(injection_variable)) {
+    obstacle_ = std::string(injection_variable) + " already names " + detail::quote(*other);
+  } else if (library_.empty()) {
+    obstacle_ = "libxferkit_inject.so is missing; it is built only where CUPTI's headers are found";
+  }
+}
+
+injection::~injection() {
+  ::munmap(counters_, sizeof(shared_counters));
+  ::close(file_);
+}
+
+std::vector<std::string> injection::environment() const {
+  std::vector<std::string> entries;
+  for (char** entry = environ; *entry != nullptr; ++entry) entries.emplace_back(*entry);
+  if (!obstacle_.empty()) return entries;
+
+  const auto assign = [&entries](const std::string& name, const std::string& value) {
+    const auto same = [&name](const std::string& entry) { return entry.rfind(name + '=', 0) == 0; };
+    entries.erase(std::remove_if(entries.begin(), entries.end(), same), entries.end());
+    entries.push_back(name + '=' + value);
+  };
+  assign(injection_variable, library_);
+  assign(counters_variable, "/proc/" + std::to_string(::getpid()) + "/fd/" + std::to_string(file_));
+  return entries;
+}
+
+std::uint64_t injection::launches_on(const std::string& uuid) const {
+  const std::uint64_t key = key_of_uuid(uuid);
+  for (const gpu_counters& slot : counters_->gpus) {
+    if (slot.key == key) return slot.launches;
+  }
+  return 0;
+}
+
+std::vector<std::string> injection::caveats() const {
+  if (!obstacle_.empty()) return {"launches and copies were not counted: " + obstacle_};
+  std::vector<std::string> texts;
+  for (const auto& [cause, text] : gap_texts) {
+    if (counters_->has(cause)) texts.emplace_back(text);
+  }
+  if (counters_->attached == 0 && texts.empty()) {
+    texts.emplace_back(
+        "nothing was counted: the program did not start CUDA, or ran it as another "
+        "user, in a container or with a fresh environment");
+  }
+  if (counters_->flushed < counters_->attached && !counters_->has(gap::no_copy_records)) {
+    texts.emplace_back(
+        "a process crashed, skipped its exit handlers or is still running, so its "
+        "last copies are missing");
+  }
+  return texts;
+}
+
+}  // namespace xferkit::power
