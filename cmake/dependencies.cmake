@@ -15,19 +15,32 @@ macro(xferkit_require package version target repository tag)
   endif()
 endmacro()
 
-xferkit_require(nlohmann_json 3.11 nlohmann_json::nlohmann_json nlohmann/json v3.12.0)
+# xferkit_require_header(<name> <header> <GitHub repository> <tag> <the header's folder there>)
+#
+# Makes the target xferkit_<name>, for a library whose CMake package differs from system to system.
+function(xferkit_require_header name header repository tag folder)
+  string(TOUPPER XFERKIT_${name}_INCLUDE_DIR include_dir)
+  find_path(${include_dir} ${header} PATH_SUFFIXES ${name})
+  mark_as_advanced(${include_dir})
+  if(NOT ${include_dir})
+    xferkit_fetch(${name} ${repository} ${tag} SOURCE_SUBDIR ${folder})
+    set(${include_dir} ${${name}_SOURCE_DIR}/${folder})
+  endif()
+  add_library(xferkit_${name} INTERFACE IMPORTED)
+  target_include_directories(xferkit_${name} INTERFACE ${${include_dir}})
+endfunction()
 
-# xxHash is used as a single header, and few systems ship a CMake package for it.
-find_path(XFERKIT_XXHASH_INCLUDE_DIR xxhash.h)
-mark_as_advanced(XFERKIT_XXHASH_INCLUDE_DIR)
-add_library(xferkit_xxhash INTERFACE IMPORTED)
+xferkit_require(nlohmann_json 3.11 nlohmann_json::nlohmann_json nlohmann/json v3.12.0)
+set(FMT_INSTALL OFF)
+xferkit_require(fmt 9 fmt::fmt-header-only fmtlib/fmt 11.2.0)
+xferkit_require_header(utf8cpp utf8.h nemtrif/utfcpp v4.0.6 source)
+xferkit_require_header(xxhash xxhash.h Cyan4973/xxHash v0.8.3 .)
 target_compile_definitions(xferkit_xxhash INTERFACE XXH_INLINE_ALL)
-if(XFERKIT_XXHASH_INCLUDE_DIR)
-  target_include_directories(xferkit_xxhash INTERFACE ${XFERKIT_XXHASH_INCLUDE_DIR})
-else()
-  xferkit_fetch(xxhash Cyan4973/xxHash v0.8.3)
-  target_include_directories(xferkit_xxhash INTERFACE ${xxhash_SOURCE_DIR})
-endif()
+
+# The header-only libraries that all of xferkit's own code may use.
+add_library(xferkit_dependencies INTERFACE IMPORTED)
+target_link_libraries(xferkit_dependencies INTERFACE
+  fmt::fmt-header-only nlohmann_json::nlohmann_json xferkit_utf8cpp xferkit_xxhash)
 
 if(XFERKIT_BUILD_COMMAND)
   xferkit_require(CLI11 2.3 CLI11::CLI11 CLIUtils/CLI11 v2.5.0)

@@ -15,8 +15,7 @@ target_include_directories(xferkit
   PRIVATE ${CMAKE_CURRENT_SOURCE_DIR})
 target_link_libraries(xferkit
   PUBLIC ${xferkit_cuda_runtime}
-  PRIVATE Threads::Threads ${CMAKE_DL_LIBS}
-          $<BUILD_INTERFACE:nlohmann_json::nlohmann_json> $<BUILD_INTERFACE:xferkit_xxhash>)
+  PRIVATE Threads::Threads ${CMAKE_DL_LIBS} $<BUILD_INTERFACE:xferkit_dependencies>)
 
 # A folder includes only those before it; scripts/check-layers reads this list.
 set(layers util platform device memory transfer job run plan tune context power)
@@ -30,7 +29,7 @@ add_library(xferkit_internals INTERFACE)
 target_include_directories(xferkit_internals INTERFACE
   ${CMAKE_CURRENT_SOURCE_DIR} ${PROJECT_SOURCE_DIR}/tools)
 target_link_libraries(xferkit_internals INTERFACE
-  xferkit::xferkit Threads::Threads nlohmann_json::nlohmann_json xferkit_xxhash)
+  xferkit::xferkit Threads::Threads xferkit_dependencies)
 
 if(XFERKIT_BUILD_MPI AND MPI_CXX_FOUND)
   add_subdirectory(mpi)

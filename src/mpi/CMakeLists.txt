@@ -12,4 +12,4 @@ set_target_properties(xferkit_mpi PROPERTIES
 target_include_directories(xferkit_mpi PRIVATE ${PROJECT_SOURCE_DIR}/src)
 target_link_libraries(xferkit_mpi
   PUBLIC xferkit::xferkit MPI::MPI_CXX
-  PRIVATE $<BUILD_INTERFACE:nlohmann_json::nlohmann_json>)
+  PRIVATE $<BUILD_INTERFACE:xferkit_dependencies>)

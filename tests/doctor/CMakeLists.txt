@@ -10,6 +10,7 @@ if(XFERKIT_FUZZ)
     RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
   target_include_directories(xferkit-fuzz-gpu-code PRIVATE
     ${PROJECT_SOURCE_DIR}/include ${PROJECT_SOURCE_DIR}/src ${PROJECT_SOURCE_DIR}/tools)
+  target_link_libraries(xferkit-fuzz-gpu-code PRIVATE xferkit_dependencies)
   target_compile_options(xferkit-fuzz-gpu-code PRIVATE -fsanitize=fuzzer-no-link)
   target_link_options(xferkit-fuzz-gpu-code PRIVATE -fsanitize=fuzzer)
   add_dependencies(xferkit-fuzz-gpu-code xferkit_gpu_code_samples)

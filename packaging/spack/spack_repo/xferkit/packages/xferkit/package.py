@@ -29,6 +29,8 @@ class Xferkit(CMakePackage, CudaPackage):
     depends_on("cmake@3.25:", type="build")
     depends_on("cuda@12.2:13")
     depends_on("nlohmann-json@3.11:", type="build")
+    depends_on("fmt@9:", type="build")
+    depends_on("utf8cpp@3.2:", type="build")
     depends_on("xxhash@0.8:", type="build")
     depends_on("cli11@2.3:", when="+command")
     depends_on("benchmark@1.7:", when="+command")
