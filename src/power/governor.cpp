@@ -1,5 +1,7 @@
 #include "power/governor.hpp"
 
+#include <fmt/format.h>
+
 #include <algorithm>
 #include <chrono>
 #include <cmath>
@@ -115,8 +117,8 @@ void governor::run() {
     status_.limit_watts = status_.original_watts;
     status_.reason = failure ? *failure : *stop_reason_;
   } else {
-    status_.reason = "the limit of " + fixed_point(status_.original_watts, 0) +
-                     " W could not be restored: " + describe(outcome);
+    status_.reason = fmt::format("the limit of {:.0f} W could not be restored: {}",
+                                 status_.original_watts, describe(outcome));
   }
 }
 

@@ -2,6 +2,8 @@
 
 #include <xferkit/error.hpp>
 
+#include <fmt/format.h>
+
 #include <array>
 
 #include "device/cuda/cuda_check.hpp"
@@ -54,8 +56,7 @@ gpu_address resolve_gpu(const std::string& text) {
   check_cuda(cudaGetDevice(&current), "cudaGetDevice");
   const std::size_t ordinal = text.empty() ? current : parse_count(text);
   if (ordinal >= static_cast<std::size_t>(count)) {
-    throw error(errc::no_device,
-                "there is no GPU " + text + "; CUDA sees " + std::to_string(count));
+    throw error(errc::no_device, fmt::format("there is no GPU {}; CUDA sees {}", text, count));
   }
   return address_of_ordinal(static_cast<int>(ordinal));
 }

@@ -2,6 +2,7 @@
 
 #include <xferkit/error.hpp>
 
+#include <fmt/format.h>
 #include <sys/stat.h>
 
 #include <cstdio>
@@ -43,9 +44,7 @@ fs::path follow_links(fs::path path) {
 /// Random, because process ids repeat across the machines that share a folder.
 std::string temporary_name() {
   std::random_device random;
-  std::string name = ".xferkit";
-  for (int part = 0; part < 3; ++part) name += "-" + std::to_string(random());
-  return name + ".tmp";
+  return fmt::format(".xferkit-{}-{}-{}.tmp", random(), random(), random());
 }
 
 void replace_file(const fs::path& target, std::string_view content, const struct stat* old) {

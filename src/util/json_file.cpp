@@ -2,12 +2,14 @@
 
 #include <xferkit/error.hpp>
 
+#include <fmt/format.h>
 #include <sys/stat.h>
 #include <nlohmann/json.hpp>
 
 #include <algorithm>
 #include <cmath>
 #include <set>
+#include <tuple>
 
 #include "util/file_descriptor.hpp"
 #include "util/printable.hpp"
@@ -60,69 +62,47 @@ void check_encoding(std::string_view text, const std::string& name) {
   }
 }
 
-/// A first pass that builds nothing, so that a file beyond the limits costs little.
-class json_checker final : public nlohmann::json_sax<json> {
- public:
-  json_checker(std::string name, std::size_t bytes) : name_(std::move(name)), bytes_(bytes) {}
-
-  bool null() override { return count_value(); }
-  bool boolean(bool /*value*/) override { return count_value(); }
-  bool number_integer(number_integer_t /*value*/) override { return count_value(); }
-  bool number_unsigned(number_unsigned_t /*value*/) override { return count_value(); }
-  bool number_float(number_float_t /*value*/, const string_t& /*text*/) override {
-    return count_value();
-  }
-  bool string(string_t& /*value*/) override { return count_value(); }
-  bool binary(binary_t& /*value*/) override { return count_value(); }
-  bool start_object(std::size_t /*size*/) override { return enter(); }
-  bool start_array(std::size_t /*size*/) override { return enter(); }
-  bool end_object() override { return leave(); }
-  bool end_array() override { return leave(); }
-
-  bool key(string_t& text) override {
-    if (!open_.back().insert(text).second) {
-      refuse_file(name_, "the key " + quote(text) + " appears twice in one object");
+/// A first pass that keeps nothing, so that a file beyond the limits costs little.
+void check_syntax_and_limits(std::string_view text, const std::string& name) {
+  using event = json::parse_event_t;
+  std::size_t values = 0;
+  bool unfinished = false;
+  std::vector<std::set<std::string>> keys(json_most_depth);  // Of the open object at each depth.
+  const auto check = [&](std::size_t depth, event seen, const json& value) {
+    if (seen == event::object_end || seen == event::array_end) {
+      unfinished = depth > 0;
+      return false;
     }
-    return true;
-  }
+    if (seen == event::key) {
+      const auto& key = value.get_ref<const std::string&>();
+      if (keys[depth - 1].insert(key).second) return false;
+      refuse_file(name, fmt::format("the key {} appears twice in one object", quote(key)));
+    }
+    if (++values > json_most_values) {
+      refuse_file(name, fmt::format("it has more values than the limit of {}", json_most_values));
+    }
+    if (seen == event::value) return false;
+    if (depth == json_most_depth) {
+      refuse_file(name, fmt::format("it is nested deeper than the limit of {} levels", depth));
+    }
+    keys[depth].clear();
+    unfinished = true;
+    return true;  // The parser reports no values inside a list or object that is dropped now.
+  };
 
-  bool parse_error(std::size_t position, const std::string& /*token*/,
-                   const json::exception& failure) override {
-    if (position > bytes_ && !open_.empty()) refuse_file(name_, "it ends too early (truncated?)");
+  try {
+    std::ignore = json::parse(text, check);
+  } catch (const json::exception& failure) {
+    const auto* syntax = dynamic_cast<const json::parse_error*>(&failure);
+    if (syntax != nullptr && syntax->byte > text.size() && unfinished) {
+      refuse_file(name, "it ends too early (truncated?)");
+    }
     constexpr std::size_t longest = 300;
     const std::string_view message = failure.what();  // "[json.exception.KIND] CAUSE"
-    refuse_file(name_, "it is not valid JSON: " +
-                           std::string(message.substr(message.find(' ') + 1, longest)));
+    refuse_file(name, fmt::format("it is not valid JSON: {}",
+                                  message.substr(message.find(' ') + 1, longest)));
   }
-
- private:
-  bool count_value() {
-    if (++values_ > json_most_values) {
-      refuse_file(name_,
-                  "it has more values than the limit of " + std::to_string(json_most_values));
-    }
-    return true;
-  }
-
-  bool enter() {
-    if (open_.size() == json_most_depth) {
-      refuse_file(name_, "it is nested deeper than the limit of " +
-                             std::to_string(json_most_depth) + " levels");
-    }
-    open_.emplace_back();
-    return count_value();
-  }
-
-  bool leave() {
-    open_.pop_back();
-    return true;
-  }
-
-  std::string name_;
-  std::size_t bytes_;
-  std::size_t values_ = 0;
-  std::vector<std::set<std::string>> open_;  // The keys so far of each unfinished object or list.
-};
+}
 
 }  // namespace
 
@@ -143,8 +123,7 @@ json_value json_value::read(const std::string& path) {
 json_value json_value::parse(std::string_view text, const std::string& name) {
   check_file_size(name, text.size());
   check_encoding(text, name);
-  json_checker checker(name, text.size());
-  json::sax_parse(text, static_cast<nlohmann::json_sax<json>*>(&checker));
+  check_syntax_and_limits(text, name);
   const auto source = std::make_shared<const document>(document{name, json::parse(text)});
   return {source, source->root, ""};
 }
@@ -176,7 +155,7 @@ std::vector<json_value> json_value::elements() const {
   std::vector<json_value> all;
   all.reserve(value_->size());
   for (const json& element : *value_) {
-    all.push_back({source_, element, place_ + "[" + std::to_string(all.size()) + "]"});
+    all.push_back({source_, element, fmt::format("{}[{}]", place_, all.size())});
   }
   return all;
 }
@@ -216,7 +195,7 @@ void json_value::expect(bool holds, std::string_view wanted) const {
   if (holds) return;
   std::string found = value_->is_array() ? "a list" : "an object";
   if (value_->is_primitive()) found = value_->is_string() ? "the text " + quote(text()) : as_text();
-  refuse("should be " + std::string(wanted) + ", but is " + found);
+  refuse(fmt::format("should be {}, but is {}", wanted, found));
 }
 
 json_value json_value::member(std::string_view key, const json& value) const {

@@ -14,4 +14,8 @@ namespace xferkit::detail {
 /// can. `width` is at least 4.
 [[nodiscard]] std::vector<std::string_view> wrap(std::string_view text, std::size_t width);
 
+/// Any text, made printable and wrapped to `width`, with `lead` before the first line and as many
+/// spaces before the others. Each line ends with a newline.
+[[nodiscard]] std::string hanging(std::string lead, std::string_view text, std::size_t width);
+
 }  // namespace xferkit::detail

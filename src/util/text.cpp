@@ -1,11 +1,8 @@
 #include "util/text.hpp"
 
+#include <fmt/ranges.h>
+
 namespace xferkit::detail {
-namespace {
-
-constexpr std::string_view hex = "0123456789abcdef";
-
-}  // namespace
 
 std::string_view trim(std::string_view text) {
   constexpr std::string_view blanks = " \t\r\n";
@@ -25,12 +22,7 @@ std::vector<std::string_view> split(std::string_view text, char separator) {
 }
 
 std::string join(const std::vector<std::string>& parts, std::string_view separator) {
-  std::string joined;
-  for (const std::string& part : parts) {
-    if (&part != parts.data()) joined += separator;
-    joined += part;
-  }
-  return joined;
+  return fmt::to_string(fmt::join(parts, separator));
 }
 
 std::string lower_case(std::string_view text) {
@@ -42,9 +34,7 @@ std::string lower_case(std::string_view text) {
 }
 
 std::string hex_text(std::uint64_t value) {
-  std::string text(16, '0');
-  for (auto digit = text.rbegin(); value != 0; ++digit, value /= 16) *digit = hex[value % 16];
-  return text;
+  return fmt::format("{:016x}", value);
 }
 
 std::string quote(std::string_view text) {
@@ -52,11 +42,7 @@ std::string quote(std::string_view text) {
   std::string shown = "'";
   for (const char letter : text.substr(0, longest)) {
     const auto code = static_cast<unsigned char>(letter);
-    if (code < 0x20 || code == 0x7f) {
-      shown += {'\\', 'x', hex[code / 16], hex[code % 16]};
-    } else {
-      shown += letter;
-    }
+    shown += code < 0x20 || code == 0x7f ? fmt::format("\\x{:02x}", code) : std::string{letter};
   }
   return shown + (text.size() > longest ? "...'" : "'");
 }

@@ -2,11 +2,14 @@
 
 #include <xferkit/error.hpp>
 
+#include <fmt/format.h>
+
 #include <algorithm>
 #include <array>
 #include <charconv>
 #include <cmath>
-#include <optional>
+#include <locale>
+#include <sstream>
 
 #include "util/text.hpp"
 
@@ -27,9 +30,8 @@ std::optional<std::size_t> unit_bytes(std::string_view typed) {
   return bytes;
 }
 
-template <class Number>
-std::optional<Number> read_all(std::string_view text) {
-  Number value{};
+std::optional<std::size_t> read_whole(std::string_view text) {
+  std::size_t value = 0;
   const char* end = text.data() + text.size();
   const auto [stop, failure] = std::from_chars(text.data(), end, value);
   if (failure != std::errc{} || stop != end) return std::nullopt;
@@ -43,6 +45,15 @@ std::string three_digits(double value) {
 
 }  // namespace
 
+std::optional<double> read_number(std::string_view text) {
+  std::istringstream stream{std::string(text)};
+  stream.imbue(std::locale::classic());
+  double value = 0;
+  if (stream.peek() == '+' || !(stream >> std::noskipws >> value) || !stream.eof())
+    return std::nullopt;
+  return value;
+}
+
 std::size_t parse_size(std::string_view text) {
   const auto refusal = [&](const std::string& why) {
     return error(errc::invalid_argument, quote(text) + " is not a size: " + why);
@@ -50,33 +61,34 @@ std::size_t parse_size(std::string_view text) {
   const std::string_view typed = trim(text);
   const std::string_view digits = typed.substr(0, typed.find_first_not_of("0123456789."));
   const auto unit = unit_bytes(trim(typed.substr(digits.size())));
-  const auto value = read_all<double>(digits);
+  const auto value = read_number(digits);
   if (!unit || !value) throw refusal("write a number and a unit, such as 4096, 256MiB or 1.5 GB");
 
   const double bytes = *value * static_cast<double>(*unit);
   if (bytes >= 0x1p63) throw refusal("it is too large");
-  if (const auto whole = read_all<std::size_t>(digits)) return *whole * *unit;
+  if (const auto whole = read_whole(digits)) return *whole * *unit;
   if (*unit == 1 && bytes != std::floor(bytes)) throw refusal("it is a fraction of a byte");
   return static_cast<std::size_t>(std::llround(bytes));
 }
 
 std::size_t parse_count(std::string_view text) {
-  if (const auto value = read_all<std::size_t>(trim(text))) return *value;
+  if (const auto value = read_whole(trim(text))) return *value;
   throw error(errc::invalid_argument, quote(text) + " is not a whole number");
 }
 
 std::string exact_size(std::size_t bytes) {
   std::size_t unit = 0;
   for (; bytes != 0 && bytes % 1024 == 0 && unit + 1 < binary_units.size(); ++unit) bytes /= 1024;
-  return std::to_string(bytes).append(binary_units[unit]);
+  return fmt::format("{}{}", bytes, binary_units[unit]);
 }
 
 std::string readable_size(std::size_t bytes) {
   auto value = static_cast<double>(bytes);
   std::size_t unit = 0;
   for (; value >= 1024 && unit + 1 < binary_units.size(); ++unit) value /= 1024;
-  std::string text = value == std::floor(value) ? fixed_point(value, 0) : three_digits(value);
-  return text.append(" ").append(binary_units[unit]);
+  const bool whole = value == std::floor(value);
+  return fmt::format("{} {}", whole ? fixed_point(value, 0) : three_digits(value),
+                     binary_units[unit]);
 }
 
 std::string readable_seconds(double seconds) {
@@ -86,10 +98,7 @@ std::string readable_seconds(double seconds) {
 }
 
 std::string fixed_point(double value, int decimals) {
-  std::array<char, 400> text{};  // The largest double has 309 digits.
-  const auto result = std::to_chars(text.data(), text.data() + text.size(), value,
-                                    std::chars_format::fixed, std::min(decimals, 17));
-  return {text.data(), result.ptr};
+  return fmt::format("{:.{}f}", value, std::min(decimals, 17));
 }
 
 }  // namespace xferkit::detail

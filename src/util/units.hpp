@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstddef>
+#include <optional>
 #include <string>
 #include <string_view>
 
@@ -11,6 +12,9 @@ inline constexpr std::size_t mib = std::size_t{1} << 20;
 inline constexpr std::size_t gib = std::size_t{1} << 30;
 
 // Nothing here depends on the locale.
+
+/// The finite decimal number that is all of `text`, such as `-1.5` or `2e3`, if it is one.
+[[nodiscard]] std::optional<double> read_number(std::string_view text);
 
 /// Reads a size as people type it. `k`, `m`, `g`, `t` and `KiB` to `TiB` are powers of 1024; `kB`
 /// to `TB` are powers of 1000. Case does not matter. Throws `errc::invalid_argument`.

@@ -1,7 +1,8 @@
 #include "bench/crossovers.hpp"
 
+#include <fmt/format.h>
+
 #include <algorithm>
-#include <iomanip>
 #include <limits>
 #include <map>
 #include <ostream>
@@ -86,14 +87,14 @@ std::vector<lead> find_leads(const std::vector<timing>& timings) {
 void print_leads(std::ostream& stream, const std::vector<lead>& leads) {
   if (leads.empty()) return;
   stream << "\nThe best method for one transfer, by size (for 2-D, by the width of a row).\n"
-         << "Methods within " << detail::fixed_point(100 * (tie_factor - 1), 0)
-         << "% of the fastest count as ties.\n";
+         << fmt::format("Methods within {:.0f}% of the fastest count as ties.\n",
+                        100 * (tie_factor - 1));
   std::string group;
   for (const lead& each : leads) {
     std::string sizes = detail::readable_size(each.first_size);
     if (each.last_size != each.first_size) sizes += " to " + detail::readable_size(each.last_size);
-    stream << "  " << std::left << std::setw(9) << (each.group == group ? "" : each.group)
-           << std::setw(22) << sizes << each.method << '\n';
+    stream << fmt::format("  {:9}{:22}{}\n", each.group == group ? "" : each.group, sizes,
+                          each.method);
     group = each.group;
   }
 }

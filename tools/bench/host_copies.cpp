@@ -1,5 +1,7 @@
 // Copies within host memory, which bound how fast pageable data can be staged.
 
+#include <fmt/format.h>
+
 #include <algorithm>
 #include <cstring>
 
@@ -49,7 +51,7 @@ void add_host_copies(const scope& given, std::vector<bench_case>& cases) {
     for (std::size_t doubled = 1; doubled < 2 * most; doubled *= 2) {
       const std::size_t threads = std::min(doubled, most);
       cases.push_back(
-          {"host_copy", method, detail::exact_size(bytes) + "/threads:" + std::to_string(threads),
+          {"host_copy", method, fmt::format("{}/threads:{}", detail::exact_size(bytes), threads),
            std::nullopt,
            [=](workbench& bench) { return measure_host_copy(bench, copy, bytes, threads); }});
     }

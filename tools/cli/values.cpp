@@ -1,7 +1,6 @@
 #include "cli/values.hpp"
 
 #include <charconv>
-#include <cmath>
 
 #include "util/units.hpp"
 
@@ -33,10 +32,7 @@ std::size_t parse_positive_count(std::string_view text) {
 }
 
 double parse_positive_number(std::string_view text) {
-  double value = 0;
-  const char* end = text.data() + text.size();
-  const auto [stop, failure] = std::from_chars(text.data(), end, value);
-  if (failure == std::errc{} && stop == end && std::isfinite(value) && value > 0) return value;
+  if (const double value = detail::read_number(text).value_or(0); value > 0) return value;
   throw error(errc::invalid_argument, detail::quote(text) + " is not a number above 0");
 }
 

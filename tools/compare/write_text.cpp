@@ -1,5 +1,7 @@
 // A comparison as text, Markdown and JUnit.
 
+#include <fmt/format.h>
+
 #include <map>
 #include <utility>
 
@@ -12,11 +14,10 @@
 namespace xferkit::compare {
 namespace {
 
-using detail::fixed_point;
 using render::table;
 
 std::string percent(double share) {
-  return fixed_point(100 * share, 1) + "%";
+  return fmt::format("{:.1f}%", 100 * share);
 }
 
 /// The old figure, the new one, the change and the noise.
@@ -65,8 +66,8 @@ std::vector<std::string> remarks_of(const comparison& found) {
   std::vector<std::string> remarks;
   for (const job_comparison& job : found.jobs) {
     if (job.reason.empty()) continue;
-    remarks.push_back(std::string(to_string(job.verdict)) + ": " +
-                      render::job_label(job.subject()) + ": " + job.reason);
+    remarks.push_back(fmt::format("{}: {}: {}", to_string(job.verdict),
+                                  render::job_label(job.subject()), job.reason));
   }
   remarks.insert(remarks.end(), found.notes.begin(), found.notes.end());
   return remarks;
@@ -79,7 +80,7 @@ std::string conclusion_of(const comparison& found) {
   std::vector<std::string> parts;
   parts.reserve(counts.size());
   for (const auto& [reached, count] : counts) {
-    parts.push_back(std::to_string(count) + " " + std::string(to_string(reached)));
+    parts.push_back(fmt::format("{} {}", count, to_string(reached)));
   }
   return (found.passed() ? "Passed: " : "Failed: ") + detail::join(parts, ", ") +
          ", at a threshold of " + percent(found.rules.threshold) + ".";
@@ -97,8 +98,8 @@ std::string junit_case(const job_comparison& job, const rules& chosen) {
 
   std::string content = "<system-out>" + message + "</system-out>";
   if (job.fails) {
-    content = "<failure type=\"" + std::string(to_string(job.verdict)) + "\" message=\"" + message +
-              "\">" + message + "</failure>";
+    content = fmt::format(R"(<failure type="{0}" message="{1}">{1}</failure>)",
+                          to_string(job.verdict), message);
   } else if (!job.times || job.verdict == verdict::unclear) {
     content = "<skipped message=\"" + message + "\"/>";
   }
@@ -113,13 +114,7 @@ std::string as_text(const comparison& found) {
   std::string out = jobs_table(found).text() + '\n';
   for (const table& rows : difference_tables(found)) out += rows.text() + '\n';
   const std::vector<std::string> remarks = remarks_of(found);
-  for (const std::string& remark : remarks) {
-    const std::string shown = detail::printable(remark);
-    const char* lead = "- ";
-    for (const std::string_view line : detail::wrap(shown, columns)) {
-      out.append(std::exchange(lead, "  ")).append(line).append("\n");
-    }
-  }
+  for (const std::string& remark : remarks) out += detail::hanging("- ", remark, columns);
   return out + (remarks.empty() ? "" : "\n") + conclusion_of(found) + '\n';
 }
 
@@ -150,14 +145,13 @@ std::string as_junit(const comparison& found) {
     cases += "    <testcase classname=\"xferkit\" name=\"comparable files\"><error message=\"" +
              render::xml_text(found.obstacle) + "\"/></testcase>\n";
   }
-  const auto attribute = [](const std::string& name, std::size_t count) {
-    return " " + name + "=\"" + std::to_string(count) + "\"";
-  };
-  return "<?xml version=\"1.0\" encoding=\"UTF-8\"?>\n<testsuites>\n"
-         "  <testsuite name=\"xferkit compare\"" +
-         attribute("tests", found.jobs.size() + errors) + attribute("failures", failures) +
-         attribute("errors", errors) + attribute("skipped", skipped) + ">\n" + cases +
-         "  </testsuite>\n</testsuites>\n";
+  return fmt::format(R"(<?xml version="1.0" encoding="UTF-8"?>
+<testsuites>
+  <testsuite name="xferkit compare" tests="{}" failures="{}" errors="{}" skipped="{}">
+{}  </testsuite>
+</testsuites>
+)",
+                     found.jobs.size() + errors, failures, errors, skipped, cases);
 }
 
 }  // namespace xferkit::compare

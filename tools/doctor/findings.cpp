@@ -1,5 +1,7 @@
 #include "doctor/findings.hpp"
 
+#include <fmt/format.h>
+
 #include <algorithm>
 #include <array>
 #include <cmath>
@@ -10,7 +12,6 @@
 namespace xferkit::doctor {
 namespace {
 
-using detail::fixed_point;
 using std::to_string;
 using verdict = std::optional<finding>;
 
@@ -78,10 +79,10 @@ verdict low_bandwidth(const machine_facts& facts) {
   if (iommu != facts.environment.end() && iommu->second == "on")
     remedy += " The IOMMU translates every transfer here: try booting with iommu=pt.";
   return finding{"low_bandwidth", severity::problem, "Transfers are far slower than the link",
-                 "Pinned memory moves at " + readable_rate(*facts.upload_rate) + " up and " +
-                     readable_rate(*facts.download_rate) + " down. The slower is " +
-                     fixed_point(100 * share, 0) + "% of the " + readable_rate(*signalled) +
-                     " that " + loaded_link(facts) + " signals.",
+                 fmt::format("Pinned memory moves at {} up and {} down. The slower is {:.0f}% of "
+                             "the {} that {} signals.",
+                             readable_rate(*facts.upload_rate), readable_rate(*facts.download_rate),
+                             100 * share, readable_rate(*signalled), loaded_link(facts)),
                  remedy};
 }
 
@@ -89,9 +90,9 @@ verdict numa_placement(const machine_facts& facts) {
   if (!facts.gpu_node || !facts.near_cpus || facts.near_cpus >= facts.allowed_cpus)
     return std::nullopt;
   const std::string node = to_string(*facts.gpu_node);
-  const std::string evidence = "The GPU is on node " + node + ", and so are " +
-                               to_string(*facts.near_cpus) + " of the " +
-                               to_string(*facts.allowed_cpus) + " CPUs that this process may use.";
+  const std::string evidence =
+      fmt::format("The GPU is on node {}, and so are {} of the {} CPUs that this process may use.",
+                  node, *facts.near_cpus, *facts.allowed_cpus);
   const std::string remedy = "Start the program with numactl --cpunodebind=" + node +
                              " --preferred=" + node +
                              ", or ask the batch system for CPUs next to the GPU.";
@@ -112,7 +113,7 @@ verdict throttling(const machine_facts& facts) {
     if (static_cast<double>(samples.value_or(0)) <=
         least_share_throttled * static_cast<double>(readings))
       return;
-    causes.push_back(cause + (" in " + to_string(*samples)));
+    causes.push_back(fmt::format("{} in {}", cause, *samples));
     remedies.emplace_back(remedy);
   };
   consider(facts.thermal_samples, "heat", "Check the fans, the airflow and the inlet temperature.");
@@ -122,8 +123,8 @@ verdict throttling(const machine_facts& facts) {
            "See what else loads the card, and whether its power limit can be raised.");
   if (causes.empty()) return std::nullopt;
   return finding{"throttling", severity::problem, "The GPU is throttled, even by transfers alone",
-                 "Of " + to_string(readings) + " readings, the clocks were held down by " +
-                     detail::join(causes, " and by ") + ".",
+                 fmt::format("Of {} readings, the clocks were held down by {}.", readings,
+                             detail::join(causes, " and by ")),
                  detail::join(remedies, " ")};
 }
 
@@ -133,8 +134,8 @@ verdict low_clock(const machine_facts& facts) {
       least_share_of_top_clock * static_cast<double>(*facts.max_sm_megahertz))
     return std::nullopt;
   return finding{"low_clock", severity::note, "The GPU's clock stays low",
-                 "During transfers it reached " + to_string(*facts.sm_megahertz) + " of " +
-                     to_string(*facts.max_sm_megahertz) + " MHz.",
+                 fmt::format("During transfers it reached {} of {} MHz.", *facts.sm_megahertz,
+                             *facts.max_sm_megahertz),
                  "Run nvidia-smi -q -d CLOCK while a kernel runs. If the clock is still low, an "
                  "administrator may have locked it."};
 }
@@ -142,8 +143,8 @@ verdict low_clock(const machine_facts& facts) {
 verdict lowered_power_limit(const machine_facts& facts) {
   if (!facts.limit_watts || facts.limit_watts >= facts.default_limit_watts) return std::nullopt;
   return finding{"lowered_power_limit", severity::note, "The power limit is below the default",
-                 "It is " + fixed_point(*facts.limit_watts, 0) + " W; the card's default is " +
-                     fixed_point(*facts.default_limit_watts, 0) + " W.",
+                 fmt::format("It is {:.0f} W; the card's default is {:.0f} W.", *facts.limit_watts,
+                             *facts.default_limit_watts),
                  "Expect heavy kernels to be slower than on other cards of this model. An "
                  "administrator can change it with nvidia-smi -pl."};
 }
@@ -152,9 +153,8 @@ verdict other_processes(const machine_facts& facts) {
   const std::size_t others = facts.other_processes.value_or(0);
   if (others == 0) return std::nullopt;
   return finding{"other_processes", severity::problem, "The GPU is shared",
-                 to_string(others) +
-                     (others == 1 ? " other process has" : " other processes have") +
-                     " a CUDA context on it.",
+                 fmt::format("{} other {} a CUDA context on it.", others,
+                             others == 1 ? "process has" : "processes have"),
                  "nvidia-smi lists them. Wait for them, or choose another GPU with "
                  "CUDA_VISIBLE_DEVICES, before you trust any timing."};
 }
@@ -167,14 +167,15 @@ verdict too_few_cores(const machine_facts& facts) {
   if (*facts.all_threads_copy_rate >= least_share_for_copying * *facts.upload_rate ||
       static_cast<double>(*facts.threads) >= needed)
     return std::nullopt;
-  return finding{"too_few_cores", severity::problem,
-                 "There are too few cores to feed the link from pageable memory",
-                 "With " + to_string(*facts.threads) + " usable, the host copies " +
-                     readable_rate(*facts.all_threads_copy_rate) + "; the link takes " +
-                     readable_rate(*facts.upload_rate) + ".",
-                 "Give the process at least " + fixed_point(needed, 0) +
-                     " cores (see its affinity mask and its container's CPU quota), or keep the "
-                     "data in pinned memory, which needs no copying."};
+  return finding{
+      "too_few_cores", severity::problem,
+      "There are too few cores to feed the link from pageable memory",
+      fmt::format("With {} usable, the host copies {}; the link takes {}.", *facts.threads,
+                  readable_rate(*facts.all_threads_copy_rate), readable_rate(*facts.upload_rate)),
+      fmt::format(
+          "Give the process at least {:.0f} cores (see its affinity mask and its container's CPU "
+          "quota), or keep the data in pinned memory, which needs no copying.",
+          needed)};
 }
 
 verdict no_concurrent_managed(const machine_facts& facts) {
@@ -217,11 +218,11 @@ std::vector<finding> diagnose(const machine_facts& facts) {
 }
 
 std::string readable_rate(double bytes_per_second) {
-  return fixed_point(bytes_per_second / 1e9, 1) + " GB/s";
+  return fmt::format("{:.1f} GB/s", bytes_per_second / 1e9);
 }
 
 std::string link_name(std::size_t generation, std::size_t width) {
-  return "PCIe " + to_string(generation) + " x" + to_string(width);
+  return fmt::format("PCIe {} x{}", generation, width);
 }
 
 }  // namespace xferkit::doctor

@@ -1,3 +1,4 @@
+#include <fmt/format.h>
 #include <nlohmann/json.hpp>
 
 #include "doctor/facts.hpp"
@@ -96,7 +97,7 @@ std::string to_json_text(const machine_facts& facts) {
 machine_facts facts_from_json_text(const std::string& text, const std::string& name) {
   const json_value document = json_value::parse(text, name);
   if (const json_value format = document.at("format"); format.count() != doctor_format)
-    format.refuse("is not " + std::to_string(doctor_format));
+    format.refuse(fmt::format("is not {}", doctor_format));
 
   machine_facts facts;
   for (const auto& [key, value] : document.at("environment").members())

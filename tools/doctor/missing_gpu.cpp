@@ -2,6 +2,8 @@
 #include "platform/fingerprint.hpp"
 #include "util/text.hpp"
 
+#include <fmt/format.h>
+
 namespace xferkit::doctor {
 
 finding explain_missing_gpu(const machine_facts& facts) {
@@ -42,7 +44,7 @@ finding explain_missing_gpu(const machine_facts& facts) {
         "old_driver", "The driver is too old for this build",
         "It supports CUDA " + detail::cuda_version_text(driver) + ", and xferkit was built with " +
             detail::cuda_version_text(runtime) + ".",
-        "Update the driver, or build with a CUDA " + std::to_string(driver / 1000) + " toolkit.");
+        fmt::format("Update the driver, or build with a CUDA {} toolkit.", driver / 1000));
   }
   if (!facts.device_files.value_or(true)) {
     return missing("no_device_files", "This process may not open the GPU",

@@ -1,5 +1,7 @@
 #include "doctor/print.hpp"
 
+#include <fmt/format.h>
+
 #include <algorithm>
 #include <ostream>
 
@@ -19,11 +21,7 @@ void print_row(std::ostream& stream, std::size_t indent, std::string label,
                const std::string& text) {
   label = "  " + detail::printable(label) + ' ';
   label.resize(std::max(indent, label.size()), ' ');
-  const std::string safe = detail::printable(text);
-  for (const std::string_view line : detail::wrap(safe, page_width - indent)) {
-    stream << label << line << '\n';
-    label.assign(indent, ' ');
-  }
+  stream << detail::hanging(label, text, page_width - indent);
 }
 
 void print_environment(std::ostream& stream, const machine_facts& facts) {
@@ -84,9 +82,8 @@ void print(std::ostream& stream, const program_check& check) {
   if (verdict.fit != code_fit::none) {
     print_row(stream, finding_indent, "holds", detail::join(check.images, ", "));
     print_row(stream, finding_indent, "modules",
-              std::to_string(verdict.native_modules) + " native, " +
-                  std::to_string(verdict.jit_modules) + " through JIT, " +
-                  std::to_string(verdict.incompatible_modules) + " for other GPUs");
+              fmt::format("{} native, {} through JIT, {} for other GPUs", verdict.native_modules,
+                          verdict.jit_modules, verdict.incompatible_modules));
   }
   print_row(stream, finding_indent, "verdict", check.summary);
   if (!check.remedy.empty()) print_row(stream, finding_indent, "remedy", check.remedy);

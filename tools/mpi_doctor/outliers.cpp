@@ -1,3 +1,5 @@
+#include <fmt/format.h>
+
 #include <algorithm>
 #include <map>
 
@@ -46,8 +48,8 @@ void find_odd(const allocation& gpus, const members& peers, const char* key,
     }
     if (rival.second < counts[*version]) continue;
     found.push_back({i, key,
-                     *version + ", where " + std::to_string(rival.second) + " of " +
-                         std::to_string(peers.size()) + " have " + rival.first});
+                     fmt::format("{}, where {} of {} have {}", *version, rival.second, peers.size(),
+                                 rival.first)});
   }
 }
 

@@ -2,6 +2,8 @@
 
 #include <xferkit/error.hpp>
 
+#include <fmt/format.h>
+
 #include <algorithm>
 
 #include "power/gpu_choice.hpp"
@@ -71,8 +73,8 @@ void energy_meter::finish(const injection& counts, run_summary& summary) const {
   if (summary.gpus.empty()) summary.gpus.push_back(usage_of(gpus_.front(), 0, summary));
 
   if (const std::uint64_t all = summary.launches.value_or(0); all > metered) {
-    summary.notes.push_back(std::to_string(all - metered) +
-                            " launches went to other GPUs, whose energy is not included");
+    summary.notes.push_back(
+        fmt::format("{} launches went to other GPUs, whose energy is not included", all - metered));
   }
   if (summary.joules() && summary.seconds < least_precise_seconds) {
     summary.notes.emplace_back(

@@ -1,5 +1,6 @@
 #include "power/injection.hpp"
 
+#include <fmt/format.h>
 #include <sys/mman.h>
 #include <unistd.h>
 
@@ -91,7 +92,7 @@ std::vector<std::string> injection::environment() const {
     entries.push_back(name + '=' + value);
   };
   assign(injection_variable, library_);
-  assign(counters_variable, "/proc/" + std::to_string(::getpid()) + "/fd/" + std::to_string(file_));
+  assign(counters_variable, fmt::format("/proc/{}/fd/{}", ::getpid(), file_));
   return entries;
 }
 

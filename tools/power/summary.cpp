@@ -1,5 +1,7 @@
 #include "power/summary.hpp"
 
+#include <fmt/format.h>
+
 #include <algorithm>
 #include <cmath>
 #include <ostream>
@@ -20,7 +22,7 @@ constexpr std::array<std::string_view, copy_kind_count> copy_labels{
     "pageable upload", "pageable download", "pinned upload", "pinned download"};
 
 std::string percent_text(double share) {
-  return fixed_point(100 * share, 1) + "%";
+  return fmt::format("{:.1f}%", 100 * share);
 }
 
 std::string signed_percent(double ratio) {
@@ -35,19 +37,14 @@ std::string figure_text(std::optional<double> value, const std::string& unit) {
 }
 
 void print_row(std::ostream& stream, std::string_view label, const std::string& text) {
-  constexpr std::size_t label_width = 21;
-  const std::string safe = detail::printable(text);
-  for (const std::string_view line : detail::wrap(safe, 76)) {
-    stream << "  " << label << std::string(label_width - label.size(), ' ') << line << '\n';
-    label = {};
-  }
+  stream << detail::hanging(fmt::format("  {:21}", label), text, 76);
 }
 
 std::string copy_text(const copy_total& total) {
   if (total.count == 0) return "none";
-  std::string text = detail::readable_size(total.bytes) + " in " + std::to_string(total.count) +
-                     (total.count == 1 ? " copy, " : " copies, ") +
-                     detail::readable_seconds(total.seconds);
+  std::string text =
+      fmt::format("{} in {} {}, {}", detail::readable_size(total.bytes), total.count,
+                  total.count == 1 ? "copy" : "copies", detail::readable_seconds(total.seconds));
   if (total.seconds > 0) {
     text += ", " + figure_text(static_cast<double>(total.bytes) / total.seconds / 1e9, " GB/s");
   }
@@ -55,12 +52,12 @@ std::string copy_text(const copy_total& total) {
 }
 
 std::string decision_text(const detail::cap_decision& search) {
-  const std::string when = "at " + fixed_point(search.seconds, 1) + " s: ";
+  const std::string when = fmt::format("at {:.1f} s: ", search.seconds);
   if (search.chosen.cap_watts == search.reference.cap_watts) return when + "no cap did better";
   const double time = search.reference.point.rate / search.chosen.point.rate;
   const double energy = time * search.chosen.point.watts / search.reference.point.watts;
-  return when + fixed_point(search.chosen.cap_watts, 0) + " W; energy " + signed_percent(energy) +
-         " and time " + signed_percent(time) + " a launch, in the trials";
+  return fmt::format("{}{:.0f} W; energy {} and time {} a launch, in the trials", when,
+                     search.chosen.cap_watts, signed_percent(energy), signed_percent(time));
 }
 
 void print_capping(std::ostream& stream, const capping_summary& capping) {
@@ -68,10 +65,10 @@ void print_capping(std::ostream& stream, const capping_summary& capping) {
     print_row(stream, "power cap", "not applied");
     return;
   }
-  print_row(stream, "power cap",
-            std::string(to_string(capping.options.search)) + " search for " +
-                std::string(to_string(capping.options.objective)) + ", from a limit of " +
-                fixed_point(capping.original_watts, 0) + " W");
+  print_row(
+      stream, "power cap",
+      fmt::format("{} search for {}, from a limit of {:.0f} W", to_string(capping.options.search),
+                  to_string(capping.options.objective), capping.original_watts));
   for (const detail::cap_decision& search : capping.searches) {
     print_row(stream, "", decision_text(search));
   }
@@ -130,14 +127,14 @@ std::string run_summary::verdict() const {
 std::ostream& operator<<(std::ostream& stream, const run_summary& summary) {
   stream << "xferkit power: " << detail::printable(summary.program.front())
          << (summary.outcome.signal != 0
-                 ? " was ended by signal " + std::to_string(summary.outcome.signal)
-                 : " exited with status " + std::to_string(summary.outcome.status))
+                 ? fmt::format(" was ended by signal {}", summary.outcome.signal)
+                 : fmt::format(" exited with status {}", summary.outcome.status))
          << " after " << detail::readable_seconds(summary.seconds) << '\n';
   for (const gpu_usage& gpu : summary.gpus) {
     print_row(stream, "GPU", gpu.name + ", " + gpu.uuid);
     if (summary.gpus.size() == 1) continue;
     print_row(stream, "",
-              figure_text(gpu.joules, " J") + ", " + std::to_string(gpu.launches) + " launches");
+              fmt::format("{}, {} launches", figure_text(gpu.joules, " J"), gpu.launches));
   }
   print_row(stream, "energy", figure_text(summary.joules(), " J"));
   print_row(stream, "mean power", figure_text(summary.mean_watts(), " W"));

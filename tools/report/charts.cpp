@@ -1,5 +1,7 @@
 #include "report/charts.hpp"
 
+#include <fmt/format.h>
+
 #include <algorithm>
 #include <array>
 #include <cmath>
@@ -12,19 +14,17 @@
 namespace xferkit::render {
 namespace {
 
-using detail::fixed_point;
 using detail::readable_seconds;
 
 /// A policy keeps its colour from chart to chart. The user's own share the last.
 std::string colour_of(const std::string& policy) {
   constexpr std::array<std::string_view, 7> built_in{"pipelined", "zero_copy", "pinned",  "mixed",
                                                      "managed",   "hybrid",    "pageable"};
-  return "c" +
-         std::to_string(std::find(built_in.begin(), built_in.end(), policy) - built_in.begin());
+  return fmt::format("c{}", std::find(built_in.begin(), built_in.end(), policy) - built_in.begin());
 }
 
 std::string percent_of(double part, double whole) {
-  return fixed_point(100 * std::clamp(part / whole, 0.0, 1.0), 3) + "%";
+  return fmt::format("{:.3f}%", 100 * std::clamp(part / whole, 0.0, 1.0));
 }
 
 std::string span_style(double begin, double end, double whole) {
@@ -66,7 +66,7 @@ struct log_axis {
 };
 
 std::string attribute(const char* name, double pixels) {
-  return std::string(" ") + name + "='" + fixed_point(pixels, 1) + "'";
+  return fmt::format(" {}='{:.1f}'", name, pixels);
 }
 
 class size_plot {
@@ -151,7 +151,7 @@ class size_plot {
   [[nodiscard]] std::string line(const points& times, const std::string& style) const {
     std::string out = "<polyline class='" + style + "' points='";
     for (const auto& [bytes, seconds] : times) {
-      out += fixed_point(x_.pixel(bytes), 1) + "," + fixed_point(y_.pixel(seconds), 1) + " ";
+      out += fmt::format("{:.1f},{:.1f} ", x_.pixel(bytes), y_.pixel(seconds));
     }
     return out + "'/>";
   }
@@ -210,12 +210,13 @@ std::string timeline_chart(const report& value) {
       if (work.on != lane) continue;
       const double seconds = std::max(0.0, work.end_seconds - work.begin_seconds);
       busy += seconds;
-      out += std::string(work.chunk % 2 == 0 ? "<i" : "<i class='odd'") + " style='" +
-             span_style(work.begin_seconds, work.end_seconds, length) + "' title='chunk " +
-             std::to_string(work.chunk) + ": " + readable_seconds(seconds) + "'></i>";
+      out += fmt::format("<i{} style='{}' title='chunk {}: {}'></i>",
+                         work.chunk % 2 == 0 ? "" : " class='odd'",
+                         span_style(work.begin_seconds, work.end_seconds, length), work.chunk,
+                         readable_seconds(seconds));
     }
-    out += "</div><div class='figure quiet'>" + fixed_point(100 * std::min(1.0, busy / length), 0) +
-           "% busy</div>\n";
+    out += fmt::format("</div><div class='figure quiet'>{:.0f}% busy</div>\n",
+                       100 * std::min(1.0, busy / length));
   }
   return out + "<div></div><div class='axis'><span>0</span><span>" + readable_seconds(length / 2) +
          "</span><span>" + readable_seconds(length) + "</span></div>\n</div>\n";

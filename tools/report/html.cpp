@@ -1,3 +1,5 @@
+#include <fmt/format.h>
+
 #include <set>
 
 #include "report/charts.hpp"
@@ -22,7 +24,7 @@ std::string under_heading(const std::string& heading, const std::string& content
 }
 
 std::string anchor_of(std::size_t index) {
-  return "job-" + std::to_string(index + 1);
+  return fmt::format("job-{}", index + 1);
 }
 
 std::string page_header(const std::vector<const report*>& reports) {
@@ -74,7 +76,7 @@ std::string job_details(const report& value) {
                                  detail::readable_size(value.bytes_out) + " out"};
   if (!value.memory.empty()) parts.push_back(value.memory + " memory");
   parts.emplace_back(value.cold_cache ? "cold caches" : "warm caches");
-  parts.push_back("ranked by " + std::string(to_string(value.objective)));
+  parts.push_back(fmt::format("ranked by {}", to_string(value.objective)));
   const std::string device = value.backend == "host" ? "host device" : value.device;
   if (!device.empty()) parts.push_back(device);
   return detail::join(parts, " · ");

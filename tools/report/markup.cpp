@@ -1,5 +1,7 @@
 #include "report/markup.hpp"
 
+#include <fmt/format.h>
+
 #include <algorithm>
 
 #include "util/printable.hpp"
@@ -23,11 +25,6 @@ bool is_markdown_syntax(std::string_view text, std::size_t at) {
     case '.': return before == 'w' || before == 'W';
     default: return std::string_view("\\`*[]#|~$!@{}").find(text[at]) != std::string_view::npos;
   }
-}
-
-std::size_t characters_in(std::string_view utf8) {
-  const auto starts_one = [](unsigned char byte) { return (byte & 0xc0U) != 0x80U; };
-  return static_cast<std::size_t>(std::count_if(utf8.begin(), utf8.end(), starts_one));
 }
 
 }  // namespace
@@ -69,28 +66,15 @@ std::string markdown_text(std::string_view text) {
 }
 
 std::string table::text() const {
-  // A longer cell pushes the rest of its own row aside, not every row's.
-  constexpr std::size_t widest = 60;
-  std::vector<std::vector<std::string>> lines(1);
-  for (const column& each : columns_) lines.front().push_back(each.title);
-  lines.insert(lines.end(), rows_.begin(), rows_.end());
-  std::vector<std::size_t> widths(columns_.size());
-  for (auto& cells : lines) {
-    for (std::size_t i = 0; i < cells.size(); ++i) {
-      cells[i] = detail::printable(cells[i]);
-      widths[i] = std::max(widths[i], std::min(widest, characters_in(cells[i])));
-    }
+  constexpr std::ptrdiff_t widest = 60;
+  std::vector<std::vector<std::string>> cells(1);
+  std::vector<align> sides;
+  for (const column& each : columns_) {
+    cells.front().push_back(each.title);
+    sides.push_back(each.side);
   }
-  std::string out;
-  for (const auto& cells : lines) {
-    std::string line;
-    for (std::size_t i = 0; i < cells.size(); ++i) {
-      const std::string gap(widths[i] - std::min(widths[i], characters_in(cells[i])), ' ');
-      line += (columns_[i].side == align::left ? cells[i] + gap : gap + cells[i]) + "  ";
-    }
-    out += line.substr(0, line.find_last_not_of(' ') + 1) + '\n';
-  }
-  return out;
+  cells.insert(cells.end(), rows_.begin(), rows_.end());
+  return detail::join(detail::column_lines(std::move(cells), sides, widest), "\n") + '\n';
 }
 
 std::string table::markdown() const {
@@ -112,7 +96,7 @@ std::string table::markdown() const {
 std::string table::html() const {
   const auto cell = [this](const std::string& tag, std::size_t index, const std::string& content) {
     const char* style = columns_[index].side == align::left ? "" : " class='figure'";
-    return "<" + tag + style + ">" + xml_text(content) + "</" + tag + ">";
+    return fmt::format("<{0}{1}>{2}</{0}>", tag, style, xml_text(content));
   };
   std::string out = "<div class='scroll'><table><thead><tr>";
   for (std::size_t i = 0; i < columns_.size(); ++i) out += cell("th", i, columns_[i].title);
@@ -139,7 +123,7 @@ std::string job_setting(const report& value) {
   if (!value.memory.empty()) parts.push_back(value.memory);
   if (value.cold_cache) parts.emplace_back("cold caches");
   if (value.objective != objective::time) {
-    parts.push_back("by " + std::string(to_string(value.objective)));
+    parts.push_back(fmt::format("by {}", to_string(value.objective)));
   }
   if (value.backend == "host") parts.emplace_back("host device");
   return detail::join(parts, ", ");
@@ -150,7 +134,7 @@ std::string job_label(const report& value) {
 }
 
 std::string count_of(std::size_t count, const std::string& noun) {
-  return std::to_string(count) + " " + noun + (count == 1 ? "" : "s");
+  return fmt::format("{} {}{}", count, noun, count == 1 ? "" : "s");
 }
 
 }  // namespace xferkit::render

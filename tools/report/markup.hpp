@@ -6,6 +6,8 @@
 #include <string_view>
 #include <vector>
 
+#include "util/columns.hpp"
+
 namespace xferkit::render {
 
 // These take any bytes. Control characters and bytes that are not UTF-8 come out as `\xNN`.
@@ -18,7 +20,7 @@ namespace xferkit::render {
 /// Rows of plain text, escaped when they are written.
 class table {
  public:
-  enum class align { left, right };
+  using align = detail::align;
   struct column {
     std::string title;
     align side = align::left;

@@ -1,5 +1,7 @@
 #include "report/summary.hpp"
 
+#include <fmt/format.h>
+
 #include <algorithm>
 #include <cmath>
 #include <map>
@@ -33,7 +35,7 @@ std::string speed_up(const report& value) {
 
 std::string share_of_floor(const report& value) {
   const double share = value.floor_seconds / winning_seconds(value);
-  return std::isnormal(share) ? fixed_point(100 * share, 0) + "%" : "";
+  return std::isnormal(share) ? fmt::format("{:.0f}%", 100 * share) : "";
 }
 
 std::string runs_to_pay_back(const report& value) {
@@ -163,8 +165,8 @@ std::vector<std::pair<std::string, std::string>> findings_of(const report& value
 
 std::string spread_text(const candidate& entry) {
   if (entry.samples_seconds.size() < 2 || entry.median_seconds <= 0) return "";
-  return "±" + fixed_point(100 * detail::spread(entry.samples_seconds) / entry.median_seconds, 1) +
-         "%";
+  return fmt::format("±{:.1f}%",
+                     100 * detail::spread(entry.samples_seconds) / entry.median_seconds);
 }
 
 table overview_table(const std::vector<const report*>& reports) {
@@ -195,7 +197,7 @@ table candidates_table(const report& value) {
     const std::size_t samples = entry.samples_seconds.size();
     std::vector<std::string> cells{entry.plan.text(), known_seconds(entry.median_seconds),
                                    spread_text(entry), samples == 0 ? "" : std::to_string(samples)};
-    if (energy) cells.push_back(entry.joules ? fixed_point(*entry.joules * 1e3, 2) + " mJ" : "");
+    if (energy) cells.push_back(entry.joules ? fmt::format("{:.2f} mJ", *entry.joules * 1e3) : "");
     cells.push_back(std::string(to_string(entry.status)) + (entry.reason.empty() ? "" : ": ") +
                     entry.reason);
     rows.add(std::move(cells));

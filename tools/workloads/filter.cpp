@@ -1,5 +1,7 @@
 #include <xferkit/detail/run_cub.hpp>
 
+#include <fmt/format.h>
+
 #include "workloads/catalogue.hpp"
 #include "workloads/kernels.hpp"
 #include "workloads/random.hpp"
@@ -54,8 +56,7 @@ class filter_workload final : public workload {
 
   [[nodiscard]] std::optional<std::string> check() const override {
     if (count_[0] != expected_.size()) {
-      return "the count is " + std::to_string(count_[0]) + ", expected " +
-             std::to_string(expected_.size());
+      return fmt::format("the count is {}, expected {}", count_[0], expected_.size());
     }
     return compare(array<std::uint32_t>(kept_.data(), expected_.size()),
                    [this](std::size_t i) { return expected_[i]; });

@@ -1,5 +1,7 @@
 #include "workloads/sort.hpp"
 
+#include <fmt/format.h>
+
 #include <array>
 #include <utility>
 
@@ -52,7 +54,7 @@ class sort_workload final : public workload {
     const std::uint64_t descents = add_up(
         sorted_.size() - 1, [y = sorted_](std::size_t i) { return y[i] > y[i + 1] ? 1U : 0U; });
     if (descents != 0) {
-      return "keys above the next one: " + std::to_string(descents) + ", expected none";
+      return fmt::format("keys above the next one: {}, expected none", descents);
     }
     if (fingerprint(sorted_) != fingerprint_)
       return "the keys are in order, but not those expected";

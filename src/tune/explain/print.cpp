@@ -1,12 +1,16 @@
 #include <xferkit/report.hpp>
 
+#include <fmt/format.h>
+
 #include <algorithm>
 #include <cmath>
 #include <ostream>
 #include <set>
+#include <sstream>
 #include <utility>
 
 #include "tune/explain/format.hpp"
+#include "util/columns.hpp"
 #include "util/printable.hpp"
 #include "util/statistics.hpp"
 #include "util/text.hpp"
@@ -20,13 +24,8 @@ using detail::readable_seconds;
 
 constexpr std::size_t page_columns = 100;
 
-std::string pad_right(std::string text, std::size_t width) {
-  if (text.size() < width) text.resize(width, ' ');
-  return text;
-}
-
-std::string counted(const std::string& count, const std::string& noun) {
-  return count + " " + noun + (count == "1" ? "" : "s");
+std::string counted(const std::string& count, std::string_view noun) {
+  return fmt::format("{} {}{}", count, noun, count == "1" ? "" : "s");
 }
 
 /// The report's text, in sections with an empty line between them.
@@ -40,17 +39,13 @@ class page {
   }
 
   /// Any text, escaped and wrapped, hanging from `lead`.
-  void paragraph(std::string lead, std::string_view content) {
-    const std::string shown = detail::printable(content);
-    for (const std::string_view part : detail::wrap(shown, page_columns - lead.size())) {
-      line(lead + std::string(part));
-      lead.assign(lead.size(), ' ');
-    }
+  void paragraph(const std::string& lead, std::string_view content) {
+    std::istringstream lines(detail::hanging(lead, content, page_columns - lead.size()));
+    for (std::string part; std::getline(lines, part);) line(part);
   }
 
   void labelled(std::string_view label, std::string_view content) {
-    constexpr std::size_t label_columns = 14;
-    if (!content.empty()) paragraph(pad_right("  " + std::string(label), label_columns), content);
+    if (!content.empty()) paragraph(fmt::format("  {:12}", label), content);
   }
 
   [[nodiscard]] const std::string& text() const { return text_; }
@@ -78,7 +73,7 @@ void print_heading(page& out, const report& value) {
   }
   setting.emplace_back(value.cold_cache ? "cold caches" : "warm caches");
   if (value.objective != objective::time) {
-    setting.push_back("ranked by " + std::string(to_string(value.objective)));
+    setting.push_back(fmt::format("ranked by {}", to_string(value.objective)));
   }
   out.paragraph("", detail::join(setting, "; "));
 }
@@ -109,7 +104,7 @@ struct figure_column {
 };
 
 std::string readable_joules(double joules) {
-  return joules < 1 ? fixed_point(joules * 1e3, 2) + " mJ" : fixed_point(joules, 2) + " J";
+  return joules < 1 ? fmt::format("{:.2f} mJ", joules * 1e3) : fmt::format("{:.2f} J", joules);
 }
 
 /// The figures as right-aligned text: the titles, then a line for each row.
@@ -126,23 +121,19 @@ std::vector<std::string> figure_lines(const report& value,
     const double gigabytes = bytes / seconds / 1e9;
     time.add(timed, readable_seconds(seconds));
     spread.add(timed && row->samples_seconds.size() > 1,
-               fixed_point(100 * detail::spread(row->samples_seconds) / seconds, 1) + "%");
+               fmt::format("{:.1f}%", 100 * detail::spread(row->samples_seconds) / seconds));
     rate.add(timed && bytes > 0, fixed_point(gigabytes, gigabytes < 1 ? 3 : 1));
     energy.add(row->joules.value_or(0) > 0, readable_joules(row->joules.value_or(0)));
   }
 
-  std::vector<std::string> lines(rows.size() + 1);
+  // The empty first column sets the figures off from the plans.
+  std::vector<std::vector<std::string>> table(rows.size() + 1, {""});
   for (const figure_column* column : {&time, &spread, &rate, &energy}) {
-    std::size_t width = 0;
-    for (const std::string& cell : column->cells) width = std::max(width, cell.size());
-    if (width == 0) continue;
-    width = std::max(width, column->title.size()) + 2;
-    for (std::size_t i = 0; i < lines.size(); ++i) {
-      const std::string& cell = i == 0 ? column->title : column->cells[i - 1];
-      lines[i].append(width - cell.size(), ' ').append(cell);
-    }
+    if (column->cells == std::vector<std::string>(rows.size())) continue;
+    table.front().push_back(column->title);
+    for (std::size_t i = 0; i < rows.size(); ++i) table[i + 1].push_back(column->cells[i]);
   }
-  return lines;
+  return detail::column_lines(table, std::vector(table.front().size(), detail::align::right));
 }
 
 void print_ranking(page& out, const report& value, const std::vector<const candidate*>& rows) {
@@ -151,7 +142,7 @@ void print_ranking(page& out, const report& value, const std::vector<const candi
   std::vector<std::string> names{"   plan"};
   for (const candidate* row : rows) {
     const std::string note = row->status == status::unverified ? " (unverified)" : "";
-    names.push_back(pad_right(std::to_string(names.size()), 3) + row->plan.text() + note);
+    names.push_back(fmt::format("{:<3}{}{}", names.size(), row->plan.text(), note));
   }
   std::size_t width = 0;
   for (const std::string& name : names) width = std::max(width, name.size());
@@ -162,7 +153,7 @@ void print_ranking(page& out, const report& value, const std::vector<const candi
       out.paragraph(names[i].substr(0, 3), names[i].substr(3));
       names[i].clear();
     }
-    out.line(pad_right(names[i], width) + figures[i]);
+    out.line(fmt::format("{:{}}{}", names[i], width, figures[i]));
   }
 }
 
@@ -202,16 +193,16 @@ std::string describe_floor(double floor, double winner) {
   std::string text = readable_seconds(floor);
   if (winner <= 0) return text;
   if (winner < 0.99 * floor) {
-    return text + " if every declared byte moved; the winner is " + fixed_point(floor / winner, 2) +
-           "x as fast";
+    return fmt::format("{} if every declared byte moved; the winner is {:.2f}x as fast", text,
+                       floor / winner);
   }
-  return text + "; the winner reaches " + fixed_point(100 * floor / winner, 0) + "% of that speed";
+  return fmt::format("{}; the winner reaches {:.0f}% of that speed", text, 100 * floor / winner);
 }
 
 std::string describe_baseline(double baseline, double winner) {
   std::string text = readable_seconds(baseline) + " by plain cudaMemcpy";
   if (winner <= 0) return text;
-  return text + "; the winner is " + fixed_point(baseline / winner, 2) + "x as fast";
+  return fmt::format("{}; the winner is {:.2f}x as fast", text, baseline / winner);
 }
 
 std::string describe_tuning(const report& value, double winner) {

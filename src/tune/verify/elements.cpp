@@ -1,8 +1,8 @@
 #include "tune/verify/elements.hpp"
 
+#include <fmt/format.h>
+
 #include <algorithm>
-#include <array>
-#include <charconv>
 #include <cmath>
 #include <cstring>
 
@@ -14,8 +14,7 @@ bool kept_poison(const std::byte* second_run, const std::byte* first_run, std::s
 }
 
 std::string number_text(double value) {
-  std::array<char, 32> text{};
-  return {text.data(), std::to_chars(text.data(), text.data() + text.size(), value).ptr};
+  return fmt::to_string(value);
 }
 
 }  // namespace
