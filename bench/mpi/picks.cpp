@@ -124,7 +124,8 @@ void run_or_abort(const std::vector<std::string>& arguments) {
 }  // namespace
 
 int main(int argc, char** argv) {
-  MPI_Init(&argc, &argv);
+  int provided = 0;
+  MPI_Init_thread(&argc, &argv, MPI_THREAD_FUNNELED, &provided);
   run_or_abort({argv + 1, argv + argc});
   MPI_Finalize();
 }

@@ -6,6 +6,9 @@
 
 /// Contexts and tuning for programs with many ranks. Link `xferkit::mpi`.
 ///
+/// A context starts threads, which never call MPI: start MPI with `MPI_Init_thread` and
+/// `MPI_THREAD_FUNNELED` or higher. The level is not checked, so plain `MPI_Init` is accepted too.
+///
 /// Every function is collective over `ranks`, an intracommunicator, and calls MPI on the caller's
 /// thread only. It returns on every rank or throws on every rank: a rank that failed throws its own
 /// exception, and the others `errc::peer_failure` with that rank's number and message.

@@ -8,7 +8,10 @@ namespace xferkit::test {
 namespace {
 
 struct mpi_lifetime {
-  mpi_lifetime() { MPI_Init(nullptr, nullptr); }
+  mpi_lifetime() {
+    int provided = 0;
+    MPI_Init_thread(nullptr, nullptr, MPI_THREAD_FUNNELED, &provided);
+  }
   mpi_lifetime(const mpi_lifetime&) = delete;
   mpi_lifetime& operator=(const mpi_lifetime&) = delete;
   ~mpi_lifetime() { MPI_Finalize(); }

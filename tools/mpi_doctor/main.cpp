@@ -96,7 +96,8 @@ int main(int argc, char** argv) {
     std::cerr << "This program is part of xferkit. Run: mpirun xferkit doctor\n";
     return static_cast<int>(exit_status::bad_usage);
   }
-  MPI_Init(nullptr, nullptr);
+  int provided = 0;
+  MPI_Init_thread(nullptr, nullptr, MPI_THREAD_FUNNELED, &provided);
   exit_status status = exit_status::check_failed;
   try {
     status = xferkit::doctor::examine_allocation(argv[1], argv[2]);
