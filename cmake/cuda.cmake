@@ -18,6 +18,13 @@ find_package(CUDAToolkit 12.2 REQUIRED)
 find_package(Threads REQUIRED)
 message(STATUS "xferkit: CUDA ${CUDAToolkit_VERSION}, architectures ${CMAKE_CUDA_ARCHITECTURES}")
 
+# The oldest architecture that this toolkit supports. Its PTX runs on every GPU that the toolkit does.
+execute_process(COMMAND ${CUDAToolkit_NVCC_EXECUTABLE} --list-gpu-arch
+  OUTPUT_VARIABLE supported COMMAND_ERROR_IS_FATAL ANY)
+string(REGEX MATCHALL "[0-9]+" supported "${supported}")
+list(SORT supported COMPARE NATURAL)
+list(GET supported 0 xferkit_oldest_architecture)
+
 # The library and the application must use one runtime: two copies would each have their own
 # pending error. A shared library therefore needs the shared runtime, while a static one leaves the
 # choice to the CUDA_RUNTIME_LIBRARY property of whichever target links it.

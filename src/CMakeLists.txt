@@ -17,6 +17,11 @@ target_link_libraries(xferkit
   PUBLIC ${xferkit_cuda_runtime}
   PRIVATE Threads::Threads ${CMAKE_DL_LIBS} $<BUILD_INTERFACE:xferkit_dependencies>)
 
+# The library's own kernels must run on any GPU, whichever ones the application is built for.
+set(ptx compute_${xferkit_oldest_architecture})
+target_compile_options(xferkit PRIVATE
+  "$<$<COMPILE_LANGUAGE:CUDA>:--generate-code=arch=${ptx},code=${ptx};-Wno-deprecated-gpu-targets>")
+
 # A folder includes only those before it; scripts/check-layers reads this list.
 set(layers util platform device memory transfer job run plan tune context power)
 foreach(folder IN LISTS layers)

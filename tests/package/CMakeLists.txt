@@ -3,6 +3,13 @@ add_library(package_consumer OBJECT EXCLUDE_FROM_ALL consumer/main.cpp)
 xferkit_set_build_options(package_consumer)
 target_link_libraries(package_consumer PRIVATE xferkit::xferkit)
 
+if(XFERKIT_BUILD_COMMAND)
+  add_test(NAME package.ptx COMMAND xferkit_cli doctor $<TARGET_FILE:xferkit>
+    --arch sm_${xferkit_oldest_architecture})
+  set_tests_properties(package.ptx PROPERTIES
+    LABELS host PASS_REGULAR_EXPRESSION "holds [^\n]*compute_${xferkit_oldest_architecture}")
+endif()
+
 if(NOT XFERKIT_INSTALL)
   return()
 endif()
