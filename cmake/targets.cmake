@@ -1,6 +1,13 @@
 # How xferkit's own targets are compiled and linked. Everything here is private to the target.
 
+# GCC 8 keeps std::filesystem in a library of its own.
+set(xferkit_filesystem_library "")
+if(CMAKE_CXX_COMPILER_ID STREQUAL "GNU" AND CMAKE_CXX_COMPILER_VERSION VERSION_LESS 9)
+  set(xferkit_filesystem_library -lstdc++fs)
+endif()
+
 function(xferkit_set_build_options target)
+  target_link_libraries(${target} PRIVATE ${xferkit_filesystem_library})
   set_target_properties(${target} PROPERTIES
     CXX_STANDARD 17 CXX_STANDARD_REQUIRED ON CXX_EXTENSIONS OFF CXX_SCAN_FOR_MODULES OFF
     CUDA_STANDARD 17 CUDA_STANDARD_REQUIRED ON CUDA_EXTENSIONS OFF

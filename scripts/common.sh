@@ -40,6 +40,9 @@ readonly clang_format_version=14
 # The first that parses CUDA 13's headers and spends no time on system headers.
 readonly clang_tidy_version=22
 
+# The oldest compiler that xferkit supports, where scripts/install-deps puts it.
+readonly gcc_8=$deps/gcc-8/bin/x86_64-conda-linux-gnu-g++
+
 # find_clang_tool NAME MAJOR_VERSION
 find_clang_tool() {
   local candidate
