@@ -48,7 +48,7 @@ TEST_CASE("The link is observed while copies are queued, and their memory is giv
     return host_device::fault::none;
   };
   const context device(settings, isolated());
-  const detail::turn mine(&detail::access::state_of(device));
+  const detail::context_lock mine(&detail::access::state_of(device));
   const std::size_t room = mine->machine.memory.room(memory_kind::pinned);
 
   const int before = copies;

@@ -151,7 +151,7 @@ void look_for_driver(machine_facts& facts, const std::string& root) {
 }
 
 machine_facts gather_facts(const context& device) {
-  const detail::turn mine(&detail::access::state_of(device));
+  const detail::context_lock mine(&detail::access::state_of(device));
   detail::engine& machine = mine->machine;
   const detail::device_description& gpu = machine.device.description;
   machine_facts facts = host_facts(machine.info.threads);
