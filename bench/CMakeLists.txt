@@ -20,5 +20,5 @@ endif()
 
 if(TARGET xferkit::tuning)
   xferkit_add_program(xferkit-gate-subject gate/subject.cpp
-    LIBRARIES xferkit::tuning xferkit_workloads)
+    LIBRARIES xferkit_tuning_internals xferkit_workloads)
 endif()

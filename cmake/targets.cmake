@@ -22,6 +22,33 @@ function(xferkit_set_build_options target)
     "$<$<COMPILE_LANGUAGE:CUDA>:-Xcompiler=${host_warnings};--extended-lambda>")
 endfunction()
 
+# For an installed library: only what XFERKIT_EXPORT marks can be seen from outside.
+function(xferkit_hide_internals target)
+  set_target_properties(${target} PROPERTIES POSITION_INDEPENDENT_CODE ON
+    CXX_VISIBILITY_PRESET hidden CUDA_VISIBILITY_PRESET hidden VISIBILITY_INLINES_HIDDEN ON)
+  target_link_options(${target} PRIVATE LINKER:--exclude-libs,ALL)
+endfunction()
+
+# xferkit_add_internals(<installed library> <library that it needs>...)
+#
+# Adds <installed library>_internals, which the project's own programs link instead in order to
+# reach what is hidden. In a shared build it is an archive of the same objects.
+function(xferkit_add_internals library)
+  set(target ${library}_internals)
+  if(BUILD_SHARED_LIBS)
+    add_library(${target} STATIC EXCLUDE_FROM_ALL $<TARGET_OBJECTS:${library}>)
+    add_dependencies(${target} ${library})
+    # CMake refuses to link both into one program, which would have two copies of the state.
+    set_target_properties(${library} PROPERTIES INTERFACE_XFERKIT_COPY installed)
+    set_target_properties(${target} PROPERTIES INTERFACE_XFERKIT_COPY internals
+      COMPATIBLE_INTERFACE_STRING XFERKIT_COPY LINKER_LANGUAGE CXX)
+  else()
+    add_library(${target} INTERFACE)
+    target_link_libraries(${target} INTERFACE ${library})
+  endif()
+  target_link_libraries(${target} INTERFACE ${ARGN} ${xferkit_filesystem_library})
+endfunction()
+
 # In a unity build, merges only the files of one folder: private names are unique within a folder.
 function(xferkit_merge_by_folder target)
   set_target_properties(${target} PROPERTIES UNITY_BUILD_MODE GROUP)
@@ -35,12 +62,15 @@ endfunction()
 
 # xferkit_add_program(<name> [<source>...] [LIBRARIES <library>...])
 #
-# A program in <build>/bin that links xferkit.
+# A program in <build>/bin. It links the libraries, or xferkit::xferkit if none is named.
 function(xferkit_add_program name)
   cmake_parse_arguments(PARSE_ARGV 1 arg "" "" LIBRARIES)
   add_executable(${name} ${arg_UNPARSED_ARGUMENTS})
   xferkit_set_build_options(${name})
-  target_link_libraries(${name} PRIVATE ${arg_LIBRARIES} xferkit::xferkit)
+  if(NOT arg_LIBRARIES)
+    set(arg_LIBRARIES xferkit::xferkit)
+  endif()
+  target_link_libraries(${name} PRIVATE ${arg_LIBRARIES})
   # Stored decisions are keyed by the program's build id.
   target_link_options(${name} PRIVATE LINKER:--build-id)
   set_target_properties(${name} PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)

@@ -3,8 +3,8 @@
 add_library(xferkit)
 add_library(xferkit::xferkit ALIAS xferkit)
 xferkit_set_build_options(xferkit)
+xferkit_hide_internals(xferkit)
 set_target_properties(xferkit PROPERTIES
-  POSITION_INDEPENDENT_CODE ON
   VERSION ${PROJECT_VERSION}
   SOVERSION ${PROJECT_VERSION_MAJOR}.${PROJECT_VERSION_MINOR}
   ARCHIVE_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib
@@ -30,11 +30,10 @@ endforeach()
 xferkit_merge_by_folder(xferkit)
 
 # For the project's own programs, which may include the library's private headers.
-add_library(xferkit_internals INTERFACE)
+xferkit_add_internals(xferkit
+  ${xferkit_cuda_runtime} Threads::Threads ${CMAKE_DL_LIBS} xferkit_dependencies)
 target_include_directories(xferkit_internals INTERFACE
-  ${CMAKE_CURRENT_SOURCE_DIR} ${PROJECT_SOURCE_DIR}/tools)
-target_link_libraries(xferkit_internals INTERFACE
-  xferkit::xferkit Threads::Threads xferkit_dependencies)
+  ${PROJECT_SOURCE_DIR}/include ${CMAKE_CURRENT_SOURCE_DIR} ${PROJECT_SOURCE_DIR}/tools)
 
 if(XFERKIT_BUILD_MPI AND MPI_CXX_FOUND)
   add_subdirectory(mpi)

@@ -14,8 +14,8 @@ endif()
 set(subcommands bench cache compare doctor power report tune)
 list(TRANSFORM subcommands APPEND /command.cpp)
 xferkit_add_program(xferkit_cli cli/documents.cpp cli/main.cpp ${subcommands}
-  LIBRARIES xferkit_compare xferkit_doctor xferkit_microbench xferkit_power xferkit_tuning
-            xferkit_workloads xferkit_internals CLI11::CLI11)
+  LIBRARIES xferkit_compare xferkit_doctor xferkit_microbench xferkit_power
+            xferkit_tuning_internals xferkit_workloads xferkit_internals CLI11::CLI11)
 set_target_properties(xferkit_cli PROPERTIES OUTPUT_NAME xferkit EXPORT_NAME command)
 add_executable(xferkit::command ALIAS xferkit_cli)
 

@@ -1,1 +1,1 @@
-xferkit_add_program(xferkit-mpi-bench picks.cpp LIBRARIES xferkit::mpi xferkit_workloads)
+xferkit_add_program(xferkit-mpi-bench picks.cpp LIBRARIES xferkit_mpi_internals xferkit_workloads)

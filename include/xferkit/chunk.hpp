@@ -1,5 +1,7 @@
 #pragma once
 
+#include <xferkit/export.hpp>
+
 #include <cstddef>
 
 struct CUstream_st;
@@ -43,7 +45,8 @@ struct chunk {
  private:
   friend class detail::scratch_source;
 
-  [[nodiscard]] void* take_scratch(std::size_t count, std::size_t element_size) const;
+  [[nodiscard]] XFERKIT_EXPORT void* take_scratch(std::size_t count,
+                                                  std::size_t element_size) const;
 
   detail::scratch_source* scratch_ = nullptr;
 };

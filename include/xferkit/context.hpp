@@ -2,6 +2,7 @@
 
 #include <xferkit/detail/range.hpp>
 #include <xferkit/device_info.hpp>
+#include <xferkit/export.hpp>
 #include <xferkit/host_device.hpp>
 #include <xferkit/job.hpp>
 #include <xferkit/kept.hpp>
@@ -25,7 +26,7 @@ namespace xferkit {
 /// their calls take turns. A job's function must not call its own context. Work queued earlier on
 /// the default streams is seen. Everything throws `error`, and a job's own exceptions pass through;
 /// afterwards no work is in flight, and the context works again unless CUDA's error is sticky.
-class context {
+class XFERKIT_EXPORT context {
  public:
   /// The current CUDA device. Throws `errc::no_device` if there is none.
   context();

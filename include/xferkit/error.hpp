@@ -1,5 +1,7 @@
 #pragma once
 
+#include <xferkit/export.hpp>
+
 #include <memory>
 #include <stdexcept>
 #include <string>
@@ -30,7 +32,7 @@ struct error_details {
 };
 
 /// The only exception that xferkit raises itself. `what()` gives the cause with all its details.
-class error : public std::runtime_error {
+class XFERKIT_EXPORT error : public std::runtime_error {
  public:
   error(errc code, const std::string& cause, error_details details = {});
 

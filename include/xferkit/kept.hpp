@@ -1,5 +1,7 @@
 #pragma once
 
+#include <xferkit/export.hpp>
+
 #include <cstddef>
 #include <memory>
 #include <type_traits>
@@ -14,7 +16,7 @@ namespace detail {
 class context_state;
 
 /// `kept` without its element type.
-class device_copy {
+class XFERKIT_EXPORT device_copy {
  public:
   device_copy(std::shared_ptr<context_state> owner, const void* host, std::size_t count,
               std::size_t element_size);

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <xferkit/export.hpp>
+
 #include <string_view>
 #include <type_traits>
 
@@ -11,8 +13,8 @@ enum class memory_kind { pageable, pinned, managed, device };
 /// How a job uses a buffer: the function that declared it.
 enum class buffer_role { in, out, inout, reduce, append };
 
-[[nodiscard]] std::string_view to_string(memory_kind kind) noexcept;
-[[nodiscard]] std::string_view to_string(buffer_role role) noexcept;
+[[nodiscard]] XFERKIT_EXPORT std::string_view to_string(memory_kind kind) noexcept;
+[[nodiscard]] XFERKIT_EXPORT std::string_view to_string(buffer_role role) noexcept;
 
 /// Whether `T` may be moved as bytes. Specialise it to opt in a type such as `__half2`.
 template <class T>

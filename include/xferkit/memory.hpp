@@ -1,6 +1,7 @@
 #pragma once
 
 #include <xferkit/detail/range.hpp>
+#include <xferkit/export.hpp>
 #include <xferkit/kinds.hpp>
 
 #include <cstddef>
@@ -16,12 +17,15 @@ namespace detail {
 class memory_source;
 
 /// A null source stands for CUDA's current device.
-std::shared_ptr<memory_source> source_of(const context& owner);
-void* allocate(memory_source* source, memory_kind kind, std::size_t count, std::size_t size);
-void deallocate(memory_source* source, memory_kind kind, void* data, std::size_t bytes) noexcept;
+XFERKIT_EXPORT std::shared_ptr<memory_source> source_of(const context& owner);
+XFERKIT_EXPORT void* allocate(memory_source* source, memory_kind kind, std::size_t count,
+                              std::size_t size);
+XFERKIT_EXPORT void deallocate(memory_source* source, memory_kind kind, void* data,
+                               std::size_t bytes) noexcept;
 
-std::shared_ptr<const void> pin_elements(std::shared_ptr<memory_source> source, const void* data,
-                                         std::size_t count, std::size_t size);
+XFERKIT_EXPORT std::shared_ptr<const void> pin_elements(std::shared_ptr<memory_source> source,
+                                                        const void* data, std::size_t count,
+                                                        std::size_t size);
 
 template <class T, memory_kind Kind>
 class allocator {

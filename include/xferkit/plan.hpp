@@ -1,5 +1,7 @@
 #pragma once
 
+#include <xferkit/export.hpp>
+
 #include <cstddef>
 #include <initializer_list>
 #include <iosfwd>
@@ -16,7 +18,7 @@ namespace xferkit {
 /// Names and keys are letters, digits, `_` and `-`; values may also hold `.`, `+`, `/` and inner
 /// spaces. What the settings mean is up to the policy, which checks them when the plan is run.
 /// Everything here that fails throws `error` with `errc::invalid_argument`.
-class plan {
+class XFERKIT_EXPORT plan {
  public:
   /// No plan: `policy()` is empty.
   plan() = default;
@@ -53,6 +55,6 @@ class plan {
   std::vector<std::pair<std::string, std::string>> settings_;  // Sorted by key.
 };
 
-std::ostream& operator<<(std::ostream& stream, const plan& value);
+XFERKIT_EXPORT std::ostream& operator<<(std::ostream& stream, const plan& value);
 
 }  // namespace xferkit

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <xferkit/device_info.hpp>
+#include <xferkit/export.hpp>
 #include <xferkit/kinds.hpp>
 #include <xferkit/plan.hpp>
 #include <xferkit/schedule.hpp>
@@ -44,7 +45,7 @@ struct offer {
 
 /// A way to move data. A policy only decides: the executor runs its schedules, and refuses those
 /// that the device, a budget or the job rules out. Add your own with `context::add_policy`.
-class policy {
+class XFERKIT_EXPORT policy {
  public:
   virtual ~policy() = default;
 

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <xferkit/export.hpp>
 #include <xferkit/report.hpp>
 
 #include <cstddef>
@@ -16,7 +17,7 @@ enum class cap_search {
   linear,  ///< Even steps down from the top, then finer ones around the best.
 };
 
-[[nodiscard]] std::string_view to_string(cap_search value) noexcept;
+[[nodiscard]] XFERKIT_EXPORT std::string_view to_string(cap_search value) noexcept;
 
 struct power_options {
   /// CUDA's number for the GPU, or its UUID; by default the current one.
@@ -42,7 +43,7 @@ struct power_status {
 /// The cap slows every process on the card. It is never above the original limit, which `stop` and
 /// the destructor restore; a process that ends without either leaves the cap in force. Without
 /// NVML or permission, or under `XFERKIT_READ_ONLY`, nothing is changed and `status` says why.
-class power_controller {
+class XFERKIT_EXPORT power_controller {
  public:
   /// `progress` gives the work done so far, in any unit that never falls. The controller's thread
   /// calls it about a hundred times a second; if it throws, the controller stops.

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <xferkit/export.hpp>
 #include <xferkit/plan.hpp>
 
 #include <cstddef>
@@ -30,9 +31,9 @@ enum class status {
 /// What holds the winner back.
 enum class bottleneck { unknown, link, host_copy, latency, kernel };
 
-[[nodiscard]] std::string_view to_string(objective value) noexcept;
-[[nodiscard]] std::string_view to_string(status value) noexcept;
-[[nodiscard]] std::string_view to_string(bottleneck value) noexcept;
+[[nodiscard]] XFERKIT_EXPORT std::string_view to_string(objective value) noexcept;
+[[nodiscard]] XFERKIT_EXPORT std::string_view to_string(status value) noexcept;
+[[nodiscard]] XFERKIT_EXPORT std::string_view to_string(bottleneck value) noexcept;
 
 /// One plan's showing. A sample is the wall time from data where the user keeps it to results
 /// back there.
@@ -89,10 +90,10 @@ struct report {
   std::vector<activity> timeline;
 
   /// Throws `error` if no plan won.
-  [[nodiscard]] const candidate& best() const&;
+  [[nodiscard]] XFERKIT_EXPORT const candidate& best() const&;
   [[nodiscard]] candidate best() && { return best(); }
 };
 
-std::ostream& operator<<(std::ostream& stream, const report& value);
+XFERKIT_EXPORT std::ostream& operator<<(std::ostream& stream, const report& value);
 
 }  // namespace xferkit

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <xferkit/export.hpp>
 #include <xferkit/report.hpp>
 
 #include <iosfwd>
@@ -20,17 +21,18 @@ struct results {
 };
 
 /// The facts about a context's device and machine that bear on its timings.
-[[nodiscard]] std::map<std::string, std::string> describe_environment(const context& where);
+[[nodiscard]] XFERKIT_EXPORT std::map<std::string, std::string> describe_environment(
+    const context& where);
 
 // Everything below throws `error` with `errc::bad_file`, naming the file and the cause.
 
 /// Writes JSON in UTF-8. Bytes of a name that are not UTF-8 become U+FFFD.
-void write_results(std::ostream& stream, const results& value);
+XFERKIT_EXPORT void write_results(std::ostream& stream, const results& value);
 /// Replaces the file in one step: a reader sees the old file or the new one, never a part.
-void write_results(const std::string& path, const results& value);
+XFERKIT_EXPORT void write_results(const std::string& path, const results& value);
 
-[[nodiscard]] results read_results(const std::string& path);
+[[nodiscard]] XFERKIT_EXPORT results read_results(const std::string& path);
 /// Reads a result file's text. Errors call it `name`.
-[[nodiscard]] results read_results(std::string_view text, const std::string& name);
+[[nodiscard]] XFERKIT_EXPORT results read_results(std::string_view text, const std::string& name);
 
 }  // namespace xferkit

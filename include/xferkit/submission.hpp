@@ -1,5 +1,7 @@
 #pragma once
 
+#include <xferkit/export.hpp>
+
 #include <memory>
 #include <utility>
 
@@ -16,16 +18,16 @@ class [[nodiscard]] submission {
   /// Stands for no run, and is ready.
   submission() = default;
   submission(submission&& other) noexcept = default;
-  submission& operator=(submission&& other) noexcept;
+  XFERKIT_EXPORT submission& operator=(submission&& other) noexcept;
   submission(const submission&) = delete;
   submission& operator=(const submission&) = delete;
-  ~submission();
+  XFERKIT_EXPORT ~submission();
 
   /// Whether `wait` would return at once.
-  [[nodiscard]] bool ready() const;
+  [[nodiscard]] XFERKIT_EXPORT bool ready() const;
 
   /// Blocks until the results are back, and throws what `run` would have thrown, once.
-  void wait();
+  XFERKIT_EXPORT void wait();
 
  private:
   friend class context;

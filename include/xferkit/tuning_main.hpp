@@ -1,6 +1,7 @@
 #pragma once
 
 #include <xferkit/context.hpp>
+#include <xferkit/export.hpp>
 #include <xferkit/job.hpp>
 
 #include <functional>
@@ -8,7 +9,7 @@
 namespace xferkit {
 
 /// What `tuning_main` gives a program to hand its jobs to.
-class tuning_session {
+class XFERKIT_EXPORT tuning_session {
  public:
   tuning_session(const tuning_session&) = delete;
   tuning_session& operator=(const tuning_session&) = delete;
@@ -31,7 +32,7 @@ class tuning_session {
 /// It calls `jobs` once the device is open, and turns exceptions into a message and an exit status:
 /// 0 fine, 1 a check failed, 2 bad usage or input, 77 no GPU. It uses the host device only if
 /// `--device host` asks for that.
-[[nodiscard]] int tuning_main(int argc, const char* const* argv,
-                              const std::function<void(tuning_session&)>& jobs);
+[[nodiscard]] XFERKIT_EXPORT int tuning_main(int argc, const char* const* argv,
+                                             const std::function<void(tuning_session&)>& jobs);
 
 }  // namespace xferkit

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <xferkit/context.hpp>
+#include <xferkit/export.hpp>
 
 #include <atomic>
 #include <mutex>
@@ -34,7 +35,7 @@ class context_state {
 };
 
 /// One thread's use of a context: after submitted runs, alone, and with the device current.
-class context_lock {
+class XFERKIT_EXPORT context_lock {
  public:
   /// Throws if the context was moved from, belongs to a parent process, or is calling this thread.
   explicit context_lock(context_state* state);
@@ -56,7 +57,7 @@ class context_lock {
 };
 
 /// Throws if the context was moved from, or belongs to a parent process.
-[[nodiscard]] context_state& usable(context_state* state);
+[[nodiscard]] XFERKIT_EXPORT context_state& usable(context_state* state);
 
 struct access {
   [[nodiscard]] static const job_data& data_of(const any_job& work) { return work.data_; }

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <xferkit/export.hpp>
+
 #include <map>
 #include <memory>
 #include <optional>
@@ -25,10 +27,12 @@ class planner {
   void run(const bound_job& job, const plan& chosen);
   [[nodiscard]] plan plan_for(const bound_job& job) { return record_for(job).chosen; }
 
-  [[nodiscard]] report tune(const bound_job& job, const tune_options& options, consensus& peers);
+  [[nodiscard]] XFERKIT_EXPORT report tune(const bound_job& job, const tune_options& options,
+                                           consensus& peers);
   /// The report of a decision that spares tuning, if there is one.
-  [[nodiscard]] std::optional<report> recall(const bound_job& job, const tune_options& options,
-                                             std::size_t processes = 1);
+  [[nodiscard]] XFERKIT_EXPORT std::optional<report> recall(const bound_job& job,
+                                                            const tune_options& options,
+                                                            std::size_t processes = 1);
   [[nodiscard]] std::optional<report> online_report(const bound_job& job);
 
   /// Every decision that this context has made or followed.

@@ -2,6 +2,7 @@
 
 #include <xferkit/detail/job_data.hpp>
 #include <xferkit/error.hpp>
+#include <xferkit/export.hpp>
 #include <xferkit/plan.hpp>
 
 #include <cstddef>
@@ -76,7 +77,7 @@ struct traffic {
 };
 
 /// Every declared byte of the job that is not resident; `append` targets count as empty.
-[[nodiscard]] traffic declared_traffic(const bound_job& job);
+[[nodiscard]] XFERKIT_EXPORT traffic declared_traffic(const bound_job& job);
 
 [[nodiscard]] inline std::size_t travelling_bytes(const bound_job& job) {
   const traffic bytes = declared_traffic(job);

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <xferkit/export.hpp>
+
 #include <cstddef>
 #include <optional>
 #include <string>
@@ -10,10 +12,10 @@ namespace xferkit::detail {
 // `root` is put in front of /proc and /sys, so that tests can describe other machines.
 
 /// The CPUs in the calling thread's affinity mask.
-[[nodiscard]] std::vector<int> allowed_cpus();
+[[nodiscard]] XFERKIT_EXPORT std::vector<int> allowed_cpus();
 
 /// The tightest CPU quota on this process's cgroup and its parents, in whole CPUs, at least 1.
-[[nodiscard]] std::optional<std::size_t> cpu_quota(const std::string& root = "");
+[[nodiscard]] XFERKIT_EXPORT std::optional<std::size_t> cpu_quota(const std::string& root = "");
 
 /// How many threads can be busy at once, by the affinity mask and the quota.
 [[nodiscard]] std::size_t usable_threads();

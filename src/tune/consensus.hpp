@@ -1,5 +1,7 @@
 #pragma once
 
+#include <xferkit/export.hpp>
+
 #include <cstddef>
 #include <functional>
 #include <string>
@@ -14,7 +16,7 @@ using exchange_function = std::function<std::vector<std::string>(const std::stri
 /// Keeps the processes that tune together in step. Each method is one exchange, and all must call
 /// the same methods in the same order. One that fails says so in place of its next message, and the
 /// others then throw `errc::peer_failure`, so none is left waiting. Alone, it does nothing.
-class consensus {
+class XFERKIT_EXPORT consensus {
  public:
   consensus() = default;
   consensus(exchange_function exchange, std::size_t size)

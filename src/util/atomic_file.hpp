@@ -1,5 +1,7 @@
 #pragma once
 
+#include <xferkit/export.hpp>
+
 #include <string>
 #include <string_view>
 
@@ -11,6 +13,6 @@ namespace xferkit::detail {
 /// too; one that is killed leaves at most a `.xferkit-*.tmp` file. A symbolic link is followed, and
 /// permissions are kept. Devices and pipes are written in place. Throws `errc::bad_file`, with the
 /// old file as it was.
-void write_file_atomically(const std::string& path, std::string_view content);
+XFERKIT_EXPORT void write_file_atomically(const std::string& path, std::string_view content);
 
 }  // namespace xferkit::detail

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <xferkit/export.hpp>
+
 #include <cstddef>
 #include <string>
 #include <string_view>
@@ -8,7 +10,7 @@
 namespace xferkit::detail {
 
 /// Text that is safe on a terminal: control characters and bytes that are not UTF-8 read `\xNN`.
-[[nodiscard]] std::string printable(std::string_view text);
+[[nodiscard]] XFERKIT_EXPORT std::string printable(std::string_view text);
 
 /// Breaks UTF-8 text into lines of at most `width` bytes, so of no more columns, at spaces where it
 /// can. `width` is at least 4.

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <xferkit/export.hpp>
+
 #include <chrono>
 #include <cstddef>
 #include <optional>
@@ -8,13 +10,13 @@
 namespace xferkit::detail {
 
 /// An environment variable, unless it is unset or empty.
-[[nodiscard]] std::optional<std::string> environment_text(const char* name);
+[[nodiscard]] XFERKIT_EXPORT std::optional<std::string> environment_text(const char* name);
 /// These throw `errc::invalid_argument`, naming the variable, if it does not parse.
 [[nodiscard]] std::optional<std::size_t> environment_size(const char* name);
-[[nodiscard]] std::optional<std::size_t> environment_count(const char* name);
+[[nodiscard]] XFERKIT_EXPORT std::optional<std::size_t> environment_count(const char* name);
 
 /// Writes a line to standard error, the first time that this process has one about `subject`.
-void warn_once(const std::string& subject, const std::string& message);
+XFERKIT_EXPORT void warn_once(const std::string& subject, const std::string& message);
 
 /// Remembers the process that made it. A forked child has neither its parent's threads nor a
 /// working CUDA, so it must leave inherited objects alone.

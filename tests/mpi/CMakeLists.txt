@@ -5,7 +5,7 @@ if(NOT TARGET xferkit::mpi)
 endif()
 
 xferkit_add_tests(mpi failures.cpp launch.cpp launches.cpp placement.cpp ranks.cpp tuning.cpp
-  LIBRARIES xferkit::mpi)
+  LIBRARIES xferkit_mpi_internals)
 if(XFERKIT_BUILD_COMMAND)
   target_sources(test_mpi PRIVATE doctor.cpp)
   target_link_libraries(test_mpi PRIVATE xferkit_allocation)

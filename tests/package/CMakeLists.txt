@@ -3,6 +3,17 @@ add_library(package_consumer OBJECT EXCLUDE_FROM_ALL consumer/main.cpp)
 xferkit_set_build_options(package_consumer)
 target_link_libraries(package_consumer PRIVATE xferkit::xferkit)
 
+set(users "")
+foreach(library xferkit_mpi xferkit_tuning)
+  if(TARGET ${library})
+    list(APPEND users $<TARGET_OBJECTS:${library}>)
+  endif()
+endforeach()
+add_test(NAME package.exports COMMAND ${CMAKE_COMMAND}
+  "-DLIBRARY=$<TARGET_OBJECTS:xferkit>" "-DUSERS=${users}"
+  -P ${CMAKE_CURRENT_SOURCE_DIR}/exports.cmake)
+set_tests_properties(package.exports PROPERTIES LABELS host)
+
 if(XFERKIT_BUILD_COMMAND)
   add_test(NAME package.ptx COMMAND xferkit_cli doctor $<TARGET_FILE:xferkit>
     --arch sm_${xferkit_oldest_architecture})

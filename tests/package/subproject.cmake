@@ -15,11 +15,13 @@ run(${git} commit --quiet --no-verify --message Snapshot)
 output_of(commit ${git} rev-parse HEAD)
 
 # The dependencies are those of the usual build, be they installed or fetched.
-load_cache(${BUILD_DIR} READ_WITH_PREFIX xferkit_ nlohmann_json_DIR XFERKIT_XXHASH_INCLUDE_DIR)
+set(locations fmt_DIR nlohmann_json_DIR XFERKIT_UTF8CPP_INCLUDE_DIR XFERKIT_XXHASH_INCLUDE_DIR)
+load_cache(${BUILD_DIR} READ_WITH_PREFIX xferkit_ ${locations})
+foreach(name IN LISTS locations)
+  list(APPEND dependencies -D ${name}=${xferkit_${name}})
+endforeach()
 test_consumer(${work}/fetched
-  -D XFERKIT_URL=file://${repository} -D XFERKIT_COMMIT=${commit}
-  -D nlohmann_json_DIR=${xferkit_nlohmann_json_DIR}
-  -D XFERKIT_XXHASH_INCLUDE_DIR=${xferkit_XFERKIT_XXHASH_INCLUDE_DIR}
+  -D XFERKIT_URL=file://${repository} -D XFERKIT_COMMIT=${commit} ${dependencies}
   -D CMAKE_CUDA_COMPILER=${CUDA_ROOT}/bin/nvcc -D CMAKE_CUDA_ARCHITECTURES=75
   -D BUILD_SHARED_LIBS=ON -D XFERKIT_WARNINGS_AS_ERRORS=ON
   -D CMAKE_BUILD_TYPE=Debug -D CMAKE_CXX_FLAGS_DEBUG=-O0 -D CMAKE_UNITY_BUILD=ON)
@@ -32,6 +34,16 @@ endif()
 test_consumer(${work}/fetched -D XFERKIT_INSTALL=ON)
 install_and_move(${work}/fetched Debug ${work}/moved)
 file(REMOVE_RECURSE ${work}/fetched ${repository})
+
+file(GLOB_RECURSE library ${work}/moved/libxferkit.so)
+output_of(exported nm --dynamic --defined-only --demangle ${library})
+if(NOT exported MATCHES "xferkit::context::run" OR NOT exported MATCHES "typeinfo for xferkit::error")
+  message(FATAL_ERROR "the shared library does not export its public API")
+endif()
+if(exported MATCHES " (xferkit::detail::(executor|engine|team|json_value)|fmt|nlohmann|utf8)::[^\n]*")
+  message(FATAL_ERROR "the shared library exports${CMAKE_MATCH_0}")
+endif()
+
 test_find_package(${work}/moved)
 test_pkg_config(${work}/moved)
 file(REMOVE_RECURSE ${work})

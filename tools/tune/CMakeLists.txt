@@ -4,7 +4,10 @@ add_library(xferkit_tuning STATIC
   progress_line.cpp tuning.cpp tuning_main.cpp)
 add_library(xferkit::tuning ALIAS xferkit_tuning)
 xferkit_set_build_options(xferkit_tuning)
-set_target_properties(xferkit_tuning PROPERTIES EXPORT_NAME tuning POSITION_INDEPENDENT_CODE ON)
+xferkit_hide_internals(xferkit_tuning)
+set_target_properties(xferkit_tuning PROPERTIES EXPORT_NAME tuning)
+target_include_directories(xferkit_tuning PRIVATE ${PROJECT_SOURCE_DIR}/src ..)
 target_link_libraries(xferkit_tuning
   PUBLIC xferkit::xferkit
-  PRIVATE $<BUILD_INTERFACE:xferkit_internals> $<BUILD_INTERFACE:CLI11::CLI11>)
+  PRIVATE $<BUILD_INTERFACE:xferkit_dependencies> $<BUILD_INTERFACE:CLI11::CLI11>)
+xferkit_add_internals(xferkit_tuning xferkit_internals CLI11::CLI11)

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <xferkit/chunk.hpp>
+#include <xferkit/export.hpp>
 #include <xferkit/kinds.hpp>
 
 #include <cstddef>
@@ -19,7 +20,7 @@ struct double3;
 namespace xferkit::detail {
 
 /// A `reduce` buffer's identity and operation, without their types.
-class reduction {
+class XFERKIT_EXPORT reduction {
  public:
   virtual ~reduction() = default;
   [[nodiscard]] virtual const void* identity() const = 0;

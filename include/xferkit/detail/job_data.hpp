@@ -2,6 +2,7 @@
 
 #include <xferkit/chunk.hpp>
 #include <xferkit/detail/declaration.hpp>
+#include <xferkit/export.hpp>
 
 #include <cstddef>
 #include <functional>
@@ -13,7 +14,7 @@
 namespace xferkit::detail {
 
 /// A job's function, without its parameter types.
-class chunk_function {
+class XFERKIT_EXPORT chunk_function {
  public:
   virtual ~chunk_function() = default;
   virtual void operator()(const chunk& part, const argument* arguments) = 0;

@@ -3,6 +3,7 @@
 // The part of <xferkit/thrust.cuh> that needs neither Thrust nor nvcc.
 
 #include <xferkit/chunk.hpp>
+#include <xferkit/export.hpp>
 
 #include <cuda_runtime_api.h>
 
@@ -13,7 +14,7 @@ namespace xferkit {
 namespace detail {
 
 /// Clears CUDA's pending error and throws it as an `error`.
-[[noreturn]] void throw_cuda_error(cudaError_t status, const char* call);
+[[noreturn]] XFERKIT_EXPORT void throw_cuda_error(cudaError_t status, const char* call);
 
 }  // namespace detail
 

@@ -1,11 +1,13 @@
 #pragma once
 
+#include <xferkit/export.hpp>
+
 #include <cuda_runtime_api.h>
 
 namespace xferkit::detail {
 
 /// Clears CUDA's pending error and throws it as an `error`.
-[[noreturn]] void throw_cuda_error(cudaError_t status, const char* call);
+[[noreturn]] XFERKIT_EXPORT void throw_cuda_error(cudaError_t status, const char* call);
 
 inline void check_cuda(cudaError_t status, const char* call) {
   if (status != cudaSuccess) throw_cuda_error(status, call);

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <xferkit/export.hpp>
 #include <xferkit/options.hpp>
 
 #include <cstdint>
@@ -17,7 +18,8 @@ namespace xferkit::detail {
                                    std::string objective);
 
 /// `time`, or for instance `eds:2.00`.
-[[nodiscard]] std::string objective_key(const tune_options& options, std::size_t processes = 1);
+[[nodiscard]] XFERKIT_EXPORT std::string objective_key(const tune_options& options,
+                                                       std::size_t processes = 1);
 /// Whether several processes tuned together for it.
 [[nodiscard]] bool is_collective(const decision_key& key);
 
