@@ -5,10 +5,20 @@ target_include_directories(xferkit_scoring INTERFACE ${PROJECT_SOURCE_DIR}/bench
 target_link_libraries(xferkit_scoring PUBLIC xferkit_internals)
 
 xferkit_add_program(xferkit-target-bench
+  asynchronous.cpp
   copies.cpp
+  cycling.cpp
+  cycling_data.cpp
   experiment.cpp
   footprint.cpp
+  guest.cpp
   main.cpp
   runs.cpp
   searches.cpp
+  stall.cu
   LIBRARIES xferkit_scoring xferkit_workloads benchmark::benchmark)
+
+find_package(OpenMP QUIET COMPONENTS CXX)
+if(OpenMP_CXX_FOUND)
+  target_link_libraries(xferkit-target-bench PRIVATE OpenMP::OpenMP_CXX)
+endif()

@@ -24,7 +24,7 @@ struct setup {
   std::vector<std::size_t> online_sizes{64 * detail::kib, 4 * detail::mib, 64 * detail::mib};
   std::size_t soak_runs = 100'000;
 
-  /// A new context, which neither reads nor stores decisions.
+  /// A new context, which neither reads nor stores decisions, and uses OpenMP only if asked to.
   [[nodiscard]] context open(context_options options = {}) const;
 };
 
@@ -42,6 +42,10 @@ struct experiment {
 };
 
 [[nodiscard]] std::vector<experiment> copy_experiments(const setup& chosen);
+// These three need a GPU, and have no experiments for the host device.
+[[nodiscard]] std::vector<experiment> asynchronous_experiments(const setup& chosen);
+[[nodiscard]] std::vector<experiment> cycling_experiments(const setup& chosen);
+[[nodiscard]] std::vector<experiment> guest_experiments(const setup& chosen);
 [[nodiscard]] std::vector<experiment> run_experiments(const setup& chosen);
 [[nodiscard]] std::vector<experiment> footprint_experiments(const setup& chosen);
 [[nodiscard]] std::vector<experiment> search_experiments(const setup& chosen);

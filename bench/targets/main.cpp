@@ -25,7 +25,8 @@ void print_help() {
          "          [--online_sizes=<size>,...]  for online/ (64KiB,4MiB,64MiB)\n"
          "          [--soak_runs=<count>]        (100000)\n"
          "          [--host_device]              try the program without a GPU, at small sizes\n"
-         "Names start with copy, tiny, huge, pin, idle, soak, online or search.\n"
+         "Names start with copy, tiny, huge, cycling, async, guest, pin, idle, soak, online or\n"
+         "search.\n"
          "These flags work too:\n";
   benchmark::PrintDefaultHelp();
 }
@@ -83,7 +84,8 @@ class laboratory {
  public:
   explicit laboratory(setup chosen) : setup_(std::move(chosen)), device_(setup_.open().device()) {
     for (const auto list :
-         {copy_experiments, run_experiments, footprint_experiments, search_experiments}) {
+         {copy_experiments, run_experiments, cycling_experiments, asynchronous_experiments,
+          guest_experiments, footprint_experiments, search_experiments}) {
       for (const experiment& each : list(setup_)) {
         const auto body = [this, each](benchmark::State& state) { measure(state, each); };
         // One iteration holds all the interleaved samples, of xferkit and of its baseline.

@@ -34,7 +34,7 @@ struct chunk {
   chunk(std::size_t first, std::size_t items, std::size_t all_items, stream_t on = nullptr)
       : begin(first), size(items), total(all_items), stream(on) {}
 
-  /// Uninitialised, 256-byte aligned room for `count` elements, in the memory that the function
+  /// Uninitialised, 512-byte aligned room for `count` elements, in the memory that the function
   /// computes in. It lives until the chunk's work ends, and costs no allocation once warm.
   /// Throws `error` if the device budget cannot give it.
   template <class T>

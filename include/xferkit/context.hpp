@@ -25,7 +25,8 @@ namespace xferkit {
 /// Make one and keep it: its first runs allocate, and later ones do not. Threads may share it;
 /// their calls take turns. A job's function must not call its own context. Work queued earlier on
 /// the default streams is seen. Everything throws `error`, and a job's own exceptions pass through;
-/// afterwards no work is in flight, and the context works again unless CUDA's error is sticky.
+/// afterwards none of that call's work is in flight, and the context works again unless CUDA's
+/// error is sticky. After `cudaDeviceReset` a context can only be destroyed.
 class XFERKIT_EXPORT context {
  public:
   /// The current CUDA device. Throws `errc::no_device` if there is none.
@@ -38,7 +39,7 @@ class XFERKIT_EXPORT context {
   context& operator=(context&&) noexcept;
   context(const context&) = delete;
   context& operator=(const context&) = delete;
-  /// Waits for submitted runs.
+  /// Waits for submitted runs and asynchronous calls, and drops their errors.
   ~context();
 
   /// Runs the job once and blocks until the results are back: by the remembered winner, or else by
@@ -46,6 +47,22 @@ class XFERKIT_EXPORT context {
   void run(const any_job& work, after earlier = {});
   /// Runs the job by this plan, or throws the reason why it cannot.
   void run(const any_job& work, const plan& chosen, after earlier = {});
+
+  /// Queues the job on a stream of yours, and returns without waiting for it. The function is
+  /// called now, on this thread, with the usual `c.stream`. Host memory is read and written only
+  /// once the stream's earlier work has ended, and its later work sees the results. A null stream
+  /// is the legacy default stream. The job is copied; its buffers must live until the work has
+  /// ended.
+  ///
+  /// The call waits if the budgets are used up, or if the job appends or has `split_at` offsets.
+  /// It throws what goes wrong while it queues; later failures come from `synchronize`.
+  void run_async(const any_job& work, stream_t stream);
+  /// The same by this plan. What the plan would register or hand to CUDA as pageable is staged.
+  void run_async(const any_job& work, const plan& chosen, stream_t stream);
+
+  /// Blocks until every `run_async` and `copy_async` so far has ended, and throws the first failure
+  /// in them, once.
+  void synchronize();
 
   /// Like `run`, but returns at once. A thread of the context calls the job's function, and takes
   /// submitted jobs in order. The job is copied; its buffers are not. Other calls that use the
@@ -83,6 +100,22 @@ class XFERKIT_EXPORT context {
                   std::size(destination), detail::describe_element<T>().size);
   }
 
+  /// A copy that is ordered by a stream, as `cudaMemcpyAsync` is on pinned memory, for memory of
+  /// any kinds. It returns without waiting unless the budgets are used up. Both sides must live,
+  /// and be left alone by the host, until the stream has got past the copy.
+  template <class T>
+  void copy_async(const T* source, std::size_t count, T* destination, stream_t stream) {
+    queue_copy(source, count, destination, count, detail::describe_element<T>().size, stream);
+  }
+  template <class Source, class Destination, class T = detail::borrowed_element<Destination>,
+            class Element = detail::borrowed_element<Source>>
+  void copy_async(Source&& source, Destination&& destination, stream_t stream) {
+    static_assert(std::is_same_v<const T, const Element>,
+                  "the source and the destination have different element types");
+    queue_copy(detail::range_data(source), std::size(source), detail::range_data(destination),
+               std::size(destination), detail::describe_element<T>().size, stream);
+  }
+
   /// Copies a host array to the device, to stay there between jobs.
   template <class T>
   [[nodiscard]] kept<T> keep(T* host, std::size_t count) {
@@ -103,7 +136,8 @@ class XFERKIT_EXPORT context {
 
   /// The staging and scratch memory that the context holds now, in bytes of one kind.
   [[nodiscard]] std::size_t held(memory_kind kind) const;
-  /// Frees that memory. The next run allocates what it needs again.
+  /// Frees that memory, which waits for all work on the card. The next run allocates what it needs
+  /// again.
   void release_memory();
 
  private:
@@ -111,6 +145,8 @@ class XFERKIT_EXPORT context {
 
   void copy_elements(const void* source, std::size_t source_count, void* destination,
                      std::size_t destination_count, std::size_t element_size);
+  void queue_copy(const void* source, std::size_t source_count, void* destination,
+                  std::size_t destination_count, std::size_t element_size, stream_t stream);
 
   std::shared_ptr<detail::context_state> state_;
 };

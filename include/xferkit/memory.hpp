@@ -73,7 +73,7 @@ class allocator {
 
 }  // namespace detail
 
-// Standard allocators of 256-byte aligned memory. By default they use CUDA's current device; built
+// Standard allocators of 512-byte aligned memory. By default they use CUDA's current device; built
 // from a context, they use its device, which may be the host device. The memory may outlive the
 // context. `allocate` throws `error`.
 
@@ -87,7 +87,8 @@ template <class T>
 using managed_allocator = detail::allocator<T, memory_kind::managed>;
 
 /// Pins existing host memory for as long as this object lives; the memory must live longer.
-/// Memory that is pinned already is left as it is. Throws `error` if it cannot be pinned.
+/// Memory that is pinned already is left as it is, and stays pinned while any of these has it.
+/// Throws `error` if it cannot be pinned.
 class registration {
  public:
   registration() = default;

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <xferkit/chunk.hpp>
+#include <xferkit/device_allocator.hpp>
 #include <xferkit/device_info.hpp>
 #include <xferkit/plan.hpp>
 #include <xferkit/report.hpp>
@@ -19,10 +20,10 @@ struct context_options {
   /// CUDA's number for the GPU; by default the current one.
   std::optional<int> device;
   /// The most busy threads, the caller's included (`XFERKIT_THREADS`). Never more than the
-  /// affinity mask and the cgroup quota allow.
+  /// process's CPUs and its cgroup quota allow.
   std::size_t threads = 0;
   /// `XFERKIT_HOST_LIMIT`, `XFERKIT_PINNED_LIMIT`, `XFERKIT_DEVICE_LIMIT`, `XFERKIT_MANAGED_LIMIT`.
-  /// 0 stands for the default, so a budget of 1 is the way to allow none.
+  /// Here 0 stands for the default, and 1 allows none. In a variable, 0 allows none.
   xferkit::budgets budgets;
   /// Where decisions are stored (`XFERKIT_CACHE_DIR`, else the XDG cache folder). Empty: nowhere.
   std::optional<std::string> cache_dir;
@@ -31,6 +32,21 @@ struct context_options {
   /// Lets `run` try another plan on each call until one has won. Nothing runs twice, so the plans'
   /// results are not compared.
   bool online_tuning = false;
+  /// The CPUs that the context's own threads run on (`XFERKIT_CPUS`, such as `0-3,8`). By default,
+  /// those that the process was given.
+  std::vector<int> cpus = {};
+  /// Lets the application's OpenMP team do the copying of blocking calls (`XFERKIT_OPENMP`). That
+  /// is the default, unless `cpus` or `thread_pool` is set.
+  std::optional<bool> use_openmp = {};
+  /// Lends the application's threads for copying, in place of the context's own. It must hand the
+  /// task to another thread and return at once; any thread may call it. A task ends soon after the
+  /// copying does, and may be started late or never, even after the context's end.
+  std::function<void(std::function<void()> task)> thread_pool = nullptr;
+  /// Where device memory comes from; by default `cudaMalloc`.
+  device_allocator allocator = {};
+  /// False rules out plans that pin the job's own memory for a run (`XFERKIT_REGISTRATION`). CUDA
+  /// makes such a run wait for all work on the card when it unpins.
+  std::optional<bool> allow_registration = {};
 };
 
 struct tune_options {

@@ -3,6 +3,7 @@
 #include <xferkit/buffer.hpp>
 #include <xferkit/chunk.hpp>
 #include <xferkit/context.hpp>
+#include <xferkit/device_allocator.hpp>
 #include <xferkit/device_info.hpp>
 #include <xferkit/error.hpp>
 #include <xferkit/host_device.hpp>

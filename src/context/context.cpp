@@ -14,107 +14,50 @@ using detail::context_state;
 
 std::shared_ptr<context_state> make_state(detail::backend opened, const context_options& options) {
   return {new context_state(std::move(opened), options), [](context_state* state) {
-            // In a forked child its threads do not exist, and joining them would hang.
-            if (!state->process.forked()) delete state;
+            // A forked child lacks its threads, and a function that ends the process runs on one.
+            if (!state->process.forked() && !state->is_calling_this_thread()) delete state;
           }};
 }
 
-void wait_for_submissions(const std::shared_ptr<context_state>& state) {
-  if (state && !state->process.forked()) state->submissions.wait_for_all();
+std::shared_ptr<detail::submitted_run> start_run(const std::shared_ptr<context_state>& state,
+                                                 const any_job& work, std::optional<plan> chosen,
+                                                 after earlier) {
+  detail::engine& machine = detail::callable(state.get()).machine;
+  const detail::device_scope scope(*machine.device.memory);
+  machine.device.queues->throw_pending_error();
+  // Members end in reverse order, so the marks go before the context that they came from.
+  struct task {
+    std::shared_ptr<context_state> state;
+    std::vector<detail::stream_order::mark> earlier_work;
+    any_job work;
+    std::optional<plan> chosen;
+
+    void operator()() const {
+      context_lock mine(state.get(), context_lock::order::at_once);
+      for (const auto& mark : earlier_work) mine->machine.device.queues->await(*mark);
+      mine->plans.run(mine.bind(work), chosen ? &*chosen : nullptr);
+    }
+  } added{state, {}, work, std::move(chosen)};
+  const auto follow = [&](detail::queue stream) {
+    machine.order.refuse_capture(stream);
+    added.earlier_work.push_back(machine.order.mark_end_of(stream));
+  };
+  follow(detail::queue::per_thread);
+  if (earlier.stream != nullptr) follow(detail::queue_of(earlier.stream));
+  return state->submissions.add(std::move(added));
 }
 
-std::shared_ptr<detail::submitted_run> start_run(context_state& state, const any_job& work,
-                                                 std::optional<plan> chosen, after earlier) {
-  const detail::backend& device = state.machine.device;
-  const detail::device_scope scope(*device.memory);
-  device.queues->throw_pending_error();
-  auto run = std::make_shared<detail::submitted_run>();
-  run->done = state.submissions.add(std::packaged_task<void()>(
-      [&state, copy = std::optional(work), chosen = std::move(chosen),
-       wait_for_earlier = device.queues->mark_earlier_work(earlier.stream)]() mutable {
-        // The job's functions, and what they hold, go when the run ends.
-        const any_job job = *std::exchange(copy, std::nullopt);
-        context_lock mine(&state);
-        wait_for_earlier();
-        const detail::bound_job& bound = mine.bind(job);
-        return chosen ? mine->plans.run(bound, *chosen) : mine->plans.run(bound);
-      }));
-  return run;
+void queue_run(context_state* state, const any_job& work, const plan* chosen, stream_t stream) {
+  context_lock mine(state);
+  mine->plans.run(mine.bind_copy(work, detail::queue_of(stream)), chosen, detail::queue_of(stream));
 }
 
-}  // namespace
-
-context::context() : context(context_options{}) {}
-
-context::context(const context_options& options)
-    : state_(make_state(detail::open_cuda(options.device), options)) {}
-
-context::context(const host_device& device, const context_options& options)
-    : state_(make_state(detail::open_host(device), options)) {}
-
-context::context(context&&) noexcept = default;
-
-context& context::operator=(context&& other) noexcept {
-  wait_for_submissions(state_);
-  state_ = std::move(other.state_);
-  return *this;
-}
-
-context::~context() {
-  wait_for_submissions(state_);
-}
-
-void context::run(const any_job& work, after earlier) {
-  context_lock mine(state_.get());
-  mine->plans.run(mine.bind(work, earlier));
-}
-
-void context::run(const any_job& work, const plan& chosen, after earlier) {
-  context_lock mine(state_.get());
-  mine->plans.run(mine.bind(work, earlier), chosen);
-}
-
-submission context::submit(const any_job& work, after earlier) {
-  return submission(start_run(detail::usable(state_.get()), work, std::nullopt, earlier));
-}
-
-submission context::submit(const any_job& work, const plan& chosen, after earlier) {
-  return submission(start_run(detail::usable(state_.get()), work, chosen, earlier));
-}
-
-report context::tune(const any_job& work, const tune_options& options) {
-  context_lock mine(state_.get());
-  detail::consensus alone;
-  return mine->plans.tune(mine.bind(work), options, alone);
-}
-
-report context::tune_once(const any_job& work, const tune_options& options) {
-  context_lock mine(state_.get());
-  const detail::bound_job& bound = mine.bind(work);
-  if (auto recalled = mine->plans.recall(bound, options)) return std::move(*recalled);
-  detail::consensus alone;
-  return mine->plans.tune(bound, options, alone);
-}
-
-plan context::plan_for(const any_job& work) {
-  context_lock mine(state_.get());
-  return mine->plans.plan_for(mine.bind(work));
-}
-
-std::optional<report> context::online_report(const any_job& work) {
-  context_lock mine(state_.get());
-  return mine->plans.online_report(mine.bind(work));
-}
-
-void context::export_decisions(const std::string& path) {
-  const context_lock mine(state_.get());
-  detail::write_file_atomically(path, detail::decisions_text(mine->plans.decisions()));
-}
-
-void context::copy_elements(const void* source, std::size_t source_count, void* destination,
-                            std::size_t destination_count, std::size_t element_size) {
-  const auto refuse = [](const std::string& cause) {
-    throw error(errc::invalid_argument, "copy: " + cause);
+/// Throws unless the two can be copied.
+std::size_t bytes_to_copy(const char* call, const void* source, std::size_t source_count,
+                          const void* destination, std::size_t destination_count,
+                          std::size_t element_size) {
+  const auto refuse = [call](const std::string& cause) {
+    throw error(errc::invalid_argument, call + (": " + cause));
   };
   if (source_count != destination_count) {
     refuse("the source has " + std::to_string(source_count) + " elements, but the destination " +
@@ -126,14 +69,111 @@ void context::copy_elements(const void* source, std::size_t source_count, void* 
   if (bytes > detail::too_large / 2) refuse("the byte count overflows");
   if (bytes != 0 && (from == 0 || to == 0)) refuse("a pointer is null");
   if (from - to < bytes || to - from < bytes) refuse("the source and the destination overlap");
+  return bytes;
+}
 
+}  // namespace
+
+context::context() : context(context_options{}) {}
+
+context::context(const context_options& options)
+    : state_(make_state(detail::open_cuda(options.device, options.allocator), options)) {}
+
+context::context(const host_device& device, const context_options& options)
+    : state_(make_state(detail::open_host(device, options.allocator), options)) {}
+
+context::context(context&&) noexcept = default;
+
+context& context::operator=(context&& other) noexcept {
+  if (state_) state_->wait_if_possible();
+  state_ = std::move(other.state_);
+  return *this;
+}
+
+context::~context() {
+  if (state_) state_->wait_if_possible();
+}
+
+void context::run(const any_job& work, after earlier) {
+  context_lock mine(state_.get());
+  mine->plans.run(mine.bind(work, earlier), nullptr);
+}
+
+void context::run(const any_job& work, const plan& chosen, after earlier) {
+  context_lock mine(state_.get());
+  mine->plans.run(mine.bind(work, earlier), &chosen);
+}
+
+void context::run_async(const any_job& work, stream_t stream) {
+  queue_run(state_.get(), work, nullptr, stream);
+}
+
+void context::run_async(const any_job& work, const plan& chosen, stream_t stream) {
+  queue_run(state_.get(), work, &chosen, stream);
+}
+
+void context::synchronize() {
+  detail::callable(state_.get()).wait_for_queued();
+  context_lock(state_.get(), context_lock::order::at_once)->machine.moves.throw_late_failure();
+}
+
+submission context::submit(const any_job& work, after earlier) {
+  return submission(start_run(state_, work, std::nullopt, earlier));
+}
+
+submission context::submit(const any_job& work, const plan& chosen, after earlier) {
+  return submission(start_run(state_, work, chosen, earlier));
+}
+
+report context::tune(const any_job& work, const tune_options& options) {
+  context_lock mine(state_.get());
+  detail::consensus alone;
+  return mine->decisions.tune(mine.bind(work).job(), options, alone);
+}
+
+report context::tune_once(const any_job& work, const tune_options& options) {
+  context_lock mine(state_.get());
+  const detail::bound_job& bound = mine.bind(work).job();
+  if (auto recalled = mine->decisions.recall(bound, options)) return std::move(*recalled);
+  detail::consensus alone;
+  return mine->decisions.tune(bound, options, alone);
+}
+
+plan context::plan_for(const any_job& work) {
+  context_lock mine(state_.get());
+  return mine->records.of(mine.bind(work).job()).next_plan();
+}
+
+std::optional<report> context::online_report(const any_job& work) {
+  context_lock mine(state_.get());
+  return mine->decisions.online_report(mine.bind(work).job());
+}
+
+void context::export_decisions(const std::string& path) {
+  const context_lock mine(state_.get());
+  detail::write_file_atomically(path, detail::decisions_text(mine->records.decisions()));
+}
+
+void context::copy_elements(const void* source, std::size_t source_count, void* destination,
+                            std::size_t destination_count, std::size_t element_size) {
+  const std::size_t bytes =
+      bytes_to_copy("copy", source, source_count, destination, destination_count, element_size);
   const context_lock mine(state_.get());
   mine->machine.device.queues->throw_pending_error();
   mine->machine.copier.copy(destination, source, bytes);
 }
 
+void context::queue_copy(const void* source, std::size_t source_count, void* destination,
+                         std::size_t destination_count, std::size_t element_size, stream_t stream) {
+  const std::size_t bytes = bytes_to_copy("copy_async", source, source_count, destination,
+                                          destination_count, element_size);
+  const context_lock mine(state_.get());
+  mine->machine.device.queues->throw_pending_error();
+  mine->machine.copier.copy_async(destination, source, bytes, detail::queue_of(stream));
+}
+
 void context::add_policy(std::shared_ptr<const policy> added) {
-  context_lock(state_.get())->plans.add_policy(std::move(added));
+  context_lock(state_.get())->records.add_policy(std::move(added));
 }
 
 const device_info& context::device() const {
@@ -145,12 +185,12 @@ stream_t context::stream() const {
 }
 
 std::size_t context::held(memory_kind kind) const {
-  return context_lock(state_.get())->machine.runner.memory().held(kind);
+  return context_lock(state_.get())->machine.held(kind);
 }
 
 void context::release_memory() {
   const context_lock mine(state_.get());
-  mine->machine.runner.memory().shrink_to({});
+  for (const memory_kind kind : detail::all_memory_kinds) mine->machine.release_memory(kind);
   mine->machine.memory.source()->empty_pool();
 }
 

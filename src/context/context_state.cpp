@@ -19,37 +19,86 @@ std::shared_ptr<memory_source> source_of(const context& owner) {
   return access::state_of(owner).machine.memory.source();
 }
 
-context_state& context_lock::when_free(context_state* state) {
-  context_state& checked = usable(state);
-  if (checked.holder_.load(std::memory_order_relaxed) == std::this_thread::get_id() ||
-      function_scope::is_inside(checked.machine.device)) {
+context_state& callable(context_state* state) {
+  if (usable(state).is_calling_this_thread()) {
     throw error(errc::invalid_argument, "a job's function must not call its own context");
   }
-  checked.submissions.wait_for_all();
+  return *state;
+}
+
+bool context_state::is_calling_this_thread() const {
+  return holder_.load(std::memory_order_relaxed) == std::this_thread::get_id() ||
+         function_scope::is_inside(&machine.device);
+}
+
+void context_state::wait_for_queued() {
+  const auto ends = context_lock(this)->machine.moves.queued_ends();
+  if (!ends.empty()) {
+    const device_scope scope(*machine.device.memory);
+    machine.moves.await_quietly(ends);
+  }
+  context_lock(this, context_lock::order::at_once)->machine.moves.finish(ends);
+}
+
+void context_state::wait_if_possible() noexcept {
+  if (process.forked() || is_calling_this_thread()) return;
+  submissions.runs().wait_for_all();
+  try {
+    if (machine.moves.has_queued()) wait_for_queued();
+  } catch (const error&) {
+    // The device has been reset, which ended its work.
+  }
+}
+
+context_state& context_lock::when_free(context_state* state, order when) {
+  context_state& checked = callable(state);
+  if (when == order::after_submissions) checked.submissions.runs().wait_for_all();
   return checked;
 }
 
-context_lock::context_lock(context_state* state)
-    : state_(when_free(state)), lock_(state_.mutex_), scope_(*state_.machine.device.memory) {
+context_lock::context_lock(context_state* state, order when)
+    : state_(when_free(state, when)), lock_(state_.mutex_), scope_(*state_.machine.device.memory) {
   state_.holder_.store(std::this_thread::get_id(), std::memory_order_relaxed);
 }
 
 context_lock::~context_lock() {
+  run_.reset();
+  ended_jobs_ = state_.machine.release_ended_jobs();
   state_.holder_.store({}, std::memory_order_relaxed);
 }
 
-const bound_job& context_lock::bind(const any_job& work, after earlier) {
-  const job_data& job = access::data_of(work);
+template <class Bind>
+job_run& context_lock::bind_checked(const job_data& job, queue stream, const Bind& bind_run) try {
   engine& machine = state_.machine;
-  try {
-    machine.device.queues->throw_pending_error();
-    if (earlier.stream != nullptr) machine.device.queues->mark_earlier_work(earlier.stream)();
+  machine.device.queues->throw_pending_error();
+  machine.order.refuse_capture(stream);
+  machine.order.refuse_capture(queue::compute);
+  run_ = machine.new_run();
+  bind_run();
+  return *run_;
+} catch (const error& failure) {
+  throw in_context(failure, job, plan());
+}
 
-    detail::bind(job, machine.device, machine.workers, state_.bound_);
-  } catch (const error& failure) {
-    throw in_context(failure, job, plan());
-  }
-  return state_.bound_;
+job_run& context_lock::bind(const any_job& work, after earlier) {
+  const job_data& job = access::data_of(work);
+  return bind_checked(job, queue::per_thread, [&] {
+    stream_order& streams = state_.machine.order;
+    if (earlier.stream != nullptr) {
+      streams.refuse_capture(queue_of(earlier.stream));
+      streams.wait_for(queue_of(earlier.stream));
+    }
+    if (reads_host_memory_to_bind(job)) streams.wait_for_default_streams();
+    run_->bind(job);
+  });
+}
+
+job_run& context_lock::bind_copy(const any_job& work, queue stream) {
+  const job_data& job = access::data_of(work);
+  return bind_checked(job, stream, [&] {
+    if (reads_host_memory_to_bind(job)) state_.machine.order.wait_for(stream);
+    run_->bind(std::make_shared<const job_data>(job));
+  });
 }
 
 }  // namespace xferkit::detail

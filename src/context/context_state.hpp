@@ -7,20 +7,33 @@
 #include <mutex>
 #include <thread>
 
+#include "context/decision_maker.hpp"
 #include "context/planner.hpp"
 #include "context/submitter.hpp"
-#include "run/engine.hpp"
 
 namespace xferkit::detail {
 
-/// What a `context` is. Its `kept` objects share it.
+/// What a `context` is. Its `kept` objects and submitted runs share it.
 class context_state {
  public:
   context_state(backend opened, const context_options& options)
-      : machine(std::move(opened), options), plans(machine, options) {}
+      : machine(std::move(opened), options),
+        records(machine, options),
+        plans(machine, records),
+        decisions(machine, records),
+        submissions(machine.device) {}
+
+  /// Whether the calling thread is in one of the context's calls or functions.
+  [[nodiscard]] bool is_calling_this_thread() const;
+  /// Waits for submitted and queued work, unless this thread cannot.
+  void wait_if_possible() noexcept;
+  /// Waits for the queued work so far, without keeping other threads from the context.
+  void wait_for_queued();
 
   engine machine;
+  job_records records;
   planner plans;
+  decision_maker decisions;
   process_mark process;
 
  private:
@@ -28,7 +41,6 @@ class context_state {
 
   std::mutex mutex_;
   std::atomic<std::thread::id> holder_{};
-  bound_job bound_;
 
  public:
   submitter submissions;  // Last, so that its thread ends before anything that it uses.
@@ -37,24 +49,37 @@ class context_state {
 /// One thread's use of a context: after submitted runs, alone, and with the device current.
 class XFERKIT_EXPORT context_lock {
  public:
-  /// Throws if the context was moved from, belongs to a parent process, or is calling this thread.
-  explicit context_lock(context_state* state);
+  enum class order { after_submissions, at_once };
+
+  /// Throws if the context was moved from, belongs to a parent process, is calling this thread, or
+  /// has lost its device.
+  explicit context_lock(context_state* state, order when = order::after_submissions);
   context_lock(const context_lock&) = delete;
   context_lock& operator=(const context_lock&) = delete;
   ~context_lock();
 
   /// Throws a pending CUDA error, waits for the given stream, and checks the job.
-  [[nodiscard]] const bound_job& bind(const any_job& work, after earlier = {});
+  [[nodiscard]] job_run& bind(const any_job& work, after earlier = {});
+  /// The same for a run that is to be queued on a stream, which keeps a copy of the job.
+  [[nodiscard]] job_run& bind_copy(const any_job& work, queue stream);
 
   context_state* operator->() const { return &state_; }
 
  private:
-  static context_state& when_free(context_state* state);
+  static context_state& when_free(context_state* state, order when);
+  template <class Bind>
+  job_run& bind_checked(const job_data& job, queue stream, const Bind& bind_run);
 
+  /// What their functions hold may call the context as it is destroyed, so these go last.
+  std::vector<std::shared_ptr<const job_data>> ended_jobs_;
   context_state& state_;
   std::lock_guard<std::mutex> lock_;
   device_scope scope_;
+  std::shared_ptr<job_run> run_;
 };
+
+/// Like `usable`, and also throws if the context is calling this thread.
+[[nodiscard]] context_state& callable(context_state* state);
 
 /// Throws if the context was moved from, or belongs to a parent process.
 [[nodiscard]] XFERKIT_EXPORT context_state& usable(context_state* state);

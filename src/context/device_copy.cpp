@@ -9,8 +9,8 @@ namespace xferkit::detail {
 namespace {
 
 allocation take_device_memory(engine& machine, std::size_t bytes) {
-  // What is kept comes before what the workspace holds for later.
-  if (bytes > machine.memory.room(memory_kind::device)) machine.runner.memory().shrink_to({});
+  // What is kept comes before what the pool holds for later.
+  if (bytes > machine.memory.room(memory_kind::device)) machine.release_memory(memory_kind::device);
   return machine.memory.take(memory_kind::device, bytes);
 }
 
@@ -27,13 +27,13 @@ device_copy::device_copy(std::shared_ptr<context_state> owner, const void* host,
   mine->machine.device.queues->throw_pending_error();
   allocation memory = take_device_memory(mine->machine, bytes_);
   mine->machine.copier.copy(memory.get(), host_, bytes_);
-  mine->machine.device.queues->wait_for_default_streams();
+  mine->machine.order.wait_for_default_streams();
   device_ = memory.release();
 }
 
 device_copy::~device_copy() {
   if (device_ == nullptr || owner_->process.forked()) return;
-  owner_->submissions.wait_for_all();
+  owner_->wait_if_possible();
   return_to_budget{&owner_->machine.memory, memory_kind::device,
                    bytes_}(static_cast<std::byte*>(device_));
 }
@@ -43,13 +43,12 @@ void device_copy::update() {
   const context_lock mine(owner_.get());
   mine->machine.device.queues->throw_pending_error();
   mine->machine.copier.copy(device_, host_, bytes_);
-  mine->machine.device.queues->wait_for_default_streams();
+  mine->machine.order.wait_for_default_streams();
 }
 
 void device_copy::fetch() {
   const context_lock mine(owner_.get());
   mine->machine.device.queues->throw_pending_error();
-  mine->machine.device.queues->wait_for_default_streams();
   mine->machine.copier.copy(host_, device_, bytes_);
 }
 

@@ -88,7 +88,7 @@ fingerprint describe_machine(const device_description& device, std::size_t threa
   facts["backend"] = device.backend_name();
   facts["cuda_runtime"] =
       device.is_host() ? unavailable : cuda_version_text(cuda_runtime_version());
-  facts["numa"] = describe_numa(device.pci_id, allowed_cpus());
+  facts["numa"] = describe_numa(device.pci_id, process_cpus());
   facts["threads"] = std::to_string(threads);
   facts["xferkit"] = XFERKIT_VERSION_STRING;
   return facts;

@@ -3,43 +3,74 @@
 #include <atomic>
 #include <condition_variable>
 #include <deque>
-#include <future>
+#include <exception>
+#include <functional>
+#include <memory>
 #include <mutex>
 #include <thread>
 
+#include "device/backend.hpp"
 #include "util/process.hpp"
 
 namespace xferkit::detail {
 
+class submitted_runs;
+
 /// What stands behind a `submission`.
 class submitted_run {
  public:
-  std::future<void> done;
-  process_mark process;
+  std::shared_ptr<submitted_runs> list;
+  std::size_t number = 0;  ///< How many runs must have ended for this one to have.
+  /// Dropped before the run counts as ended, and with it what the job's function holds.
+  std::function<void()> work;
+  std::exception_ptr failure;
 };
 
-/// A thread, started when first needed, that runs tasks in order.
-class submitter {
+/// Runs that a thread takes in order. The thread shares this list, because a run may hold the last
+/// reference to its own context.
+class submitted_runs {
  public:
-  submitter() = default;
-  submitter(const submitter&) = delete;
-  submitter& operator=(const submitter&) = delete;
-  /// Finishes the tasks first.
-  ~submitter();
+  explicit submitted_runs(const backend& device) : device_(&device) {}
 
-  [[nodiscard]] std::future<void> add(std::packaged_task<void()> work);
-  /// Waits for the tasks added so far. Returns at once on the submitter's own thread.
-  void wait_for_all();
+  /// Whether the calling thread can wait for runs. Inside a function of the context it would wait
+  /// for itself, and a forked child lacks the thread.
+  [[nodiscard]] bool can_wait() const;
+  /// Waits until this many runs have ended. On the list's own thread, where what a run held is
+  /// being destroyed, it does the runs that are still to start.
+  void wait_for(std::size_t count);
+  [[nodiscard]] bool has_ended(std::size_t count) const { return ended_ >= count; }
+  void wait_for_all() { wait_for(added_); }
 
  private:
-  void serve();
+  friend class submitter;
 
+  void serve();
+  void run_next(std::unique_lock<std::mutex>& lock);
+
+  const backend* device_;  ///< Only compared, since it may be gone.
+  process_mark process_;
   std::mutex mutex_;
   std::condition_variable changed_;
-  std::deque<std::packaged_task<void()>> tasks_;
+  std::deque<std::shared_ptr<submitted_run>> waiting_;
   std::atomic<std::size_t> added_{0};
-  std::atomic<std::size_t> finished_{0};
+  std::atomic<std::size_t> ended_{0};
+  std::thread::id thread_;
   bool stopping_ = false;
+};
+
+/// Owns the thread of a context's submitted runs, and starts it when first needed.
+class submitter {
+ public:
+  explicit submitter(const backend& device) : runs_(std::make_shared<submitted_runs>(device)) {}
+  submitter(const submitter&) = delete;
+  submitter& operator=(const submitter&) = delete;
+  ~submitter();
+
+  [[nodiscard]] std::shared_ptr<submitted_run> add(std::function<void()> work);
+  [[nodiscard]] submitted_runs& runs() { return *runs_; }
+
+ private:
+  std::shared_ptr<submitted_runs> runs_;
   std::thread thread_;
 };
 

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <xferkit/device_allocator.hpp>
 #include <xferkit/device_info.hpp>
 #include <xferkit/host_device.hpp>
 
@@ -10,6 +11,7 @@
 
 #include "device/device_memory.hpp"
 #include "device/device_queues.hpp"
+#include "platform/backoff.hpp"
 
 namespace xferkit::detail {
 
@@ -22,23 +24,28 @@ struct device_description {
   std::size_t total_bytes = 0;
   std::size_t cache_bytes = 0;
   xferkit::capabilities capabilities;
+  bool runs_own_kernels = true;  ///< Whether the library's kernels have loaded.
+  bool blocking_sync = false;    ///< The application wants waits to sleep.
 
+  [[nodiscard]] patience waiting() const { return blocking_sync ? sleepy : eager; }
   [[nodiscard]] bool is_host() const { return ordinal < 0; }
   [[nodiscard]] const char* backend_name() const { return is_host() ? "host" : "cuda"; }
 };
 
-/// The seam under the executor. Memory is shared because allocations may outlive their context.
+/// The seam under the engine. Memory is shared because allocations may outlive their context.
 struct backend {
   device_description description;
   std::shared_ptr<device_memory> memory;
   std::unique_ptr<device_queues> queues;
 };
 
-/// Opens this GPU, or the current one. Throws `errc::no_device`.
-[[nodiscard]] backend open_cuda(std::optional<int> ordinal);
-/// The memory of whichever GPU is current at each call.
+/// Opens this GPU, or the current one, in the CUDA context that the runtime would use for it.
+/// Throws `errc::no_device`.
+[[nodiscard]] backend open_cuda(std::optional<int> ordinal, const device_allocator& allocator = {});
+/// The memory of the calling thread's GPU.
 [[nodiscard]] std::shared_ptr<device_memory> open_current_cuda_memory();
 
-[[nodiscard]] backend open_host(const host_device& settings);
+[[nodiscard]] backend open_host(const host_device& settings,
+                                const device_allocator& allocator = {});
 
 }  // namespace xferkit::detail

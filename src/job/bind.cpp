@@ -1,7 +1,10 @@
 #include "job/bind.hpp"
 
+#include <algorithm>
+
 #include "job/offsets.hpp"
 #include "job/overlap.hpp"
+#include "memory/pinning.hpp"
 #include "util/arithmetic.hpp"
 
 namespace xferkit::detail {
@@ -54,9 +57,8 @@ bound_buffer measure(const job_data& job, const declaration& declared) {
   bound_buffer buffer;
   buffer.declared = &declared;
   buffer.bytes = declared.count * unit;
-  buffer.rows.base = static_cast<std::byte*>(declared.data);
+  buffer.data = view(static_cast<std::byte*>(declared.data), {unit, stride});
   buffer.appended = declared.appended;
-  if (unit != stride) buffer.rows = {buffer.rows.base, unit, stride};
   if (buffer.bytes != 0 && declared.data == nullptr) refuse("its pointer is null");
 
   if (declared.divided == division::even) {
@@ -89,17 +91,20 @@ chunk_function* choose_function(const job_data& job, bool on_host_device) {
   return on_host_device ? job.cpu.get() : job.gpu.get();
 }
 
-}  // namespace
-
 void locate_memory(bound_buffer& buffer, device_memory& memory) {
-  address_facts facts = buffer.bytes == 0 ? address_facts{} : memory.probe(buffer.rows.base);
+  if (buffer.bytes == 0) return;
+  const address_facts facts =
+      locate_bytes(memory, buffer.data.base(), buffer.data.extent(0, buffer.bytes));
   if (facts.on_other_device) throw error(errc::invalid_argument, "it is another GPU's memory");
-  if (facts.kind == memory_kind::pinned &&
-      facts.pinned_ahead < buffer.rows.extent(0, buffer.bytes)) {
-    facts = {};
-  }
   buffer.memory = facts.kind;
   buffer.on_device = facts.on_device;
+}
+
+}  // namespace
+
+bool reads_host_memory_to_bind(const job_data& job) {
+  return std::any_of(job.buffers.begin(), job.buffers.end(),
+                     [](const declaration& each) { return each.divided == division::ragged; });
 }
 
 void bind(const job_data& job, const backend& device, team& workers, bound_job& bound) {
@@ -120,7 +125,6 @@ void bind(const job_data& job, const backend& device, team& workers, bound_job& 
                          "its target must be host memory; declare device memory as inout");
     }
     if (declared.divided == division::ragged) {
-      device.queues->wait_for_default_streams();  // Work there may be writing the offsets.
       check_offsets(job, declared, *device.memory, workers);
     }
   }

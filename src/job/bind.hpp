@@ -10,7 +10,7 @@ namespace xferkit::detail {
 /// storage is reused. Throws `errc::invalid_argument`, naming the buffer.
 void bind(const job_data& job, const backend& device, team& workers, bound_job& bound);
 
-/// Finds out what kind of memory `buffer.rows` is. Partly pinned memory counts as pageable.
-void locate_memory(bound_buffer& buffer, device_memory& memory);
+/// Whether `bind` reads offsets, so that work which may be writing them must end first.
+[[nodiscard]] bool reads_host_memory_to_bind(const job_data& job);
 
 }  // namespace xferkit::detail

@@ -42,7 +42,7 @@ argument bound_buffer::in_window(std::byte* anchor, const byte_span& span) const
 }
 
 argument bound_buffer::in_place(std::byte* base, const byte_span& span) const {
-  argument seen = in_window(base + rows.distance(span.anchor), span);
+  argument seen = in_window(base + data.distance(span.anchor), span);
   seen.pitch = declared->pitch;
   return seen;
 }

@@ -25,13 +25,12 @@ struct byte_span {
 /// A checked declaration, with what the device says about its memory.
 struct bound_buffer {
   const declaration* declared = nullptr;
-  view rows;
+  view data;
   std::size_t bytes = 0;
   std::size_t item_bytes = 0;  ///< If it is split evenly.
   memory_kind memory = memory_kind::pageable;
-  std::byte* on_device = nullptr;  ///< `rows.base` as a kernel sees it, unless it is pageable.
+  std::byte* on_device = nullptr;  ///< `data.base()` as a kernel sees it, unless it is pageable.
   std::size_t* appended = nullptr;
-  std::byte* given_window = nullptr;  ///< Device memory to copy through, in place of the library's.
 
   [[nodiscard]] buffer_role role() const { return declared->role; }
   [[nodiscard]] bool is_input() const {
@@ -67,7 +66,7 @@ struct bound_job {
   const job_data* source = nullptr;
   std::size_t items = 0;  ///< How many to run: fewer than the source has, in a prefix.
   std::vector<bound_buffer> buffers;
-  chunk_function* device_function = nullptr;  ///< Null for a plain copy.
+  chunk_function* device_function = nullptr;  ///< Null if only the CPU can run the job.
 };
 
 /// Bytes of work that travel each way.

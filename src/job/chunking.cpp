@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <numeric>
 
+#include "transfer/staging.hpp"
 #include "util/arithmetic.hpp"
 
 namespace xferkit::detail {
@@ -25,19 +26,11 @@ std::size_t weight_of(const bound_job& job, std::size_t begin, std::size_t end) 
   return std::max(weight.in, weight.out);
 }
 
-std::size_t ramped_size(std::size_t full, std::size_t index, std::size_t remaining) {
-  constexpr std::size_t doublings = 3;
-  const std::size_t smallest = std::max<std::size_t>(full >> doublings, 1);
-  const std::size_t rising = index < doublings ? smallest << index : full;
-  if (remaining < 2 * smallest) return std::min(full, std::max<std::size_t>(remaining, 1));
-  return std::min({full, rising, round_up(remaining / 2, smallest)});
-}
-
 std::size_t aligned_step(const bound_buffer& buffer) {
   if (buffer.declared->divided != division::even || buffer.item_bytes == 0) return 1;
-  const std::size_t start = address_of(buffer.rows.at(buffer.part(0, 0).anchor));
+  const std::size_t start = address_of(buffer.data.at(buffer.part(0, 0).anchor));
   const std::size_t alignment = std::gcd<std::size_t>(start, 256);
-  return alignment / std::gcd(alignment, buffer.rows.distance(buffer.item_bytes));
+  return alignment / std::gcd(alignment, buffer.data.distance(buffer.item_bytes));
 }
 
 std::size_t chunk_end(const bound_job& job, std::size_t begin, std::size_t step,

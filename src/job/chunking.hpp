@@ -10,9 +10,6 @@ namespace xferkit::detail {
 /// The bytes of split buffers that these items have in the busier direction, without halos.
 [[nodiscard]] std::size_t weight_of(const bound_job& job, std::size_t begin, std::size_t end);
 
-/// The size of piece `index` in a sequence that doubles up to `full` and halves again at its end.
-[[nodiscard]] std::size_t ramped_size(std::size_t full, std::size_t index, std::size_t remaining);
-
 /// The least step between chunks that keeps a pointer into `buffer` as aligned as its first item.
 [[nodiscard]] std::size_t aligned_step(const bound_buffer& buffer);
 

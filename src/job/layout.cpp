@@ -3,26 +3,25 @@
 #include <algorithm>
 #include <numeric>
 
-#include "device/packed_tile.hpp"
 #include "job/chunking.hpp"
 #include "job/routing.hpp"
 #include "job/shape.hpp"
 #include "util/arithmetic.hpp"
+#include "util/units.hpp"
 
 namespace xferkit::detail {
 namespace {
 
-constexpr std::size_t window_alignment = 256;
 constexpr std::size_t deepest = 64;
 
 std::size_t aligned(std::size_t bytes) {
-  return round_up(bytes, window_alignment);
+  return round_up(bytes, device_alignment);
 }
 
-/// Adds `count` stretches of `bytes` to an arena, and returns the first one's offset.
-std::size_t claim(std::size_t& arena, std::size_t bytes, std::size_t count) {
-  const std::size_t offset = arena;
-  arena = saturating_add(arena, aligned(saturating_multiply(bytes, count)));
+/// Adds `count` stretches of `bytes` to a run's need, and returns the first one's offset.
+std::size_t claim(std::size_t& need, std::size_t bytes, std::size_t count) {
+  const std::size_t offset = need;
+  need = saturating_add(need, aligned(saturating_multiply(bytes, count)));
   return offset;
 }
 
@@ -41,7 +40,7 @@ void check_division(const bound_job& job, const schedule& plan, const capabiliti
   if (laid.chunks() > 1 && any_managed_window && !device.concurrent_managed) {
     refuse("on this device the host cannot touch managed memory while kernels run");
   }
-  if (laid.uses_device && job.device_function == nullptr && job.source->cpu) {
+  if (laid.uses_device && job.device_function == nullptr) {
     refuse("the job has no .gpu function");
   }
   if (plan.cpu_threads == 0) return;
@@ -81,17 +80,18 @@ margins largest_part(const bound_buffer& buffer, const std::vector<std::size_t>&
   return most;
 }
 
-ring_layout lay_ring(std::size_t staged, const schedule& plan, layout& laid) {
-  ring_layout ring;
-  ring.capacity = aligned(std::min(staged, plan.block_bytes));
-  ring.ramp = plan.ramp && laid.chunks() == 1 && staged > ring.capacity;
-  const std::size_t per_chunk = staged == 0 ? 1 : divide_up(staged, ring.capacity);
-  ring.blocks =
-      ring.ramp ? plan.depth : std::min(plan.depth, saturating_multiply(laid.slots, per_chunk));
-  ring.stride =
-      saturating_add(ring.capacity, aligned(ring.capacity / tile_bytes * sizeof(packed_tile)));
-  ring.offset = claim(laid.need[memory_kind::pinned], ring.stride, ring.blocks);
-  return ring;
+void lay_partials(const bound_job& job, layout& laid) {
+  constexpr std::size_t too_little_to_count = 64 * kib;
+  laid.partial_set_bytes = 0;
+  for (std::size_t i = 0; i < job.buffers.size(); ++i) {
+    if (job.buffers[i].role() != buffer_role::reduce) continue;
+    laid.buffers[i].partial_offset = claim(laid.partial_set_bytes, job.buffers[i].bytes, 1);
+    laid.flow.finishes_on_host = true;
+  }
+  laid.partial_bytes =
+      saturating_multiply(laid.partial_set_bytes, 2 + laid.flow.slots + laid.host_callers);
+  if (laid.partial_bytes > too_little_to_count)
+    laid.flow.need[memory_kind::pageable] = laid.partial_bytes;
 }
 
 void lay_windows(const bound_job& job, const schedule& plan, layout& laid) {
@@ -105,19 +105,18 @@ void lay_windows(const bound_job& job, const schedule& plan, layout& laid) {
     }
     const margins most = largest_part(buffer, laid.bounds);
     const bool guarded = buffer.is_split() && buffer.is_input() && laid.chunks() > 1;
-    at.guard = guarded ? window_alignment : 0;
+    at.guard = guarded ? device_alignment : 0;
     at.lead = at.guard + aligned(most.before);
     const std::size_t bytes = saturating_add(at.lead + at.guard, aligned(most.after));
     const bool per_chunk = buffer.is_split() || buffer.is_gathered();
     at.stride = per_chunk ? bytes : 0;
-    if (buffer.given_window == nullptr) {
-      at.offset = claim(laid.need[*at.window], bytes, per_chunk ? laid.slots : 1);
-    }
+    at.offset = claim(laid.flow.need[*at.window], bytes, per_chunk ? laid.flow.slots : 1);
     if (buffer.role() == buffer_role::append) {
+      laid.flow.counts_results = true;
       constexpr std::size_t count_bytes = sizeof(unsigned long long);
-      at.counters_offset = claim(laid.need[memory_kind::device], count_bytes, laid.slots);
+      at.counters_offset = claim(laid.flow.need[memory_kind::device], count_bytes, laid.flow.slots);
       if (at.way.host == host_access::staged || buffer.memory == memory_kind::pinned) {
-        at.counts_offset = claim(laid.need[memory_kind::pinned], count_bytes, laid.slots);
+        at.counts_offset = claim(laid.flow.need[memory_kind::pinned], count_bytes, laid.flow.slots);
       }
     }
     if (!at.uses_ring()) continue;
@@ -125,8 +124,10 @@ void lay_windows(const bound_job& job, const schedule& plan, layout& laid) {
     if (goes_up) staged.in = saturating_add(staged.in, bytes);
     if (buffer.is_written()) staged.out = saturating_add(staged.out, bytes);
   }
-  laid.up = lay_ring(staged.in, plan, laid);
-  laid.down = lay_ring(staged.out, plan, laid);
+  transfer_shape& flow = laid.flow;
+  const bool ramp = plan.ramp && laid.chunks() == 1;
+  flow.up = lay_ring(staged.in, flow.slots, plan, ramp, flow.need[memory_kind::pinned]);
+  flow.down = lay_ring(staged.out, flow.slots, plan, ramp, flow.need[memory_kind::pinned]);
 }
 
 }  // namespace
@@ -141,13 +142,18 @@ void check_form(const bound_job& job, const schedule& plan) {
   if (plan.cpu_threads > plan.threads) refuse("more threads compute than there are");
 }
 
-void lay_out(const bound_job& job, const schedule& plan, const capabilities& device, layout& laid) {
-  laid.need = {};
+void lay_out(const bound_job& job, const schedule& plan, const device_description& device,
+             layout& laid) {
+  laid.flow = {};
   laid.managed_in_place = 0;
   laid.cache = plan.cache;
   laid.buffers.assign(job.buffers.size(), {});
   laid.uses_device = plan.contender.empty() && plan.cpu_threads != plan.threads;
-  if (!plan.contender.empty()) return cut_chunks(job, 0, false, 1, laid.bounds);
+  if (!plan.contender.empty()) {
+    laid.host_callers = 1;
+    cut_chunks(job, 0, false, 1, laid.bounds);
+    return lay_partials(job, laid);
+  }
 
   check_form(job, plan);
   for (std::size_t i = 0; laid.uses_device && i < job.buffers.size(); ++i) {
@@ -155,8 +161,13 @@ void lay_out(const bound_job& job, const schedule& plan, const capabilities& dev
     laid.buffers[i].window = window_kind(job.buffers[i], laid.buffers[i].way);
   }
   cut_chunks(job, plan.chunk_bytes, plan.ramp, chunk_step(job, plan, laid), laid.bounds);
-  check_division(job, plan, device, laid);
-  laid.slots = std::clamp<std::size_t>(laid.chunks(), 1, plan.depth);
+  check_division(job, plan, device.capabilities, laid);
+  laid.flow.parts = laid.chunks();
+  laid.flow.threads = plan.threads;
+  laid.flow.computes = true;
+  laid.host_callers = std::min(plan.cpu_threads, laid.chunks());
+  laid.flow.slots = std::clamp<std::size_t>(laid.chunks(), 1, plan.depth);
+  lay_partials(job, laid);
   if (laid.uses_device) lay_windows(job, plan, laid);
 }
 

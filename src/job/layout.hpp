@@ -1,13 +1,12 @@
 #pragma once
 
-#include <xferkit/device_info.hpp>
 #include <xferkit/schedule.hpp>
 
 #include <optional>
 #include <vector>
 
 #include "job/bound_job.hpp"
-#include "memory/budget.hpp"
+#include "transfer/transfer.hpp"
 
 namespace xferkit::detail {
 
@@ -16,41 +15,35 @@ namespace xferkit::detail {
 struct buffer_layout {
   route way;
   std::optional<memory_kind> window;  ///< Nothing: the kernel sees the user's memory.
-  std::size_t offset = 0;             ///< Of the first window, in the arena of its kind.
+  std::size_t offset = 0;             ///< Of the first window, in the run's memory of its kind.
   std::size_t stride = 0;             ///< Between windows; 0 if there is only one.
   std::size_t lead = 0;               ///< Bytes before the chunk's pointer, for a halo.
   /// Unused bytes on each side. Without them, a read past a chunk would find the right neighbour in
   /// the next window, and a missing halo would pass for right.
   std::size_t guard = 0;
-  /// For `append`: where the slots' counters lie, in the device arena.
+  /// For `append`: where the slots' counters lie, in device memory.
   std::size_t counters_offset = 0;
-  /// Where their counts arrive, in the pinned arena. Nothing: in the heap.
+  /// Where their counts arrive, in pinned memory. Nothing: in the heap.
   std::optional<std::size_t> counts_offset;
+  std::size_t partial_offset = 0;  ///< For `reduce`: its place in a set of partial results.
 
   [[nodiscard]] bool uses_ring() const {
     return way.host == host_access::staged && way.view == kernel_view::copied;
   }
 };
 
-/// The pinned blocks that staged copies pass through in one direction.
-struct ring_layout {
-  std::size_t blocks = 1;
-  std::size_t capacity = 0;
-  std::size_t stride = 0;  ///< The capacity, and room for the headers of packed tiles.
-  std::size_t offset = 0;
-  bool ramp = false;
-};
-
 /// Everything about a run that can be worked out before it starts.
 struct layout {
   std::vector<std::size_t> bounds;
   std::vector<buffer_layout> buffers;
-  std::size_t slots = 1;  ///< Chunks in flight.
-  ring_layout up;
-  ring_layout down;
+  transfer_shape flow;
   bool uses_device = true;
   staging_cache cache = staging_cache::keep;
-  by_kind<std::size_t> need;         ///< The size of each arena.
+  std::size_t host_callers = 0;  ///< Threads that call a function on the buffers where they live.
+  /// The host keeps sets of partial results for `reduce` buffers: the identities, the totals, and
+  /// one for each slot and each host caller. Small ones do not count against the host budget.
+  std::size_t partial_set_bytes = 0;
+  std::size_t partial_bytes = 0;
   std::size_t managed_in_place = 0;  ///< The user's managed bytes that move to the device.
 
   [[nodiscard]] std::size_t chunks() const { return bounds.size() - 1; }
@@ -61,6 +54,7 @@ void check_form(const bound_job& job, const schedule& plan);
 
 /// Fills `laid`, whose storage is reused. Throws `errc::invalid_argument` for a malformed schedule
 /// and `errc::unsupported` for one that the job or the device rules out. Budgets are not looked at.
-void lay_out(const bound_job& job, const schedule& plan, const capabilities& device, layout& laid);
+void lay_out(const bound_job& job, const schedule& plan, const device_description& device,
+             layout& laid);
 
 }  // namespace xferkit::detail

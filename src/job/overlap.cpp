@@ -1,5 +1,7 @@
 #include "job/overlap.hpp"
 
+#include <algorithm>
+
 #include "util/arithmetic.hpp"
 
 namespace xferkit::detail {
@@ -21,10 +23,10 @@ footprint footprint_of(const void* data, std::size_t bytes) {
 
 footprint footprint_of(const bound_buffer& buffer, std::size_t items) {
   const byte_span span = buffer.part(0, items);
-  const view& rows = buffer.rows;
-  if (rows.contiguous()) return footprint_of(rows.at(span.first), span.size());
-  return {address_of(rows.at(span.first)), rows.row_bytes, rows.pitch,
-          span.size() / rows.row_bytes};
+  const std::byte* first = buffer.data.at(span.first);
+  const auto& rows = buffer.data.gaps();
+  if (!rows) return footprint_of(first, span.size());
+  return {address_of(first), rows->bytes, rows->pitch, span.size() / rows->bytes};
 }
 
 bool intersect(footprint a, footprint b) {

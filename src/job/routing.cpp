@@ -1,11 +1,15 @@
 #include "job/routing.hpp"
 
+#include <algorithm>
+
+#include "transfer/codec.hpp"
+
 namespace xferkit::detail {
 namespace {
 
 const char* objection_to(const bound_buffer& buffer, const route& way, const capabilities& device) {
   if (way.host == host_access::registered && !device.registration) {
-    return "the device cannot register host memory";
+    return "the device cannot register host memory, or the context may not";
   }
   if (way.view == kernel_view::mapped) {
     if (!device.mapping) return "the device cannot map host memory";
@@ -26,7 +30,8 @@ const char* objection_to(const bound_buffer& buffer, const route& way, const cap
 }  // namespace
 
 route settle_route(const bound_job& job, const bound_buffer& buffer, route asked,
-                   const capabilities& device) {
+                   const device_description& described) {
+  const capabilities& device = described.capabilities;
   if (buffer.memory == memory_kind::device || buffer.bytes == 0) return {};
   if (buffer.is_resident()) return {host_access::direct, kernel_view::managed};
 
@@ -44,7 +49,7 @@ route settle_route(const bound_job& job, const bound_buffer& buffer, route asked
            mapped ? kernel_view::mapped : kernel_view::copied};
   }
   way.packed = way.packed && way.host == host_access::staged && way.view == kernel_view::copied &&
-               buffer.is_input() && buffer.rows.contiguous() && device.mapping;
+               buffer.is_input() && codec::can_encode(buffer.data, described);
   way.read_mostly = way.read_mostly && way.host == host_access::direct && !buffer.is_written() &&
                     way.view == kernel_view::managed && device.concurrent_managed;
 
@@ -59,6 +64,33 @@ std::optional<memory_kind> window_kind(const bound_buffer& buffer, const route& 
   if (way.view == kernel_view::copied) return memory_kind::device;
   if (way.host != host_access::staged) return std::nullopt;
   return way.view == kernel_view::mapped ? memory_kind::pinned : memory_kind::managed;
+}
+
+bool is_whole_and_copied(const schedule& planned) {
+  return planned.chunk_bytes == 0 && planned.cpu_threads == 0 && planned.contender.empty() &&
+         std::all_of(planned.routes.begin(), planned.routes.end(),
+                     [](const route& way) { return way.view == kernel_view::copied; });
+}
+
+std::optional<schedule> queueable(const bound_job& job, schedule planned,
+                                  const device_description& device) {
+  const auto needs_the_caller = [&](const bound_buffer& buffer) {
+    return buffer.role() == buffer_role::append ||
+           (buffer.memory == memory_kind::managed && !device.capabilities.concurrent_managed);
+  };
+  if (!planned.contender.empty() || planned.cpu_threads != 0 || job.items == 0 ||
+      !device.capabilities.mapping || planned.routes.size() != job.buffers.size() ||
+      std::any_of(job.buffers.begin(), job.buffers.end(), needs_the_caller)) {
+    return std::nullopt;
+  }
+  for (std::size_t i = 0; i < job.buffers.size(); ++i) {
+    const bound_buffer& buffer = job.buffers[i];
+    const route way = settle_route(job, buffer, planned.routes[i], device);
+    const bool direct = way.host == host_access::direct && buffer.memory != memory_kind::pageable;
+    planned.routes[i] = direct ? route{way.host, way.view}
+                               : route{host_access::staged, kernel_view::copied, way.packed};
+  }
+  return planned;
 }
 
 }  // namespace xferkit::detail

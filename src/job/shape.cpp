@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "job/chunking.hpp"
+#include "transfer/codec.hpp"
 
 namespace xferkit::detail {
 namespace {
@@ -62,9 +63,10 @@ std::string why_cpu_rounds(const bound_job& job) {
                rounds_untolerated);
 }
 
-void describe(const bound_job& job, const capabilities& device, job_shape& shape) {
+job_shape describe(const bound_job& job, const capabilities& device) {
+  job_shape shape;
   shape.items = job.items;
-  shape.buffers.clear();
+  shape.buffers.reserve(job.buffers.size());
   for (const bound_buffer& buffer : job.buffers) {
     const bool append = buffer.role() == buffer_role::append;
     shape.buffers.push_back({buffer.role(), buffer.memory,
@@ -76,8 +78,18 @@ void describe(const bound_job& job, const capabilities& device, job_shape& shape
   if (shape.why_whole.empty()) shape.why_whole = why_chunks_round(job);
   shape.why_not_hybrid = why_no_cpu_share(job, device);
   if (shape.why_not_hybrid.empty()) shape.why_not_hybrid = why_cpu_rounds(job);
-  shape.contenders.clear();
   for (const named_function& entry : job.source->contenders) shape.contenders.push_back(entry.name);
+  return shape;
+}
+
+void mark_packable(const bound_job& job, const device_description& device, job_shape& shape) {
+  for (std::size_t i = 0; i < job.buffers.size(); ++i) {
+    const bound_buffer& buffer = job.buffers[i];
+    const byte_span span = buffer.part(0, job.items);
+    shape.buffers[i].packable =
+        buffer.is_input() && !buffer.is_resident() && codec::can_encode(buffer.data, device) &&
+        codec::packing(buffer.declared->element.size).shrinks(buffer.data, span.first, span.size());
+  }
 }
 
 }  // namespace xferkit::detail

@@ -2,6 +2,7 @@
 
 #include <xferkit/policy.hpp>
 
+#include "device/backend.hpp"
 #include "job/bound_job.hpp"
 
 namespace xferkit::detail {
@@ -21,7 +22,9 @@ namespace xferkit::detail {
 /// The same for letting the CPU compute.
 [[nodiscard]] std::string why_cpu_rounds(const bound_job& job);
 
-/// Fills `shape`, whose storage is reused.
-void describe(const bound_job& job, const capabilities& device, job_shape& shape);
+[[nodiscard]] job_shape describe(const bound_job& job, const capabilities& device);
+
+/// Reads a sample of each input, and sets `buffer_shape::packable` where packing would save much.
+void mark_packable(const bound_job& job, const device_description& device, job_shape& shape);
 
 }  // namespace xferkit::detail

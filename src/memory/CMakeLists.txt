@@ -1,2 +1,3 @@
 target_sources(xferkit PRIVATE
-  allocators.cpp budget.cpp memory_source.cpp pages.cpp pinning.cpp scratch.cpp workspace.cpp)
+  allocators.cpp block_pool.cpp budget.cpp memory_source.cpp pages.cpp pinning.cpp read_mostly.cpp
+  scratch.cpp)

@@ -46,9 +46,17 @@ void memory_budget::require_room(memory_kind kind, std::size_t bytes, std::size_
 
 allocation memory_budget::take(memory_kind kind, std::size_t bytes) {
   if (bytes == 0) return nullptr;
-  require_room(kind, bytes, 0);
-  auto* data = static_cast<std::byte*>(source_->allocate(kind, bytes));
-  used_[kind] += bytes;
+  std::size_t used = used_[kind];
+  do {
+    require_room(kind, bytes, 0);
+  } while (!used_[kind].compare_exchange_weak(used, used + bytes));
+  std::byte* data = nullptr;
+  try {
+    data = static_cast<std::byte*>(source_->allocate(kind, bytes));
+  } catch (...) {
+    used_[kind] -= bytes;
+    throw;
+  }
   return {data, {this, kind, bytes}};
 }
 

@@ -43,7 +43,7 @@ using allocation = std::unique_ptr<std::byte, return_to_budget>;
   return block ? block.get_deleter().bytes : 0;
 }
 
-/// Keeps a context's memory within its budgets.
+/// Keeps a context's memory within its budgets. Thread-safe.
 class memory_budget {
  public:
   memory_budget(std::shared_ptr<memory_source> source, const budgets& limits);
@@ -53,6 +53,7 @@ class memory_budget {
   /// Throws as `take` would for the budget's sake, if `reusable` bytes were given back first.
   void require_room(memory_kind kind, std::size_t bytes, std::size_t reusable) const;
 
+  [[nodiscard]] std::size_t limit(memory_kind kind) const { return limits_[kind]; }
   [[nodiscard]] std::size_t room(memory_kind kind) const { return limits_[kind] - used_[kind]; }
   [[nodiscard]] const std::shared_ptr<memory_source>& source() const { return source_; }
 

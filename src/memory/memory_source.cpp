@@ -19,7 +19,7 @@ constexpr std::size_t pool_limit = 256 * mib;
 /// Eight sizes between powers of two: at most an eighth is wasted.
 std::size_t size_class(std::size_t bytes) {
   if (bytes > pool_limit) return bytes;
-  return round_up(bytes, std::max<std::size_t>(floor_power_of_two(bytes) / 8, 256));
+  return round_up(bytes, std::max<std::size_t>(floor_power_of_two(bytes) / 8, device_alignment));
 }
 
 }  // namespace
@@ -94,18 +94,18 @@ void memory_source::release(memory_kind kind, void* data, std::size_t bytes) noe
   if (kind == memory_kind::pageable) return unmap_pages(data, bytes);
   if (forked()) return;
   if (kind == memory_kind::managed) *settings_.managed_in_use -= bytes;
-  const device_scope scope(*device_);
   std::unique_lock lock(mutex_);
   const bool registered = registered_.erase(data) != 0;
   lock.unlock();
-  if (!registered) return device_->release(kind, data);
-  device_->unpin(data);
-  unmap_pages(data, bytes);
+  if (const device_scope scope{*device_, std::nothrow}) {
+    registered ? device_->unpin(data) : device_->release(kind, data);
+  }
+  if (registered) unmap_pages(data, bytes);
 }
 
 void* memory_source::allocate_pooled(std::size_t bytes) {
   const std::size_t rounded = size_class(bytes);
-  if (!forked()) {
+  if (is_usable()) {
     const std::lock_guard lock(mutex_);
     if (const auto found = pool_.find(rounded); found != pool_.end()) {
       pooled_bytes_ -= rounded;
@@ -125,7 +125,7 @@ void* memory_source::allocate_pooled(std::size_t bytes) {
 void memory_source::release_pooled(void* data, std::size_t bytes) noexcept {
   if (forked()) return;
   const std::size_t rounded = size_class(bytes);
-  {
+  if (is_usable()) {
     const std::lock_guard lock(mutex_);
     if (rounded <= pool_limit - pooled_bytes_) {
       pool_.emplace(rounded, data);

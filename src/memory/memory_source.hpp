@@ -33,7 +33,7 @@ class memory_source {
   memory_source& operator=(const memory_source&) = delete;
   ~memory_source();
 
-  /// 256-byte aligned memory of any kind. `bytes` is not 0. Throws `error`.
+  /// Memory of any kind, aligned to `device_alignment`. `bytes` is not 0. Throws `error`.
   [[nodiscard]] void* allocate(memory_kind kind, std::size_t bytes);
   void release(memory_kind kind, void* data, std::size_t bytes) noexcept;
 
@@ -48,6 +48,8 @@ class memory_source {
 
   [[nodiscard]] device_memory& device() const { return *device_; }
   [[nodiscard]] bool forked() const noexcept { return process_.forked(); }
+  /// False in a forked child, and after a reset.
+  [[nodiscard]] bool is_usable() const noexcept { return !forked() && !device_->is_lost(); }
 
  private:
   [[nodiscard]] void* allocate_pinned(std::size_t bytes);

@@ -14,9 +14,19 @@
 #include "util/units.hpp"
 
 namespace xferkit::detail {
+namespace {
+
+/// Whole huge pages, unless that would waste over an eighth.
+std::size_t mapped_size(std::size_t bytes) {
+  constexpr std::size_t largest_small_page = 64 * kib;
+  const std::size_t whole = round_up(bytes, huge_page_bytes);
+  return whole - bytes <= bytes / 8 ? whole : round_up(bytes, largest_small_page);
+}
+
+}  // namespace
 
 std::byte* map_pages(std::size_t bytes) {
-  const std::size_t kept = round_up(bytes, huge_page_bytes);
+  const std::size_t kept = mapped_size(bytes);
   void* mapped = ::mmap(nullptr, saturating_add(kept, huge_page_bytes), PROT_READ | PROT_WRITE,
                         MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
   if (mapped == MAP_FAILED) {
@@ -30,11 +40,11 @@ std::byte* map_pages(std::size_t bytes) {
 }
 
 void ask_for_huge_pages(void* data, std::size_t bytes) {
-  if (bytes >= huge_page_bytes) ::madvise(data, round_up(bytes, huge_page_bytes), MADV_HUGEPAGE);
+  if (bytes >= huge_page_bytes) ::madvise(data, mapped_size(bytes), MADV_HUGEPAGE);
 }
 
 void unmap_pages(void* data, std::size_t bytes) noexcept {
-  ::munmap(data, round_up(bytes, huge_page_bytes));
+  ::munmap(data, mapped_size(bytes));
 }
 
 void touch_pages(std::byte* data, std::size_t bytes, std::size_t threads) {

@@ -4,28 +4,149 @@
 
 #include <driver_types.h>
 
-#include <utility>
+#include <algorithm>
+#include <atomic>
+#include <condition_variable>
+#include <list>
+
+#include "util/arithmetic.hpp"
 
 namespace xferkit::detail {
+namespace {
 
-std::shared_ptr<const void> pin(std::shared_ptr<memory_source> source, const void* data,
-                                std::size_t bytes, bool may_be_read_only) {
-  device_memory& device = source->device();
-  const device_scope scope(device);
+/// Returns whether the pages had to be registered as read-only.
+bool register_pages(device_memory& device, const void* data, std::size_t bytes,
+                    bool may_be_read_only) {
   try {
     device.pin(data, bytes, false);
+    return false;
   } catch (const error& failure) {
     const int status = failure.details().cuda_status;
     const bool pages_refused =
         status == cudaErrorInvalidValue || status == cudaErrorOperatingSystem;
     if (!may_be_read_only || !pages_refused) throw;
-    device.pin(data, bytes, true);
   }
-  return {data, [source = std::move(source)](const void* pinned) {
-            if (source->forked()) return;
-            const device_scope current(source->device());
-            source->device().unpin(pinned);
-          }};
+  device.pin(data, bytes, true);
+  return true;
+}
+
+/// An entry is there from before its pages are registered until after they are released.
+class pin_table {
+ public:
+  // Never destroyed: a global `registration` may end after every other static.
+  static pin_table& instance() {
+    static auto* const table = new pin_table;
+    return *table;
+  }
+
+  std::shared_ptr<const void> pin(const std::shared_ptr<memory_source>& source, const void* data,
+                                  std::size_t bytes, bool may_be_read_only, pinned_by owner) {
+    device_memory& device = source->device();
+    std::unique_lock lock(mutex_);
+    auto found = entries_.end();
+    settled_.wait(lock, [&] {
+      found = find(device, data, bytes);
+      return found == entries_.end() || !found->changing;
+    });
+    if (found == entries_.end() || !found->covers(data, bytes, may_be_read_only)) {
+      const bool is_applications = found == entries_.end() && owner == pinned_by::user &&
+                                   device.probe(data).pinned_ahead >= bytes;
+      if (is_applications) return nullptr;
+      found = entries_.insert(entries_.end(), {source, data, bytes});
+      ++changes_;
+      lock.unlock();
+      try {
+        const bool read_only = register_pages(device, data, bytes, may_be_read_only);
+        lock.lock();
+        found->read_only = read_only;
+      } catch (...) {
+        remove(found);
+        throw;
+      }
+      found->changing = false;
+      settled_.notify_all();
+    }
+    ++found->count_of(owner);
+    lock.unlock();
+    return {data, [this, found, owner](const void*) { unpin(found, owner); }};
+  }
+
+  address_facts probe(device_memory& device, const void* data) {
+    while (true) {
+      const std::size_t changes = changes_;
+      const address_facts facts = device.probe(data);
+      if (facts.kind != memory_kind::pinned || changes_ == 0) return facts;
+      const std::lock_guard lock(mutex_);
+      const auto found = find(device, data, 1);
+      if (found != entries_.end() && found->users == 0) return {};
+      if (changes == changes_) return facts;
+    }
+  }
+
+ private:
+  struct entry {
+    std::shared_ptr<memory_source> source;
+    const void* data;
+    std::size_t bytes;
+    bool changing = true;  ///< It is being registered or released.
+    bool read_only = false;
+    std::size_t runs = 0;
+    std::size_t users = 0;
+
+    std::size_t& count_of(pinned_by owner) { return owner == pinned_by::run ? runs : users; }
+    [[nodiscard]] bool covers(const void* first, std::size_t count, bool only_read) const {
+      const std::size_t lead = address_of(first) - address_of(data);
+      return lead <= bytes && count <= bytes - lead && (only_read || !read_only);
+    }
+  };
+  using position = std::list<entry>::iterator;
+
+  position find(const device_memory& device, const void* data, std::size_t bytes) {
+    return std::find_if(entries_.begin(), entries_.end(), [&](const entry& each) {
+      const bool overlaps = address_of(data) - address_of(each.data) < each.bytes ||
+                            address_of(each.data) - address_of(data) < bytes;
+      return overlaps && each.source->device().registry() == device.registry() &&
+             each.source->is_usable();
+    });
+  }
+
+  void unpin(position held, pinned_by owner) noexcept {
+    if (held->source->forked()) return;
+    {
+      const std::lock_guard lock(mutex_);
+      --held->count_of(owner);
+      if (held->runs + held->users != 0) return;
+      held->changing = true;
+    }
+    device_memory& device = held->source->device();
+    if (const device_scope scope{device, std::nothrow}) device.unpin(held->data);
+    remove(held);
+  }
+
+  void remove(position held) noexcept {
+    std::list<entry> removed;  // Its source may end with it, which must not hold the others up.
+    const std::lock_guard lock(mutex_);
+    removed.splice(removed.end(), entries_, held);
+    ++changes_;
+    settled_.notify_all();
+  }
+
+  std::mutex mutex_;
+  std::condition_variable settled_;
+  std::list<entry> entries_;
+  std::atomic<std::size_t> changes_{0};
+};
+
+}  // namespace
+
+std::shared_ptr<const void> pin(const std::shared_ptr<memory_source>& source, const void* data,
+                                std::size_t bytes, bool may_be_read_only, pinned_by owner) {
+  return pin_table::instance().pin(source, data, bytes, may_be_read_only, owner);
+}
+
+address_facts locate_bytes(device_memory& device, const void* data, std::size_t bytes) {
+  const address_facts facts = pin_table::instance().probe(device, data);
+  return facts.kind == memory_kind::pinned && facts.pinned_ahead < bytes ? address_facts{} : facts;
 }
 
 }  // namespace xferkit::detail

@@ -43,7 +43,7 @@ std::size_t share_of_threads(const cpu_claim& mine, const std::vector<cpu_claim>
 }
 
 std::size_t threads_on(const communicator& node) {
-  cpu_claim mine{allowed_cpus(), {}};
+  cpu_claim mine{process_cpus(), {}};
   std::ifstream memberships("/proc/self/cgroup");
   std::getline(memberships, mine.cgroups, '\0');
   std::vector<cpu_claim> claims;

@@ -51,7 +51,7 @@ class group_tuning {
         peers_([this](const std::string& message) { return exchange(message); },
                static_cast<std::size_t>(group_.size())) {}
 
-  report run(planner& plans, const bound_job& job, const tune_options& options, bool once) {
+  report run(decision_maker& plans, const bound_job& job, const tune_options& options, bool once) {
     try {
       std::optional<report> found = once ? recall(plans, job, options) : std::nullopt;
       if (!found) found = tune(plans, job, options);
@@ -85,14 +85,15 @@ class group_tuning {
     return messages;
   }
 
-  std::optional<report> recall(planner& plans, const bound_job& job, const tune_options& options) {
+  std::optional<report> recall(decision_maker& plans, const bound_job& job,
+                               const tune_options& options) {
     std::optional<report> stored = plans.recall(job, options, peers_.size());
     const std::string mine = stored ? stored->candidates.front().plan.text() : "";
     const bool differs = peers_.leaders(mine) != mine;
     return peers_.any(differs || !stored) ? std::nullopt : std::move(stored);
   }
 
-  report tune(planner& plans, const bound_job& job, const tune_options& options) {
+  report tune(decision_maker& plans, const bound_job& job, const tune_options& options) {
     report found = plans.tune(job, options, peers_);
     if (!peers_.alone()) {
       found.notes.push_back(std::to_string(group_.size()) +
@@ -122,7 +123,7 @@ report tune_together(MPI_Comm ranks, context& device, const any_job& work,
   introduction hello;
   everyone.together([&] {
     mine = &held.emplace(&access::state_of(device));
-    job = &mine->bind(work);
+    job = &mine->bind(work).job();
     const traffic bytes = declared_traffic(*job);
     hello = {bytes.in + bytes.out, hardware_of((*mine)->machine.device.description),
              request_of(work, options, once)};
@@ -134,7 +135,7 @@ report tune_together(MPI_Comm ranks, context& device, const any_job& work,
   }
   group_tuning group(everyone, seat_of(everyone.rank(), introductions));
   report found;
-  everyone.together([&] { found = group.run((*mine)->plans, *job, options, once); });
+  everyone.together([&] { found = group.run((*mine)->decisions, *job, options, once); });
   return found;
 }
 

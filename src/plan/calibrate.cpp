@@ -42,28 +42,34 @@ class test_bench {
     constexpr int copies = 4;  // Back to back, so that starting and stopping hardly count.
     constexpr int small_copies = 16;
     machine_rates rates;
-    rates.up = copies * bytes / fastest_of(3, [&] { transfer(copies, bytes_, true, false); });
-    rates.down = copies * bytes / fastest_of(3, [&] { transfer(copies, bytes_, false, true); });
-    rates.duplex = copies * bytes / fastest_of(3, [&] { transfer(copies, bytes_, true, true); });
-    rates.round_trip_seconds = fastest_of(8, [&] { transfer(1, 256, false, true); });
+    rates.up = copies * bytes / fastest_of(3, [&] { move_pinned(copies, bytes_, true, false); });
+    rates.down = copies * bytes / fastest_of(3, [&] { move_pinned(copies, bytes_, false, true); });
+    rates.duplex = copies * bytes / fastest_of(3, [&] { move_pinned(copies, bytes_, true, true); });
+    rates.round_trip_seconds = fastest_of(8, [&] { move_pinned(1, 256, false, true); });
     rates.call_seconds =
-        fastest_of(3, [&] { transfer(small_copies, 256, true, false); }) / small_copies;
+        fastest_of(3, [&] { move_pinned(small_copies, 256, true, false); }) / small_copies;
 
     rates.pageable_up =
-        bytes / fastest_of(1, [&] { queues_.copy_now(device_.get(), pageable_.get(), bytes_); });
+        bytes / fastest_of(1, [&] { copy_plainly(device_.get(), pageable_.get()); });
     rates.pageable_down =
-        bytes / fastest_of(1, [&] { queues_.copy_now(pageable_.get(), device_.get(), bytes_); });
+        bytes / fastest_of(1, [&] { copy_plainly(pageable_.get(), device_.get()); });
     rates.copy_one_thread =
         bytes / fastest_of(1, [&] { std::memcpy(pinned_.get(), pageable_.get(), bytes_); });
-    rates.copy_all_threads = bytes / fastest_of(3, [&] {
-                               machine_.copier.copy(pinned_.get(), pageable_.get(), bytes_);
-                             });
+    rates.copy_all_threads =
+        bytes / fastest_of(3, [&] {
+          machine_.copier.copy_unordered(pinned_.get(), pageable_.get(), bytes_);
+        });
     rates.measured = true;
     return rates;
   }
 
  private:
-  void transfer(int copies, std::size_t bytes, bool up, bool down) {
+  void copy_plainly(std::byte* to, const std::byte* from) {
+    queues_.copy(queue::compute, to, from, bytes_);
+    queues_.synchronize(queue::compute);
+  }
+
+  void move_pinned(int copies, std::size_t bytes, bool up, bool down) {
     for (int i = 0; i < copies; ++i) {
       if (up) queues_.copy(queue::upload, device_.get(), pinned_.get(), bytes);
       if (down)

@@ -31,6 +31,29 @@ double proposer::predict(const plan& chosen) const {
   }
 }
 
+std::vector<route> proposer::routes_of(const plan& chosen) const {
+  try {
+    return arrange(chosen).routes;
+  } catch (const error&) {
+    return {};
+  }
+}
+
+bool proposer::uses(const plan& chosen, host_access access) const {
+  const std::vector<route> routes = routes_of(chosen);
+  return std::any_of(routes.begin(), routes.end(),
+                     [=](const route& way) { return way.host == access; });
+}
+
+// The model cannot tell what mapping or packing will gain.
+bool proposer::takes_same_routes(const plan& a, const plan& b) const {
+  const std::vector<route> first = routes_of(a);
+  const std::vector<route> second = routes_of(b);
+  return std::equal(
+      first.begin(), first.end(), second.begin(), second.end(),
+      [](const route& x, const route& y) { return x.view == y.view && x.packed == y.packed; });
+}
+
 std::vector<plan> proposer::by_promise(const std::vector<plan>& plans) const {
   std::multimap<double, plan> ranked;
   for (const plan& each : plans) ranked.emplace(predict(each), each);
@@ -48,7 +71,7 @@ starting_plans proposer::starts(bool prune) const {
   for (const policy_set::member& member : policies_.members()) {
     offer made = member.rules->propose(shape_, device_);
     for (const plan& offered : made.plans) {
-      const bool hopeless = prune && offered.setting("via") == "registered" &&
+      const bool hopeless = prune && uses(offered, host_access::registered) &&
                             predict(offered) > 1.5 * predict(made.plans.front()) &&
                             fits_whole(shape_, device_.budgets.pinned);
       if (!hopeless) plans.push_back(offered);
@@ -74,9 +97,7 @@ std::vector<proposal> proposer::neighbours(const plan& from, bool prune) const {
   const double limit = much_slower * predict(from) + model_error_seconds;
   std::vector<proposal> proposals;
   for (plan& near : policies_.of(from).neighbours(from, shape_, device_)) {
-    const bool beyond_the_model = near.setting("pack") != from.setting("pack") ||
-                                  near.setting("routes") != from.setting("routes");
-    if (!prune || beyond_the_model || predict(near) <= limit)
+    if (!prune || !takes_same_routes(near, from) || predict(near) <= limit)
       proposals.push_back({std::move(near), {}});
   }
   return proposals;
@@ -93,7 +114,7 @@ std::vector<plan> proposer::defaults() const {
   const auto frugal = [&](const char* name, const char* key, std::size_t bytes) {
     return plan(name).with_bytes(key, bytes);
   };
-  if (plans.front().policy() != "pageable") {
+  if (uses(plans.front(), host_access::staged) || arrange(plans.front()).depth > 1) {
     const plan small_ring =
         splittable ? frugal("pipelined", "chunk", 256 * kib) : frugal("pinned", "block", 256 * kib);
     plans.insert(plans.begin() + 1, small_ring.with_number("depth", 3));

@@ -41,6 +41,10 @@ class proposer {
   [[nodiscard]] double predict(const plan& chosen) const;
 
  private:
+  /// None if the plan is refused.
+  [[nodiscard]] std::vector<route> routes_of(const plan& chosen) const;
+  [[nodiscard]] bool uses(const plan& chosen, host_access access) const;
+  [[nodiscard]] bool takes_same_routes(const plan& a, const plan& b) const;
   [[nodiscard]] std::vector<plan> by_promise(const std::vector<plan>& plans) const;
 
   const policy_set& policies_;

@@ -3,11 +3,10 @@
 #include <cstring>
 
 #include "util/arithmetic.hpp"
-#include "util/units.hpp"
 
 #if defined(__x86_64__)
 #include <cpuid.h>
-#include <immintrin.h>
+#include <x86intrin.h>
 #endif
 
 namespace xferkit::detail {
@@ -125,10 +124,12 @@ bool can_demote() {
   return instructions().demote;
 }
 
-// Older processors take the instruction for a no-op.
-__attribute__((target("cldemote"))) void demote(const std::byte* data, std::size_t bytes) {
-  for (std::size_t at = 0; at < bytes; at += line_bytes)
-    _cldemote(const_cast<std::byte*>(data + at));
+// CLDEMOTE, as bytes, since older compilers and assemblers lack it. Older processors take it for a
+// no-op.
+void demote(const std::byte* data, std::size_t bytes) {
+  for (std::size_t at = 0; at < bytes; at += line_bytes) {
+    asm volatile(".byte 0x0f, 0x1c, 0x07" : : "D"(data + at) : "memory");
+  }
 }
 
 #else
@@ -140,14 +141,6 @@ bool can_demote() {
 void demote(const std::byte* /*data*/, std::size_t /*bytes*/) {}
 
 #endif
-
-// Few threads are the limit themselves. Many have time to demote, which only a job that fits in
-// their caches needs.
-staging_cache usual_staging_cache(std::size_t bytes, std::size_t threads) {
-  if (bytes < 2 * mib) return staging_cache::keep;
-  if (threads < 12) return staging_cache::bypass;
-  return bytes <= 32 * mib && can_demote() ? staging_cache::demote : staging_cache::keep;
-}
 
 void flush_from_caches(const std::byte* data, std::size_t bytes) {
   for (std::size_t at = 0; at < bytes; at += line_bytes) flush_line(data + at);

@@ -1,7 +1,5 @@
 #pragma once
 
-#include <xferkit/schedule.hpp>
-
 #include <cstddef>
 
 namespace xferkit::detail {
@@ -18,9 +16,6 @@ void copy_streaming_lightly(std::byte* to, const std::byte* from, std::size_t by
 [[nodiscard]] bool can_demote();
 /// Does so for these bytes, if it can.
 void demote(const std::byte* data, std::size_t bytes);
-
-/// A first guess for staging this many bytes each way.
-[[nodiscard]] staging_cache usual_staging_cache(std::size_t bytes, std::size_t threads);
 
 /// Evicts these bytes from the CPU's caches.
 void flush_from_caches(const std::byte* data, std::size_t bytes);

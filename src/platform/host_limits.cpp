@@ -7,7 +7,9 @@
 #include <array>
 #include <cstdlib>
 #include <fstream>
+#include <set>
 
+#include "platform/openmp.hpp"
 #include "util/text.hpp"
 
 namespace xferkit::detail {
@@ -62,6 +64,14 @@ std::vector<int> allowed_cpus() {
   return cpus;
 }
 
+std::vector<int> process_cpus() {
+  std::set<int> cpus;
+  for (const auto& some : {allowed_cpus(), openmp_cpus()}) {
+    cpus.insert(some.begin(), some.end());
+  }
+  return {cpus.begin(), cpus.end()};
+}
+
 std::optional<std::size_t> cpu_quota(const std::string& root) {
   std::optional<std::size_t> tightest;
   for (const std::string& folder : cgroup_folders(root, "cpu")) {
@@ -78,8 +88,8 @@ std::optional<std::size_t> cpu_quota(const std::string& root) {
   return tightest;
 }
 
-std::size_t usable_threads() {
-  const std::size_t allowed = std::max<std::size_t>(allowed_cpus().size(), 1);
+std::size_t usable_threads(const std::vector<int>& cpus) {
+  const std::size_t allowed = std::max<std::size_t>(cpus.size(), 1);
   return std::min(allowed, cpu_quota().value_or(allowed));
 }
 
@@ -87,7 +97,7 @@ std::size_t usable_memory(const std::string& root) {
   auto bytes = static_cast<std::size_t>(::sysconf(_SC_PHYS_PAGES)) *
                static_cast<std::size_t>(::sysconf(_SC_PAGESIZE));
   for (const std::string& folder : cgroup_folders(root, "memory")) {
-    for (const char* file : {"/memory.max", "/memory.limit_in_bytes"}) {
+    for (const char* file : {"/memory.max", "/memory.high", "/memory.limit_in_bytes"}) {
       bytes = std::min(bytes, read_limit(folder + file).value_or(bytes));
     }
   }

@@ -12,13 +12,16 @@ namespace xferkit::detail {
 // `root` is put in front of /proc and /sys, so that tests can describe other machines.
 
 /// The CPUs in the calling thread's affinity mask.
-[[nodiscard]] XFERKIT_EXPORT std::vector<int> allowed_cpus();
+[[nodiscard]] std::vector<int> allowed_cpus();
+
+/// Those, and the ones that the process had before OpenMP bound this thread.
+[[nodiscard]] XFERKIT_EXPORT std::vector<int> process_cpus();
 
 /// The tightest CPU quota on this process's cgroup and its parents, in whole CPUs, at least 1.
 [[nodiscard]] XFERKIT_EXPORT std::optional<std::size_t> cpu_quota(const std::string& root = "");
 
-/// How many threads can be busy at once, by the affinity mask and the quota.
-[[nodiscard]] std::size_t usable_threads();
+/// How many threads can be busy at once on these CPUs, within the quota.
+[[nodiscard]] std::size_t usable_threads(const std::vector<int>& cpus = process_cpus());
 
 /// Physical memory, or the cgroup's limit if that is lower.
 [[nodiscard]] std::size_t usable_memory(const std::string& root = "");

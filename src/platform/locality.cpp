@@ -1,5 +1,7 @@
 #include "platform/locality.hpp"
 
+#include <xferkit/error.hpp>
+
 #include <linux/mempolicy.h>
 #include <sched.h>
 #include <sys/syscall.h>
@@ -11,6 +13,7 @@
 
 #include "platform/host_limits.hpp"
 #include "util/text.hpp"
+#include "util/units.hpp"
 
 namespace xferkit::detail {
 namespace {
@@ -19,16 +22,23 @@ int to_int(std::string_view text) {
   return static_cast<int>(std::strtol(std::string(text).c_str(), nullptr, 10));
 }
 
-/// Whether a list such as "0-15,32-47" holds `cpu`.
-bool list_holds(std::string_view list, int cpu) {
-  const auto spans = split(list, ',');
-  return std::any_of(spans.begin(), spans.end(), [cpu](std::string_view span) {
-    const auto ends = split(span, '-');
-    return !span.empty() && to_int(ends.front()) <= cpu && cpu <= to_int(ends.back());
-  });
-}
+constexpr std::size_t most_cpus = 8 * CPU_SETSIZE;
 
 }  // namespace
+
+std::vector<int> parse_cpu_list(std::string_view list) {
+  std::vector<int> cpus;
+  for (const std::string_view span : split(list, ',')) {
+    const auto ends = split(span, '-');
+    const std::size_t first = parse_count(ends.front());
+    const std::size_t last = parse_count(ends.back());
+    if (ends.size() > 2 || last < first || last >= most_cpus) {
+      throw error(errc::invalid_argument, quote(span) + " is not a range of CPUs, such as 4-7");
+    }
+    for (std::size_t cpu = first; cpu <= last; ++cpu) cpus.push_back(static_cast<int>(cpu));
+  }
+  return cpus;
+}
 
 locality locate(const std::string& pci_id, const std::vector<int>& allowed,
                 const std::string& root) {
@@ -39,14 +49,15 @@ locality locate(const std::string& pci_id, const std::vector<int>& allowed,
 
   locality near{node, {}};
   const std::string local = read_line(device + "/local_cpulist").value_or("");
-  std::copy_if(allowed.begin(), allowed.end(), std::back_inserter(near.cpus),
-               [&](int cpu) { return list_holds(local, cpu); });
+  for (const int cpu : local.empty() ? std::vector<int>() : parse_cpu_list(local)) {
+    if (std::count(allowed.begin(), allowed.end(), cpu) != 0) near.cpus.push_back(cpu);
+  }
   return near;
 }
 
 void confine_this_thread(const std::vector<int>& cpus) {
   std::array<cpu_set_t, 8> mask{};
-  for (const int cpu : cpus) CPU_SET_S(cpu, sizeof mask, mask.data());
+  for (const int cpu : cpus) CPU_SET_S(static_cast<std::size_t>(cpu), sizeof mask, mask.data());
   ::sched_setaffinity(0, sizeof mask, mask.data());
 }
 

@@ -3,6 +3,7 @@
 #include <cstddef>
 #include <optional>
 #include <string>
+#include <string_view>
 #include <vector>
 
 namespace xferkit::detail {
@@ -13,11 +14,14 @@ struct locality {
   std::vector<int> cpus;  ///< Only ones that the process may use.
 };
 
+/// Reads a list such as `0-15,32-47`. Throws `errc::invalid_argument`.
+[[nodiscard]] std::vector<int> parse_cpu_list(std::string_view list);
+
 /// Looks a PCI device up in sysfs, under `root`.
 [[nodiscard]] locality locate(const std::string& pci_id, const std::vector<int>& allowed,
                               const std::string& root = "");
 
-/// Confines the calling thread to these CPUs. Best effort.
+/// Confines the calling thread to these CPUs, if there are any. Best effort.
 void confine_this_thread(const std::vector<int>& cpus);
 
 /// Asks that pages not yet touched come from this node. Best effort.

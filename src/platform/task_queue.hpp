@@ -15,7 +15,7 @@ struct task {
   std::atomic<std::size_t>* pending = nullptr;  ///< Counted down when the task has run.
 };
 
-/// A bounded lock-free queue with one producer and many consumers.
+/// A bounded lock-free queue for any number of threads on either side.
 class task_queue {
  public:
   task_queue() {
@@ -24,28 +24,22 @@ class task_queue {
 
   /// False if the queue is full.
   [[nodiscard]] bool push(const task& added) {
-    cell& next = cells_[tail_ % cells_.size()];
-    if (next.turn.load(std::memory_order_acquire) != tail_) return false;
-    next.held = added;
-    next.turn.store(++tail_, std::memory_order_release);
+    std::size_t position = 0;
+    cell* const next = claim(tail_, 0, position);
+    if (next == nullptr) return false;
+    next->held = added;
+    next->turn.store(position + 1, std::memory_order_release);
     return true;
   }
 
   /// False if the queue is empty.
   [[nodiscard]] bool pop(task& taken) {
-    std::size_t position = head_.load(std::memory_order_relaxed);
-    while (true) {
-      cell& next = cells_[position % cells_.size()];
-      const std::size_t turn = next.turn.load(std::memory_order_acquire);
-      if (turn <= position) return false;
-      if (turn > position + 1) {
-        position = head_.load(std::memory_order_relaxed);
-      } else if (head_.compare_exchange_weak(position, position + 1, std::memory_order_relaxed)) {
-        taken = next.held;
-        next.turn.store(position + cells_.size(), std::memory_order_release);
-        return true;
-      }
-    }
+    std::size_t position = 0;
+    cell* const next = claim(head_, 1, position);
+    if (next == nullptr) return false;
+    taken = next->held;
+    next->turn.store(position + cells_.size(), std::memory_order_release);
+    return true;
   }
 
  private:
@@ -55,9 +49,24 @@ class task_queue {
     task held;
   };
 
+  /// Moves one end past its cell, if that cell's turn is `lead` more than the end's position.
+  cell* claim(std::atomic<std::size_t>& end, std::size_t lead, std::size_t& position) {
+    position = end.load(std::memory_order_relaxed);
+    while (true) {
+      cell& next = cells_[position % cells_.size()];
+      const std::size_t turn = next.turn.load(std::memory_order_acquire);
+      if (turn < position + lead) return nullptr;
+      if (turn > position + lead) {
+        position = end.load(std::memory_order_relaxed);
+      } else if (end.compare_exchange_weak(position, position + 1, std::memory_order_relaxed)) {
+        return &next;
+      }
+    }
+  }
+
   std::array<cell, 1024> cells_;
   alignas(64) std::atomic<std::size_t> head_{0};
-  alignas(64) std::size_t tail_ = 0;
+  alignas(64) std::atomic<std::size_t> tail_{0};
 };
 
 }  // namespace xferkit::detail

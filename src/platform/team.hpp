@@ -5,44 +5,62 @@
 #include <atomic>
 #include <condition_variable>
 #include <cstdint>
+#include <functional>
 #include <memory>
 #include <mutex>
 #include <thread>
 #include <vector>
 
-#include "platform/task_queue.hpp"
+#include "platform/task_board.hpp"
 
 namespace xferkit::detail {
 
-/// Most urgent first: draining frees the room that filling needs.
-enum class urgency { drain, fill, compute };
+/// Whose threads a team uses, and where.
+struct team_settings {
+  std::vector<int> cpus;       ///< Where the library's own threads may run; empty for anywhere.
+  std::vector<int> near_cpus;  ///< As many of them as there are of these stay on these.
+  bool use_openmp = false;
+  /// Runs a task on a thread of the application's. If set, the team starts no worker.
+  std::function<void(std::function<void()>)> pool;
+};
 
-/// Threads that start when first needed, spin briefly when idle, and then sleep.
-/// One thread at a time, the caller, gives them work and joins in.
+/// Helpers for a thread that has bytes to copy: the library's own workers, the application's OpenMP
+/// team, or threads of its pool. Workers start when first needed, spin briefly when idle, and then
+/// sleep. Whoever posts tasks also helps, so a helper that comes late only loses time. Thread-safe.
 class team {
  public:
   static constexpr std::size_t most_threads = 64;
 
-  /// `threads` includes the caller. As many workers as there are `near_cpus` stay on those.
-  team(std::size_t threads, std::vector<int> near_cpus);
+  /// `threads` includes the caller.
+  team(std::size_t threads, team_settings settings);
   team(const team&) = delete;
   team& operator=(const team&) = delete;
   ~team();
 
-  /// Lets this many threads be busy, the caller's included, as far as the pool has them.
+  /// Lets this many threads be busy, the caller's included, without the OpenMP team.
   void employ(std::size_t threads);
+  /// Calls `body` on this thread with as many, which may be the OpenMP team's. One call at a time.
+  void lead(std::size_t threads, const std::function<void()>& body);
+
   [[nodiscard]] std::size_t employed() const {
-    return employed_.load(std::memory_order_relaxed) + 1;
+    return employed_.load(std::memory_order_relaxed) + guests_.load(std::memory_order_relaxed) + 1;
   }
   [[nodiscard]] std::size_t size() const { return size_; }
+  [[nodiscard]] const std::vector<int>& cpus() const { return settings_.cpus; }
 
   /// Whether workers are still spinning after their last task.
-  [[nodiscard]] bool is_awake() const;
+  [[nodiscard]] bool is_awake() const { return started_ != 0 && (asleep_ & 1U) == 0; }
+  /// Lets the helpers sleep, and leaves tasks to whoever posts them; or ends that.
+  void rest(bool resting);
+  /// Tells the helpers that there are tasks, as `post` does.
+  void call_helpers();
+  /// Grows whenever a helper is kept from its CPU.
+  [[nodiscard]] std::size_t interruptions() const { return board_->interruptions; }
 
   /// Divides `whole` into tasks of `grain`, and counts each in `*whole.pending`.
   void post(urgency level, const task& whole, std::size_t grain);
   /// Runs one task on the calling thread, if there is one of at least this urgency.
-  bool help(urgency least);
+  bool help(urgency least) { return board_->help(least); }
   /// Helps until `pending` is 0.
   void finish(const std::atomic<std::size_t>& pending);
 
@@ -53,13 +71,14 @@ class team {
       for (std::size_t at = 0; at < count; at += grain) body(at, std::min(grain, count - at));
       return;
     }
-    employ(std::min(size_, count / grain / 2));
-    std::atomic<std::size_t> pending{0};
-    const auto run = [](const void* work, std::size_t first, std::size_t share) {
-      (*static_cast<const Body*>(work))(first, share);
-    };
-    post(urgency::fill, {run, &body, 0, count, &pending}, grain);
-    finish(pending);
+    lead(count / grain / 2, [&] {
+      std::atomic<std::size_t> pending{0};
+      const auto run = [](const void* work, std::size_t first, std::size_t share) {
+        (*static_cast<const Body*>(work))(first, share);
+      };
+      post(urgency::fill, {run, &body, 0, count, &pending}, grain);
+      finish(pending);
+    });
   }
 
  private:
@@ -70,29 +89,47 @@ class team {
   };
 
   void serve(std::size_t index);
-  void sleep(std::size_t index);
+  void serve_as_guest();
+  void call_guests();
   [[nodiscard]] std::uint64_t employed_bits() const;
-  void start_waking();
+  void borrow_threads();
   void wake(std::size_t count);
 
   std::size_t size_;
-  std::vector<int> near_cpus_;
+  team_settings settings_;
+  std::shared_ptr<task_board> board_;  ///< Shared, as a pool may start a task after the team's end.
+
+  std::mutex starting_;
   std::array<worker, most_threads - 1> workers_;
-  std::size_t started_ = 0;
-  std::array<task_queue, 3> queues_;
-  alignas(64) std::atomic<std::size_t> employed_{0};  ///< Workers, so without the caller.
+  std::atomic<std::size_t> started_{0};
+  alignas(64) std::atomic<std::size_t> employed_{0};  ///< Workers, or threads of the pool.
+  std::atomic<std::size_t> guests_{0};                ///< Threads of the OpenMP team.
   std::atomic<bool> stopping_{false};
   alignas(64) std::atomic<std::uint64_t> asleep_{0};  ///< A bit for each worker.
+
+  std::mutex guest_mutex_;
+  std::condition_variable guests_woken_;
+  std::atomic<bool> guests_asleep_{false};
 };
 
-/// Waits a moment in a polling loop, and gives up the CPU if the wait goes on.
-class backoff {
+/// Paces the thread that drives transfers. While the device is the slower side, that thread has
+/// time to do the copying itself, so its helpers rest until it has been busy for a while.
+class driver_backoff {
  public:
-  void pause();
-  void reset() { pauses_ = 0; }
+  driver_backoff(team& helpers, patience chosen) : helpers_(helpers), idle_(chosen) {}
+  driver_backoff(const driver_backoff&) = delete;
+  driver_backoff& operator=(const driver_backoff&) = delete;
+  ~driver_backoff() {
+    if (busy_since_) helpers_.rest(false);
+  }
+
+  /// Ends a round of the driver's loop: helps or waits, unless the round has moved something on.
+  void end_round(bool moved);
 
  private:
-  unsigned pauses_ = 0;
+  team& helpers_;
+  backoff idle_;
+  std::optional<stopwatch> busy_since_;  ///< Set while the helpers rest.
 };
 
 }  // namespace xferkit::detail

@@ -4,6 +4,8 @@
 #include <cstddef>
 #include <vector>
 
+#include "device/device_memory.hpp"
+
 namespace xferkit::detail {
 
 /// Ordinary memory that is as aligned as a device's.
@@ -21,8 +23,8 @@ class aligned_bytes {
   }
 
  private:
-  struct alignas(256) line {
-    std::array<std::byte, 256> bytes;
+  struct alignas(device_alignment) line {
+    std::array<std::byte, device_alignment> bytes;
   };
 
   std::vector<line> lines_;

@@ -1,15 +1,9 @@
 #include "run/chunk_slot.hpp"
 
-#include "platform/trace_range.hpp"
-#include "run/function_scope.hpp"
-#include "transfer/pack.hpp"
-#include "util/units.hpp"
+#include "transfer/staging.hpp"
 
 namespace xferkit::detail {
 namespace {
-
-// Smaller results are worth leaving in the caches for whoever reads them next.
-constexpr std::size_t streaming_bytes = 4 * mib;
 
 void add_segment(std::vector<segment>& segments, const segment& added) {
   const bool moves = added.staging != nullptr || added.step != segment::device_step::none;
@@ -25,43 +19,31 @@ segment prefetch_only(segment moved) {
 
 }  // namespace
 
-chunk_slot::chunk_slot(const backend& device, scratch& temporaries, std::size_t number)
-    : device_(device),
-      scratch_(temporaries),
-      number_(number),
-      computed_(device.queues->create_event(false)) {}
-
-void chunk_slot::assign(run_state& run, std::size_t chunk_index, bool first) {
-  run_ = &run;
+void chunk_slot::assign(std::size_t chunk_index, bool first) {
+  const run_state& run = *run_;
   index_ = chunk_index;
   first_ = first;
-  part_ = scratch_.serving(run.chunk_at(chunk_index));
-  part_.stream = device_.queues->stream();
+  call_.assign(run.chunk_at(chunk_index));
 
   const std::size_t count = run.job->buffers.size();
   views_.resize(count);
-  arguments_.resize(count);
-  if (partials_.size() < count) partials_.resize(count);
   for (std::size_t i = 0; i < count; ++i) {
     const bound_buffer& buffer = run.job->buffers[i];
     const buffer_layout& at = run.laid.buffers[i];
-    const byte_span span = buffer.part(part_.begin, part_.begin + part_.size);
+    const byte_span span = buffer.part(call_.part.begin, call_.part.begin + call_.part.size);
     if (!at.window) {
-      views_[i] = {span, run.on_device[i] + buffer.rows.distance(span.first)};
-      arguments_[i] = buffer.in_place(run.on_device[i], span);
+      views_[i] = {span, run.on_device[i] + buffer.data.distance(span.first)};
+      call_.arguments[i] = buffer.in_place(run.on_device[i], span);
       continue;
     }
-    std::byte* const window = buffer.given_window != nullptr
-                                  ? buffer.given_window
-                                  : run.arenas[*at.window] + at.offset + number_ * at.stride;
+    std::byte* const window = run.memory[*at.window] + at.offset + number_ * at.stride;
     views_[i] = {span, window + at.lead - (span.anchor - span.first)};
-    arguments_[i] = buffer.in_window(window + at.lead, span);
-    if (buffer.role() == buffer_role::reduce) partials_[i].reserve(buffer.bytes);
+    call_.arguments[i] = buffer.in_window(window + at.lead, span);
     if (buffer.role() == buffer_role::append) {
-      arguments_[i].count = buffer.room_for(part_.size);
-      arguments_[i].counter = reinterpret_cast<unsigned long long*>(
-                                  run.arenas[memory_kind::device] + at.counters_offset) +
-                              number_;
+      call_.arguments[i].count = buffer.room_for(call_.part.size);
+      call_.arguments[i].counter = reinterpret_cast<unsigned long long*>(
+                                       run.memory[memory_kind::device] + at.counters_offset) +
+                                   number_;
     }
   }
 }
@@ -71,14 +53,14 @@ segment chunk_slot::segment_for(std::size_t buffer) const {
   const buffer_layout& at = run_->laid.buffers[buffer];
   const part_view& seen = views_[buffer];
   segment moved;
-  moved.host = bound.rows;
+  moved.host = bound.data;
   moved.offset = seen.span.first;
-  moved.bytes = at.window ? seen.span.size() : bound.rows.extent(seen.span.first, seen.span.size());
+  moved.bytes = at.window ? seen.span.size() : bound.data.extent(seen.span.first, seen.span.size());
   moved.window = seen.first;
   moved.through_ring = at.uses_ring();
   moved.pageable = bound.memory == memory_kind::pageable && at.way.host == host_access::direct;
   moved.cache = run_->laid.cache;
-  moved.streaming = bound.bytes > streaming_bytes;
+  moved.streaming = is_worth_streaming(bound.bytes);
   if (at.window == memory_kind::device) {
     moved.step = segment::device_step::copy;
   } else if (at.window) {
@@ -95,11 +77,11 @@ void chunk_slot::list_uploads(std::vector<segment>& segments) {
     const bound_buffer& buffer = run_->job->buffers[i];
     segment moved = segment_for(i);
     if (buffer.role() == buffer_role::reduce) {
-      moved.host = {run_->gathered.identity(i)};
-      if (!run_->gathered.identity_byte(i)) add_segment(segments, moved);
+      moved.host = view(run_->results.identity(i));
+      if (!run_->results.identity_byte(i)) add_segment(segments, moved);
     } else if (buffer.is_split() || first_) {
       if (run_->laid.buffers[i].way.packed)
-        moved.pack_word = pack_word_for(buffer.declared->element.size);
+        moved.codec = codec::packing(buffer.declared->element.size);
       add_segment(segments, buffer.is_input() ? moved : prefetch_only(moved));
     }
   }
@@ -108,7 +90,7 @@ void chunk_slot::list_uploads(std::vector<segment>& segments) {
 unsigned long long* chunk_slot::host_count(std::size_t buffer) {
   const auto& offset = run_->laid.buffers[buffer].counts_offset;
   if (!offset) return &views_[buffer].heap_count;
-  return reinterpret_cast<unsigned long long*>(run_->arenas[memory_kind::pinned] + *offset) +
+  return reinterpret_cast<unsigned long long*>(run_->memory[memory_kind::pinned] + *offset) +
          number_;
 }
 
@@ -124,12 +106,12 @@ std::vector<written_window> chunk_slot::written_windows() const {
     }
     if (buffer.role() == buffer_role::append) {
       windows.push_back(
-          {reinterpret_cast<std::byte*>(arguments_[i].counter), sizeof(unsigned long long)});
+          {reinterpret_cast<std::byte*>(call_.arguments[i].counter), sizeof(unsigned long long)});
       windows.push_back(
-          {views_[i].first, arguments_[i].count * buffer.declared->element.size, true});
+          {views_[i].first, call_.arguments[i].count * buffer.declared->element.size, true});
     } else if (buffer.is_written() && span.size() != 0) {
       windows.push_back({views_[i].first,
-                         ours ? span.size() : buffer.rows.extent(span.first, span.size()),
+                         ours ? span.size() : buffer.data.extent(span.first, span.size()),
                          ours && buffer.role() == buffer_role::out});
     }
   }
@@ -139,12 +121,12 @@ std::vector<written_window> chunk_slot::written_windows() const {
 void chunk_slot::launch() {
   device_queues& queues = *device_.queues;
   const std::vector<bound_buffer>& buffers = run_->job->buffers;
-  if (run_->job->device_function == nullptr) return;
   for (std::size_t i = 0; i < buffers.size(); ++i) {
     if (buffers[i].role() == buffer_role::append) {
-      queues.fill(queue::compute, arguments_[i].counter, std::byte{0}, sizeof(unsigned long long));
+      queues.fill(queue::compute, call_.arguments[i].counter, std::byte{0},
+                  sizeof(unsigned long long));
     } else if (buffers[i].role() == buffer_role::reduce && buffers[i].bytes != 0) {
-      const auto byte = run_->gathered.identity_byte(i);
+      const auto byte = run_->results.identity_byte(i);
       if (byte) queues.fill(queue::compute, views_[i].first, *byte, buffers[i].bytes);
     } else if (buffers[i].is_written() && !run_->laid.buffers[i].window) {
       run_->note_writing();
@@ -153,23 +135,20 @@ void chunk_slot::launch() {
 
   run_observer* const observer = run_->observer;
   if (observer != nullptr) {
+    for (std::size_t i = 0; i < buffers.size(); ++i) {
+      if (!buffers[i].is_written()) observer->sees_input(i, views_[i].first);
+    }
     observer->before_function(written_windows());
     observer->entering(activity::lane::kernel, queue::compute, index_);
   }
-  queues.launch(*this);
+  queues.launch(call_);
   if (observer != nullptr) observer->leaving(activity::lane::kernel, queue::compute);
 
   for (std::size_t i = 0; i < buffers.size(); ++i) {
     if (buffers[i].role() != buffer_role::append) continue;
-    queues.copy(queue::compute, host_count(i), arguments_[i].counter, sizeof(unsigned long long));
+    queues.copy(queue::compute, host_count(i), call_.arguments[i].counter,
+                sizeof(unsigned long long));
   }
-}
-
-void chunk_slot::invoke() {
-  const trace_range traced("function");
-  const function_scope inside(device_);
-  scratch_.begin_chunk();
-  (*run_->job->device_function)(part_, arguments_.data());
 }
 
 void chunk_slot::list_downloads(std::vector<segment>& segments) {
@@ -179,9 +158,9 @@ void chunk_slot::list_downloads(std::vector<segment>& segments) {
     if (buffer.is_resident()) continue;
     segment moved = segment_for(i);
     if (buffer.role() == buffer_role::reduce) {
-      moved.host = {partials_[i].data()};
+      moved.host = view(run_->results.partial(number_, i));
     } else if (buffer.role() == buffer_role::append) {
-      moved.offset = run_->gathered.place(i, *host_count(i), arguments_[i].count);
+      moved.offset = run_->results.place(i, *host_count(i), call_.arguments[i].count);
       moved.bytes = *host_count(i) * buffer.declared->element.size;
     } else if (!buffer.is_written()) {
       if (run_->laid.buffers[i].way.read_mostly || !(buffer.is_split() || last)) continue;
@@ -189,10 +168,6 @@ void chunk_slot::list_downloads(std::vector<segment>& segments) {
     }
     add_segment(segments, moved);
   }
-}
-
-void chunk_slot::retire() {
-  run_->gathered.add(index_, partials_);
 }
 
 }  // namespace xferkit::detail

@@ -5,9 +5,10 @@
 
 namespace xferkit::detail {
 
-void combiner::reset(const bound_job& job) {
+void combiner::reset(const bound_job& job, const layout& laid, std::byte* memory) {
   job_ = &job;
-  reduces_ = false;
+  laid_ = &laid;
+  sets_ = memory != nullptr ? memory : small_sets_.reserve(laid.partial_bytes);
   next_chunk_ = 0;
   early_.clear();
   if (states_.size() < job.buffers.size()) states_.resize(job.buffers.size());
@@ -16,40 +17,42 @@ void combiner::reset(const bound_job& job) {
     state& held = states_[i];
     held.appended = 0;
     if (buffer.role() != buffer_role::reduce) continue;
-    reduces_ = true;
 
     const std::size_t size = buffer.declared->element.size;
     const auto* value = static_cast<const std::byte*>(buffer.declared->reduction->identity());
     const bool uniform = std::equal(value + 1, value + size, value);
     held.identity_byte = uniform ? std::optional(*value) : std::nullopt;
-    std::byte* image = held.identity.reserve(buffer.bytes);
+    std::byte* image = identity(i);
     if (uniform) std::memset(image, static_cast<int>(*value), buffer.bytes);
     for (std::size_t at = 0; !uniform && at < buffer.bytes; at += size) {
       std::memcpy(image + at, value, size);
     }
-    std::memcpy(held.total.reserve(buffer.bytes), image, buffer.bytes);
+    std::memcpy(total(i), image, buffer.bytes);
   }
 }
 
-void combiner::combine(const partial_results& partials) {
+void combiner::combine(const std::byte* partials) {
   for (std::size_t i = 0; i < job_->buffers.size(); ++i) {
     const declaration& declared = *job_->buffers[i].declared;
     if (declared.role != buffer_role::reduce) continue;
-    declared.reduction->combine(states_[i].total.data(), partials[i].data(), declared.count);
+    declared.reduction->combine(total(i), partials + laid_->buffers[i].partial_offset,
+                                declared.count);
   }
   ++next_chunk_;
 }
 
-void combiner::add(std::size_t chunk_index, const partial_results& partials) {
-  if (!reduces_) return;
+void combiner::add(std::size_t chunk_index, std::size_t set) {
+  if (!laid_->flow.finishes_on_host) return;
+  const std::size_t bytes = laid_->partial_set_bytes;
+  const std::byte* partials = sets_ + (set + 2) * bytes;
   const std::lock_guard lock(mutex_);
   if (chunk_index != next_chunk_) {
-    early_.emplace(chunk_index, partials);
+    std::memcpy(early_[chunk_index].reserve(bytes), partials, bytes);
     return;
   }
   combine(partials);
   while (!early_.empty() && early_.begin()->first == next_chunk_) {
-    combine(early_.extract(early_.begin()).mapped());
+    combine(early_.extract(early_.begin()).mapped().data());
   }
 }
 
@@ -76,7 +79,7 @@ void combiner::deliver() {
     const bound_buffer& buffer = job_->buffers[i];
     if (buffer.role() == buffer_role::append) *buffer.appended = states_[i].appended;
     if (buffer.role() == buffer_role::reduce && buffer.bytes != 0) {
-      std::memcpy(buffer.rows.base, states_[i].total.data(), buffer.bytes);
+      std::memcpy(buffer.data.base(), total(i), buffer.bytes);
     }
   }
 }

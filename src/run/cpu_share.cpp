@@ -9,7 +9,6 @@ namespace xferkit::detail {
 void cpu_share::start(run_state& run, std::size_t threads) {
   if (threads == 0) return;
   run_ = &run;
-  if (callers_.size() < threads) callers_.resize(threads);
   workers_.post(urgency::compute, {serve, this, 0, threads, &pending_}, 1);
 }
 
@@ -17,7 +16,7 @@ void cpu_share::serve(const void* self, std::size_t index, std::size_t /*count*/
   auto& share = *static_cast<cpu_share*>(const_cast<void*>(self));
   const function_scope inside(share.device_);
   try {
-    share.callers_[index].take_chunks(*share.run_, *share.run_->job->source->cpu);
+    host_caller().take_chunks(*share.run_, index, *share.run_->job->source->cpu);
   } catch (...) {
     share.run_->abandon_chunks();
     const std::lock_guard lock(share.mutex_);

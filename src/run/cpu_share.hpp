@@ -3,7 +3,6 @@
 #include <atomic>
 #include <exception>
 #include <mutex>
-#include <vector>
 
 #include "device/backend.hpp"
 #include "platform/team.hpp"
@@ -26,7 +25,6 @@ class cpu_share {
   const backend& device_;
   team& workers_;
   run_state* run_ = nullptr;
-  std::vector<host_caller> callers_;
   std::atomic<std::size_t> pending_{0};
   std::mutex mutex_;
   std::exception_ptr failure_;

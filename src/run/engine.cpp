@@ -1,6 +1,7 @@
 #include "run/engine.hpp"
 
 #include <algorithm>
+#include <future>
 #include <utility>
 
 #include "platform/host_limits.hpp"
@@ -13,11 +14,41 @@ std::size_t choose_budget(std::size_t option, const char* variable, std::size_t 
   return option != 0 ? option : environment_size(variable).value_or(fallback);
 }
 
-device_info settle_info(const backend& device, const context_options& options) {
+/// Those that the options or the variable name, or else the process's.
+std::vector<int> choose_cpus(const context_options& options) {
+  std::vector<int> named = options.cpus;
+  if (named.empty()) named = parse_variable("XFERKIT_CPUS", parse_cpu_list).value_or(named);
+  if (named.empty()) return process_cpus();
+  const std::vector<int> granted = std::async(std::launch::async, [&] {
+                                     confine_this_thread(named);
+                                     return allowed_cpus();
+                                   }).get();
+  for (const int cpu : named) {
+    if (std::count(granted.begin(), granted.end(), cpu) != 0) continue;
+    throw error(errc::invalid_argument,
+                "CPU " + std::to_string(cpu) +
+                    " was named for the context's threads, but the system does not allow it");
+  }
+  return granted;
+}
+
+team_settings settle_team(const context_options& options, const std::vector<int>& cpus,
+                          const locality& near) {
+  // Whoever says where the copying is to be done does not mean the OpenMP team.
+  const bool placed =
+      !options.cpus.empty() || environment_text("XFERKIT_CPUS") || options.thread_pool;
+  const bool use_openmp = options.use_openmp
+                              ? *options.use_openmp
+                              : environment_switch("XFERKIT_OPENMP").value_or(!placed);
+  return {cpus, near.cpus, use_openmp, options.thread_pool};
+}
+
+device_info settle_info(const backend& device, const context_options& options,
+                        const std::vector<int>& cpus) {
   const device_scope scope(*device.memory);
   const std::size_t host = usable_memory();
   const std::size_t free = device.memory->free_bytes();
-  const std::size_t usable = std::min(usable_threads(), team::most_threads);
+  const std::size_t usable = std::min(usable_threads(cpus), team::most_threads);
   const std::size_t asked = options.threads != 0
                                 ? options.threads
                                 : environment_count("XFERKIT_THREADS").value_or(usable);
@@ -39,8 +70,8 @@ std::shared_ptr<memory_source> make_source(const backend& device, const device_i
                                            const locality& near) {
   const bool on_gpu = !device.description.is_host();
   memory_source::settings settings;
-  settings.register_huge_pages =
-      on_gpu && info.capabilities.registration && (huge_pages_available() || near.node);
+  settings.register_huge_pages = on_gpu && device.description.capabilities.registration &&
+                                 (huge_pages_available() || near.node);
   settings.node = near.node;
   settings.threads = info.threads;
   settings.managed_limit = info.budgets.managed;
@@ -52,18 +83,71 @@ std::shared_ptr<memory_source> make_source(const backend& device, const device_i
 }  // namespace
 
 engine::engine(backend opened, const context_options& options)
-    : device(std::move(opened)),
-      info(settle_info(device, options)),
-      near(locate(device.description.pci_id, allowed_cpus())),
+    : cpus_(choose_cpus(options)),
+      device(std::move(opened)),
+      info(settle_info(device, options, cpus_)),
+      near(locate(device.description.pci_id, cpus_)),
       memory(make_source(device, info, near), info.budgets),
-      workers(info.threads, near.cpus),
-      runner(device, memory, workers),
-      copier(device, runner, workers) {}
+      pool(memory),
+      temporaries(device, memory, pool),
+      order(*device.queues),
+      workers(info.threads, settle_team(options, cpus_, near)),
+      moves(device, order, memory, pool, workers),
+      copier(device, order, memory, moves, workers) {
+  // The library's own staging memory is registered all the same, since it stays so.
+  if (!options.allow_registration.value_or(
+          environment_switch("XFERKIT_REGISTRATION").value_or(true))) {
+    device.description.capabilities.registration = info.capabilities.registration = false;
+  }
+}
 
-device_info engine::available() {
+std::size_t engine::held(memory_kind kind) const {
+  if (kind == memory_kind::device) return pool.held(kind) + temporaries.held();
+  return pool.held(kind) + (kind == memory_kind::pinned ? moves.held() : 0);
+}
+
+device_info engine::available() const {
+  const auto most = [this](memory_kind kind) { return memory.room(kind) + held(kind); };
   device_info now = info;
-  now.budgets = runner.memory().available();
+  now.budgets = {most(memory_kind::pageable), most(memory_kind::pinned), most(memory_kind::device),
+                 most(memory_kind::managed)};
   return now;
+}
+
+void engine::release_memory(memory_kind kind) noexcept {
+  moves.finish_all();
+  pool.release_idle(kind);
+  if (kind == memory_kind::pinned) moves.release_memory();
+  if (kind == memory_kind::device) temporaries.release();
+}
+
+void engine::balance_device_memory(std::size_t need) {
+  const memory_kind kind = memory_kind::device;
+  if (need > memory.room(kind) && need > memory.room(kind) + pool.held(kind)) release_memory(kind);
+  temporaries.keep_room_beside(need);
+}
+
+std::shared_ptr<job_run> engine::new_run() {
+  for (const std::shared_ptr<job_run>& each : runs_) {
+    if (each.use_count() != 1) continue;
+    if (auto job = each->release_job()) ended_jobs_.push_back(std::move(job));
+    return each;
+  }
+  return runs_.emplace_back(std::make_shared<job_run>(*this));
+}
+
+std::shared_ptr<job_run> engine::new_run(const bound_job& job) {
+  std::shared_ptr<job_run> made = new_run();
+  made->assign(job);
+  return made;
+}
+
+std::vector<std::shared_ptr<const job_data>> engine::release_ended_jobs() {
+  for (const std::shared_ptr<job_run>& each : runs_) {
+    if (each.use_count() != 1) continue;
+    if (auto job = each->release_job()) ended_jobs_.push_back(std::move(job));
+  }
+  return std::exchange(ended_jobs_, {});
 }
 
 }  // namespace xferkit::detail

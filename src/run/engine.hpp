@@ -2,8 +2,12 @@
 
 #include <xferkit/options.hpp>
 
+#include <memory>
+#include <vector>
+
+#include "memory/scratch.hpp"
 #include "platform/locality.hpp"
-#include "run/executor.hpp"
+#include "run/job_run.hpp"
 #include "transfer/copier.hpp"
 
 namespace xferkit::detail {
@@ -14,14 +18,39 @@ struct engine {
   engine(backend opened, const context_options& options);
 
   /// `info`, with the budgets less what `kept` objects and the like hold now.
-  [[nodiscard]] device_info available();
+  [[nodiscard]] device_info available() const;
+  /// The memory of one kind that is kept for later runs.
+  [[nodiscard]] std::size_t held(memory_kind kind) const;
+  /// Waits for queued transfers, and frees it.
+  void release_memory(memory_kind kind) noexcept;
+  /// Shares the device budget out between scratch memory and a run that needs this much.
+  void balance_device_memory(std::size_t need);
 
+  /// A run that nobody else holds.
+  [[nodiscard]] std::shared_ptr<job_run> new_run();
+  [[nodiscard]] std::shared_ptr<job_run> new_run(const bound_job& job);
+  /// The jobs that queued runs have kept alive, and no longer need.
+  [[nodiscard]] std::vector<std::shared_ptr<const job_data>> release_ended_jobs();
+
+ private:
+  std::vector<int> cpus_;
+
+ public:
   backend device;
   device_info info;
   locality near;
   memory_budget memory;
+  block_pool pool;
+  scratch temporaries;
+  stream_order order;
   team workers;
-  executor runner;
+
+ private:
+  std::vector<std::shared_ptr<job_run>> runs_;
+  std::vector<std::shared_ptr<const job_data>> ended_jobs_;
+
+ public:
+  mover moves;  // After all that queued transfers use, since its end waits for them.
   detail::copier copier;
 };
 

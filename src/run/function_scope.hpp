@@ -10,20 +10,26 @@ namespace xferkit::detail {
 /// context can be refused: it would wait for itself.
 class function_scope {
  public:
-  explicit function_scope(const backend& device) : outer_(std::exchange(current(), &device)) {}
+  explicit function_scope(const backend& device)
+      : device_(&device), outer_(std::exchange(innermost(), this)) {}
   function_scope(const function_scope&) = delete;
   function_scope& operator=(const function_scope&) = delete;
-  ~function_scope() { current() = outer_; }
+  ~function_scope() { innermost() = outer_; }
 
-  [[nodiscard]] static bool is_inside(const backend& device) { return current() == &device; }
-
- private:
-  static const backend*& current() {
-    thread_local const backend* device = nullptr;
-    return device;
+  [[nodiscard]] static bool is_inside(const backend* device) {
+    const function_scope* scope = innermost();
+    while (scope != nullptr && scope->device_ != device) scope = scope->outer_;
+    return scope != nullptr;
   }
 
-  const backend* outer_;
+ private:
+  static const function_scope*& innermost() {
+    thread_local const function_scope* scope = nullptr;
+    return scope;
+  }
+
+  const backend* device_;
+  const function_scope* outer_;
 };
 
 }  // namespace xferkit::detail

@@ -11,20 +11,20 @@ void* host_caller::take(std::size_t count, std::size_t element_size) {
   return scratch_[scratch_taken_++].reserve(saturating_multiply(count, element_size));
 }
 
-void host_caller::prepare_arguments(run_state& run, const chunk& part) {
+void host_caller::prepare_arguments(run_state& run, std::size_t set, const chunk& part) {
   for (std::size_t i = 0; i < arguments_.size(); ++i) {
     const bound_buffer& buffer = run.job->buffers[i];
     arguments_[i] =
-        buffer.in_place(buffer.rows.base, buffer.part(part.begin, part.begin + part.size));
+        buffer.in_place(buffer.data.base(), buffer.part(part.begin, part.begin + part.size));
     if (buffer.role() == buffer_role::reduce) {
-      arguments_[i].data = partials_[i].reserve(buffer.bytes);
-      std::memcpy(arguments_[i].data, run.gathered.identity(i), buffer.bytes);
+      arguments_[i].data = run.results.partial(set, i);
+      std::memcpy(arguments_[i].data, run.results.identity(i), buffer.bytes);
     } else if (buffer.role() == buffer_role::append) {
       counters_[i] = 0;
       arguments_[i].counter = &counters_[i];
       arguments_[i].count = buffer.room_for(part.size);
       if (arguments_[i].count <= buffer.declared->count) continue;
-      arguments_[i].data = partials_[i].reserve(
+      arguments_[i].data = appended_[i].reserve(
           saturating_multiply(arguments_[i].count, buffer.declared->element.size));
     }
   }
@@ -35,26 +35,28 @@ void host_caller::deliver_appended(run_state& run) {
   for (std::size_t i = 0; i < arguments_.size(); ++i) {
     const bound_buffer& buffer = run.job->buffers[i];
     if (buffer.role() != buffer_role::append) continue;
-    std::byte* target = buffer.rows.base + run.gathered.place(i, counters_[i], arguments_[i].count);
+    std::byte* target =
+        buffer.data.base() + run.results.place(i, counters_[i], arguments_[i].count);
     if (target == arguments_[i].data || counters_[i] == 0) continue;
     std::memcpy(target, arguments_[i].data, counters_[i] * buffer.declared->element.size);
   }
 }
 
-void host_caller::take_chunks(run_state& run, chunk_function& function, stream_t stream,
-                              scratch_source* device_scratch) {
+void host_caller::take_chunks(run_state& run, std::size_t number, chunk_function& function,
+                              stream_t stream, scratch_source* device_scratch) {
   arguments_.resize(run.job->buffers.size());
   counters_.resize(arguments_.size());
-  partials_.resize(arguments_.size());
+  appended_.resize(arguments_.size());
+  const std::size_t set = run.laid.flow.slots + number;
   while (const auto index = run.claim_chunk()) {
     chunk part = (device_scratch != nullptr ? device_scratch : this)->serving(run.chunk_at(*index));
     part.stream = stream;
     scratch_taken_ = 0;
-    prepare_arguments(run, part);
+    prepare_arguments(run, set, part);
     run.note_writing();
     function(part, arguments_.data());
     deliver_appended(run);
-    run.gathered.add(*index, partials_);
+    run.results.add(*index, set);
   }
 }
 

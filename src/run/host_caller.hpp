@@ -12,17 +12,18 @@ namespace xferkit::detail {
 class host_caller final : private scratch_source {
  public:
   /// Takes chunks until none is left. Without `device_scratch`, scratch memory is the host's.
-  void take_chunks(run_state& run, chunk_function& function, stream_t stream = nullptr,
-                   scratch_source* device_scratch = nullptr);
+  /// `number` tells the run's callers apart.
+  void take_chunks(run_state& run, std::size_t number, chunk_function& function,
+                   stream_t stream = nullptr, scratch_source* device_scratch = nullptr);
 
  private:
   void* take(std::size_t count, std::size_t element_size) override;
-  void prepare_arguments(run_state& run, const chunk& part);
+  void prepare_arguments(run_state& run, std::size_t set, const chunk& part);
   void deliver_appended(run_state& run);
 
   std::vector<argument> arguments_;
   std::vector<unsigned long long> counters_;
-  partial_results partials_;  ///< Also the room of `append` buffers.
+  std::vector<aligned_bytes> appended_;  ///< Room for results that might not fit their target.
   std::vector<aligned_bytes> scratch_;
   std::size_t scratch_taken_ = 0;
 };

@@ -3,12 +3,14 @@
 #include <xferkit/report.hpp>
 
 #include <atomic>
+#include <exception>
 #include <optional>
 #include <vector>
 
 #include "device/device_queues.hpp"
 #include "job/bound_job.hpp"
 #include "job/layout.hpp"
+#include "memory/block_pool.hpp"
 #include "run/combiner.hpp"
 
 namespace xferkit::detail {
@@ -24,6 +26,8 @@ struct written_window {
 class run_observer {
  public:
   virtual void before_function(const std::vector<written_window>& /*windows*/) {}
+  /// Where the function sees the first byte of its part of an `in` buffer.
+  virtual void sees_input(std::size_t /*buffer*/, std::byte* /*first*/) {}
   /// Called around the queueing of each stretch of work.
   virtual void entering(activity::lane /*lane*/, queue /*on*/, std::size_t /*chunk*/) {}
   virtual void leaving(activity::lane /*lane*/, queue /*on*/) {}
@@ -36,12 +40,16 @@ class run_observer {
 struct run_state {
   const bound_job* job = nullptr;
   layout laid;
-  by_kind<std::byte*> arenas;
+  lease memory;
   std::vector<std::byte*> on_device;  ///< By buffer: its start as a kernel sees it in place.
-  combiner gathered;
+  combiner results;
   run_observer* observer = nullptr;
   std::atomic<std::size_t> next_chunk{0};
   std::atomic<bool> outputs_written{false};
+  bool queued = false;
+  /// What the function of a queued run threw on the host device, once `failed_late` is set.
+  std::exception_ptr late_failure;
+  std::atomic<bool> failed_late{false};
 
   /// The index of a chunk that nobody has taken yet, if any is left.
   [[nodiscard]] std::optional<std::size_t> claim_chunk() {

@@ -2,18 +2,34 @@
 
 #include <algorithm>
 
-#include "job/chunking.hpp"
+#include "transfer/staging.hpp"
 #include "util/arithmetic.hpp"
 
 namespace xferkit::detail {
 
-void block_ring::reset(const ring_layout& shape, std::byte* pinned_arena, device_queues& queues) {
-  while (blocks_.size() < shape.blocks) {
-    const event copied = queues.create_event(false);
-    blocks_.emplace_back(std::make_unique<block>())->copied = copied;
+ring_layout lay_ring(std::size_t part_bytes, std::size_t slots, const schedule& plan, bool ramp,
+                     std::size_t& pinned_need) {
+  ring_layout ring;
+  ring.capacity = round_up(std::min(part_bytes, plan.block_bytes), 256);
+  ring.ramp = ramp && part_bytes > ring.capacity;
+  const std::size_t per_part = part_bytes == 0 ? 1 : divide_up(part_bytes, ring.capacity);
+  ring.blocks = ring.ramp ? plan.depth : std::min(plan.depth, saturating_multiply(slots, per_part));
+  ring.stride = saturating_add(ring.capacity, round_up(codec::header_bytes(ring.capacity), 256));
+  ring.offset = pinned_need;
+  pinned_need = saturating_add(pinned_need, saturating_multiply(ring.stride, ring.blocks));
+  return ring;
+}
+
+void block_ring::create_events(device_queues& queues) {
+  for (const auto& held : blocks_) {
+    if (!held->copied) held->copied = queues.create_event(false);
   }
+}
+
+void block_ring::reset(const ring_layout& shape, std::byte* pinned) {
+  while (blocks_.size() < shape.blocks) blocks_.push_back(std::make_unique<block>());
   shape_ = shape;
-  memory_ = pinned_arena + shape.offset;
+  memory_ = pinned + shape.offset;
   cut_count_ = 0;
   open_ = false;
 }
@@ -37,7 +53,7 @@ std::size_t block_ring::next_capacity() const {
 
 block& block_ring::cut() {
   std::byte* const memory = memory_ + cut_count_ % shape_.blocks * shape_.stride;
-  auto* tiles = reinterpret_cast<packed_tile*>(memory + shape_.capacity);
+  std::byte* headers = memory + shape_.capacity;
   const std::size_t capacity = next_capacity();
   std::size_t used = 0;
 
@@ -54,10 +70,7 @@ block& block_ring::cut() {
     piece.bytes = std::min(rest.bytes, capacity - used);
     piece.staging = memory + used;
     used += round_up(piece.bytes, 256);
-    if (piece.pack_word != 0 && address_of(piece.window) % 16 == 0) {
-      piece.tiles = tiles;
-      tiles += piece.bytes / tile_bytes;
-    }
+    piece.codec.take_headers(headers, piece.window, piece.bytes);
     rest.offset += piece.bytes;
     rest.window += piece.bytes;
     rest.bytes -= piece.bytes;
@@ -65,7 +78,7 @@ block& block_ring::cut() {
   }
   open_ = next_ < backlog_.size();
   next.ticket = ticket_;
-  next.closes_chunk = !open_;
+  next.closes_part = !open_;
   next.holds_staging = used != 0;
   return next;
 }

@@ -5,20 +5,33 @@
 #include <optional>
 #include <vector>
 
-#include "job/layout.hpp"
 #include "transfer/segment.hpp"
 
 namespace xferkit::detail {
 
-/// Segments of one chunk that travel together, and the pinned memory that they are staged in.
+/// The pinned blocks that staged copies pass through in one direction.
+struct ring_layout {
+  std::size_t blocks = 1;
+  std::size_t capacity = 0;  ///< 0 if nothing is staged.
+  std::size_t stride = 0;    ///< The capacity, and room for the codec's headers.
+  std::size_t offset = 0;    ///< In the transfer's pinned memory.
+  bool ramp = false;
+};
+
+/// Lays out a ring for `slots` parts in flight, each of which stages at most `part_bytes`, after
+/// the `pinned_need` bytes so far. `ramp` holds only for a transfer in one part.
+[[nodiscard]] ring_layout lay_ring(std::size_t part_bytes, std::size_t slots, const schedule& plan,
+                                   bool ramp, std::size_t& pinned_need);
+
+/// Segments of one part that travel together, and the pinned memory that they are staged in.
 struct block {
   std::vector<segment> segments;
-  std::size_t ticket = 0;  ///< Its chunk's place among those that the device takes.
-  bool closes_chunk = false;
+  std::size_t ticket = 0;
+  bool closes_part = false;
   bool holds_staging = false;
   bool has_device_step = false;
-  event copied{};                                   ///< For its device steps.
-  std::optional<event> arrival;                     ///< Going down: what its host steps wait for.
+  std::optional<event> copied;   ///< For its device steps, once `create_events` has made it.
+  std::optional<event> arrival;  ///< Going down: what its host steps wait for.
   alignas(64) std::atomic<std::size_t> pending{0};  ///< Host tasks that have not ended.
 
   [[nodiscard]] bool host_steps_ended() const {
@@ -26,15 +39,18 @@ struct block {
   }
 };
 
-/// Cuts chunks' segments into blocks of bounded size, and hands its blocks out in turn. So pinned
-/// memory does not grow with a buffer, or with a giant item. Every chunk gets at least one block.
+/// Cuts parts' segments into blocks of bounded size, and hands its blocks out in turn. So pinned
+/// memory does not grow with a buffer, or with a giant item. Every part gets at least one block.
 class block_ring {
  public:
-  void reset(const ring_layout& shape, std::byte* pinned_arena, device_queues& queues);
+  void reset(const ring_layout& shape, std::byte* pinned);
+  void create_events(device_queues& queues);
 
-  /// Starts on a chunk. The caller fills the returned list before it cuts.
+  /// Starts on a part. The caller fills the returned list before it cuts.
   [[nodiscard]] std::vector<segment>& open(std::size_t ticket);
-  /// Whether the open chunk has blocks still to be cut.
+  /// Gives the open part up.
+  void close() { open_ = false; }
+  /// Whether the open part has blocks still to be cut.
   [[nodiscard]] bool is_open() const { return open_; }
   /// Fills the next block, which the caller knows to be free.
   block& cut();

@@ -5,7 +5,8 @@
 #include <algorithm>
 #include <cstring>
 
-#include "platform/host_copy.hpp"
+#include "memory/pinning.hpp"
+#include "transfer/staging.hpp"
 #include "util/arithmetic.hpp"
 #include "util/units.hpp"
 
@@ -14,29 +15,40 @@ namespace {
 
 // Below this, even threads that are awake save little.
 constexpr std::size_t threaded_copy_bytes = 1 * mib;
-constexpr std::size_t bytes_per_thread = 128 * kib;
-constexpr std::size_t most_copy_threads = 16;
+
+bool is_on_host(memory_kind kind) {
+  return kind == memory_kind::pageable || kind == memory_kind::pinned;
+}
 
 }  // namespace
 
-copier::copier(const backend& device, executor& runner, team& workers)
-    : device_(device), executor_(runner), workers_(workers) {
-  source_.items = 1;
-  source_.buffers.resize(1);
-  job_.source = &source_;
-  job_.items = 1;
+bool copier::request::stays_on_host() const {
+  return is_on_host(source) && is_on_host(target);
+}
+
+std::optional<direction> copier::request::staged_way() const {
+  if (stays_on_host()) return std::nullopt;
+  if (source == memory_kind::pageable) return direction::up;
+  return target == memory_kind::pageable ? std::optional(direction::down) : std::nullopt;
+}
+
+copier::request copier::locate(void* to, const void* from, std::size_t bytes) const {
+  return {static_cast<std::byte*>(to), static_cast<std::byte*>(const_cast<void*>(from)), bytes,
+          locate_bytes(*device_.memory, to, bytes).kind,
+          locate_bytes(*device_.memory, from, bytes).kind};
 }
 
 // Waking the workers takes as long as copying a few mebibytes, so it must pay within this copy, or
 // within the loop of copies that this one seems to be part of.
 bool copier::is_worth_threads(std::size_t bytes) const {
-  if (bytes < threaded_copy_bytes) return false;
-  return bytes >= (workers_.size() >= 4 ? 4 * mib : 16 * mib) || workers_.is_awake() ||
+  if (bytes < threaded_copy_bytes || helpers_.size() == 1) return false;
+  return bytes >= (helpers_.size() >= 4 ? 4 * mib : 16 * mib) || helpers_.is_awake() ||
          (since_plain_copy_ && since_plain_copy_->seconds() < 100e-6);
 }
 
 void copier::copy(void* to, const void* from, std::size_t bytes) {
   if (bytes == 0) return;
+  order_.refuse_capture(queue::legacy);
   if (!is_worth_threads(bytes)) {
     try {
       device_.queues->copy_now(to, from, bytes);
@@ -47,70 +59,118 @@ void copier::copy(void* to, const void* from, std::size_t bytes) {
       if (failure.details().cuda_status != cudaErrorInvalidValue) throw;
     }
   }
-  copy_any_size(static_cast<std::byte*>(to), static_cast<std::byte*>(const_cast<void*>(from)),
-                bytes);
+  copy_located(locate(to, from, bytes), true);
 }
 
-void copier::copy_any_size(std::byte* to, std::byte* from, std::size_t bytes) {
-  const auto kind_of = [&](const std::byte* data) {
-    const address_facts facts = device_.memory->probe(data);
-    const bool partly_pinned = facts.kind == memory_kind::pinned && facts.pinned_ahead < bytes;
-    return partly_pinned ? memory_kind::pageable : facts.kind;
-  };
-  const memory_kind source = kind_of(from);
-  const memory_kind target = kind_of(to);
-  if (source == memory_kind::pageable && target == memory_kind::device) {
-    return copy_as_job(from, to, bytes, buffer_role::in);
-  }
-  if (source == memory_kind::device && target == memory_kind::pageable) {
-    return copy_as_job(to, from, bytes, buffer_role::out);
-  }
-  const auto is_on_host = [](memory_kind kind) {
-    return kind == memory_kind::pageable || kind == memory_kind::pinned;
-  };
-  if (!is_on_host(source) || !is_on_host(target)) return copy_by_ranges(to, from, bytes);
-  device_.queues->wait_for_default_streams();
-  workers_.parallel_for(bytes, bytes_per_thread, [=](std::size_t first, std::size_t count) {
-    std::memcpy(to + first, from + first, count);
-  });
+void copier::copy_unordered(void* to, const void* from, std::size_t bytes) {
+  if (bytes != 0) copy_located(locate(to, from, bytes), false);
 }
 
-void copier::copy_by_ranges(std::byte* to, const std::byte* from, std::size_t bytes) {
-  for (std::size_t at = 0; at < bytes;) {
-    std::size_t length = bytes - at;
-    for (const std::byte* side : {static_cast<const std::byte*>(to), from}) {
-      if (const std::size_t pinned = device_.memory->probe(side + at).pinned_ahead)
+void copier::copy_located(const request& asked, bool like_memcpy) {
+  const auto way = asked.staged_way();
+  const bool has_device =
+      asked.source == memory_kind::device || asked.target == memory_kind::device;
+  const bool stages = way && has_device && is_worth_threads(asked.bytes);
+  if (!stages && !asked.stays_on_host()) return copy_by_ranges(asked, like_memcpy);
+  if (like_memcpy) order_.wait_for_blocking_streams();
+  if (!stages) {
+    return helpers_.parallel_for(asked.bytes, 128 * kib, [&](std::size_t first, std::size_t count) {
+      std::memcpy(asked.to + first, asked.from + first, count);
+    });
+  }
+
+  helper_watch& watch = watches_[{*way, floor_power_of_two(asked.bytes)}];
+  const bool helped = watch.wants_helpers();
+  const std::size_t interruptions = helpers_.interruptions();
+  const std::size_t allocations = mover_.allocations();
+  const stopwatch clock;
+  if (!helped || !try_staging(asked)) copy_by_ranges(asked, like_memcpy);
+  if (!helped) {
+    watch.record_alone(clock.seconds(), asked.bytes);
+  } else if (mover_.allocations() == allocations) {
+    watch.record_helped(clock.seconds(), asked.bytes, helpers_.interruptions() != interruptions);
+  }
+}
+
+bool copier::try_staging(const request& asked) {
+  describe(asked, blocking_);
+  lease memory;
+  try {
+    memory = mover_.prepare(blocking_.shape());
+  } catch (const error& failure) {
+    if (failure.code() != errc::out_of_memory) throw;
+    return false;
+  }
+  helpers_.lead(blocking_.shape().threads, [this] { mover_.move(blocking_); });
+  return true;
+}
+
+void copier::copy_by_ranges(const request& asked, bool like_memcpy) {
+  device_queues& queues = *device_.queues;
+  const drain_on_failure guard(queues);
+  for (std::size_t at = 0; at < asked.bytes;) {
+    std::size_t length = asked.bytes - at;
+    for (const std::byte* side : {asked.to, asked.from}) {
+      if (const std::size_t pinned = device_.memory->probe(side + at).pinned_ahead) {
         length = std::min(length, pinned);
+      }
     }
-    device_.queues->copy_now(to + at, from + at, length);
+    like_memcpy ? queues.copy_now(asked.to + at, asked.from + at, length)
+                : queues.copy(queue::compute, asked.to + at, asked.from + at, length);
     at += length;
   }
+  if (!like_memcpy) queues.synchronize(queue::compute);
 }
 
-void copier::copy_as_job(std::byte* host, std::byte* device, std::size_t bytes, buffer_role role) {
-  source_.buffers.front().role = role;
-  bound_buffer buffer;
-  buffer.declared = &source_.buffers.front();
-  buffer.rows.base = host;
-  buffer.bytes = bytes;
-  buffer.given_window = device;
-  job_.buffers.assign(1, buffer);
-
-  schedule_.threads =
-      std::min({workers_.size(), most_copy_threads, divide_up(bytes, bytes_per_thread)});
-  schedule_.block_bytes = std::clamp(floor_power_of_two(bytes / 4), 256 * kib, 4 * mib);
-  schedule_.depth = 10;
-  schedule_.cache = usual_staging_cache(bytes, schedule_.threads);
-  schedule_.ramp = bytes >= 8 * mib;
-  schedule_.routes.assign(1, {schedule_.threads > 1 ? host_access::staged : host_access::direct});
-
-  try {
-    executor_.run(job_, schedule_, plan());
-  } catch (const error& failure) {
-    if (failure.code() != errc::out_of_memory || executor_.started()) throw;
-    schedule_.routes.front().host = host_access::direct;
-    executor_.run(job_, schedule_, plan());
+void copier::describe(const request& asked, copy_transfer& described) const {
+  const std::size_t bytes = asked.bytes;
+  const auto staged = asked.staged_way();
+  const direction way = asked.stays_on_host() ? direction::down : staged.value_or(direction::up);
+  transfer_shape shape;
+  shape.threads = usual_staging_threads(bytes, helpers_.size());
+  segment moved;
+  moved.host = view(way == direction::up ? asked.from : asked.to);
+  moved.window = way == direction::up ? asked.to : asked.from;
+  moved.bytes = bytes;
+  moved.streaming = is_worth_streaming(bytes);
+  if (asked.stays_on_host()) {
+    moved.staging = asked.from;
+    shape.finishes_on_host = true;
+  } else {
+    moved.step = segment::device_step::copy;
   }
+  if (staged) {
+    const std::size_t pinned = budget_.limit(memory_kind::pinned);
+    schedule ring;
+    ring.depth = usual_staging_depth(bytes, 0, pinned / 4);
+    ring.block_bytes = usual_staging_block(bytes, 0, ring.depth, pinned);
+    (way == direction::up ? shape.up : shape.down) =
+        lay_ring(bytes, 1, ring, is_worth_a_ramp(bytes), shape.need[memory_kind::pinned]);
+    moved.through_ring = true;
+    moved.cache = usual_staging_cache(bytes, shape.threads);
+  }
+  described.assign(moved, way, shape);
+}
+
+void copier::copy_async(void* to, const void* from, std::size_t bytes, queue stream) {
+  if (bytes == 0) return;
+  order_.refuse_capture(stream);
+  const request asked = locate(to, from, bytes);
+  const auto moved = std::make_shared<copy_transfer>();
+  describe(asked, *moved);
+  std::optional<lease> memory;
+  try {
+    if (device_.description.capabilities.mapping ||
+        !queued_pipeline::has_host_steps(moved->shape())) {
+      memory = mover_.prepare_queued(moved->shape(), stream);
+    }
+  } catch (const error& failure) {
+    if (failure.code() != errc::out_of_memory) throw;
+  }
+  if (memory) return mover_.enqueue(moved, std::move(*memory), stream);
+  // Without pinned memory that the device can see, the caller has to do the waiting.
+  order_.wait_for(stream);
+  copy_located(asked, false);
 }
 
 }  // namespace xferkit::detail

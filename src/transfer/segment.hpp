@@ -7,6 +7,7 @@
 
 #include "device/backend.hpp"
 #include "platform/team.hpp"
+#include "transfer/codec.hpp"
 #include "transfer/view.hpp"
 
 namespace xferkit::detail {
@@ -28,15 +29,15 @@ struct segment {
   bool pageable = false;      ///< Parts of the host's memory may still be pinned.
   bool streaming = false;     ///< The host's side is too large for the caches.
   staging_cache cache = staging_cache::keep;
-  std::size_t pack_word = 0;  ///< The word size to pack by, or 0.
-  packed_tile* tiles = nullptr;
+  detail::codec codec;  ///< For the way up.
 };
 
 /// Starts the host step. The segment must stay where it is until `pending` is 0.
 void start_host_step(const segment& moved, direction way, team& workers,
                      std::atomic<std::size_t>& pending);
 
-/// Queues the device step.
-void queue_device_step(const segment& moved, direction way, queue on, const backend& device);
+/// Queues the device step. `filled` says that an upload's host step has ended.
+void queue_device_step(const segment& moved, direction way, queue on, const backend& device,
+                       bool filled);
 
 }  // namespace xferkit::detail

@@ -5,6 +5,8 @@
 #include <algorithm>
 #include <cstring>
 
+#include "util/text.hpp"
+
 namespace xferkit::detail {
 namespace {
 
@@ -51,6 +53,18 @@ std::string consensus::first_said(const std::string& text) {
     if (!message.empty()) return message;
   }
   return {};
+}
+
+job_findings consensus::join(const job_findings& own) {
+  job_findings all{any(own.must_run_whole), any(own.had_wrong_plan), {}};
+  std::string text;
+  for (const plan& each : own.wrong_plans) text += each.text() + '\n';
+  for (const std::string& message : gather(text)) {
+    for (const std::string_view line : split(message, '\n')) {
+      if (!line.empty()) all.add({false, true, {plan::parse(line)}});
+    }
+  }
+  return all;
 }
 
 void consensus::abandon(const std::string& cause) noexcept {

@@ -7,6 +7,8 @@
 #include <string>
 #include <vector>
 
+#include "plan/decisions/findings.hpp"
+
 namespace xferkit::detail {
 
 /// Gives each process of a group of processes every process's message, the leader's first.
@@ -31,6 +33,9 @@ class XFERKIT_EXPORT consensus {
   [[nodiscard]] std::string leaders(const std::string& text);
   /// The first text that is not empty, if any.
   [[nodiscard]] std::string first_said(const std::string& text);
+
+  /// What any process has found.
+  [[nodiscard]] job_findings join(const job_findings& own);
 
   /// Tells the others of a failure, unless it came from them.
   void abandon(const std::string& cause) noexcept;

@@ -25,24 +25,25 @@ std::string failure_of(const std::function<void()>& work) {
   }
 }
 
-double sampler::run_once(working_copy& data, const arranged_plan& way, run_observer* watcher) {
+timed_run sampler::run_once(working_copy& data, const arranged_plan& way, run_observer* watcher) {
   const std::function<void()>& reset = data.job().source->reset;
+  const auto current = machine_.new_run(data.job());
   const stopwatch clock;
   try {
-    machine_.runner.run(data.job(), way.schedule, way.plan, watcher);
+    current->execute(way.schedule, way.plan, watcher);
   } catch (...) {
-    if (reset && machine_.runner.started()) reset();
+    if (reset && current->outcome().started) reset();
     throw;
   }
   const double seconds = clock.seconds();
   if (reset) reset();
-  return seconds;
+  return {seconds, current->outcome().registration_failure};
 }
 
-double sampler::run_watched(working_copy& data, const arranged_plan& way, std::byte poison,
-                            run_observer& watcher) {
+timed_run sampler::run_watched(working_copy& data, const arranged_plan& way, std::byte poison,
+                               run_observer& watcher) {
   data.restore(poison);
-  machine_.runner.acquire(data.job(), way.schedule);
+  machine_.new_run(data.job())->warm_up(way.schedule);
   return run_once(data, way, &watcher);
 }
 
@@ -50,12 +51,13 @@ double sampler::sample(working_copy& data, const arranged_plan& way) {
   double seconds = 0;
   std::string failure = failure_of([&] {
     data.restore();
-    machine_.runner.acquire(data.job(), way.schedule);
+    machine_.new_run(data.job())->warm_up(way.schedule);
     if (options_.cold_cache) data.chill();
   });
   failure = peers_.first_said(failure);
   if (failure.empty())
-    failure = peers_.first_said(failure_of([&] { seconds = run_once(data, way, nullptr); }));
+    failure =
+        peers_.first_said(failure_of([&] { seconds = run_once(data, way, nullptr).seconds; }));
   if (!failure.empty()) throw error(errc::device_failure, failure);
   return peers_.largest(seconds);
 }

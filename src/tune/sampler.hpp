@@ -16,16 +16,21 @@ struct arranged_plan {
   xferkit::schedule schedule;
 };
 
-/// Runs trials and times them, and keeps the time that tuning has taken.
+struct timed_run {
+  double seconds = 0;
+  std::string registration_failure;
+};
+
+/// Runs working copies and times them, and keeps the time that tuning has taken.
 class sampler {
  public:
   sampler(engine& machine, const tune_options& options, consensus& peers,
           std::function<bool()> throttled = nullptr)
       : machine_(machine), options_(options), peers_(peers), throttled_(std::move(throttled)) {}
 
-  /// One run from a restored start, for its results. Returns its time, which is not a sample.
-  double run_watched(working_copy& data, const arranged_plan& way, std::byte poison,
-                     run_observer& watcher);
+  /// One run from a restored start, for its results. Its time is not a sample.
+  timed_run run_watched(working_copy& data, const arranged_plan& way, std::byte poison,
+                        run_observer& watcher);
 
   /// One timed run from a restored start. In a group of processes every process starts it together
   /// and gets the slowest one's time, and a failure in one is thrown in all.
@@ -38,6 +43,8 @@ class sampler {
   [[nodiscard]] bool kept_throttled_samples() const { return kept_throttled_; }
 
   [[nodiscard]] double elapsed() const { return clock_.seconds(); }
+  /// The largest of the values that the processes give.
+  [[nodiscard]] double slowest(double value) { return peers_.largest(value); }
   /// Whether the user's budget is spent, in any process of the group of processes.
   [[nodiscard]] bool out_of_time();
   /// Whether work of this length would end within this process's budget.
@@ -46,7 +53,7 @@ class sampler {
   }
 
  private:
-  double run_once(working_copy& data, const arranged_plan& way, run_observer* watcher);
+  timed_run run_once(working_copy& data, const arranged_plan& way, run_observer* watcher);
   [[nodiscard]] std::vector<double> take_samples(working_copy& data, const arranged_plan& way);
   [[nodiscard]] bool is_throttled();
 

@@ -13,6 +13,7 @@
 #include "tune/search/first_plans.hpp"
 #include "tune/search/search.hpp"
 #include "tune/search/time_limits.hpp"
+#include "tune/verify/input_check.hpp"
 #include "tune/verify/inputs.hpp"
 #include "util/text.hpp"
 #include "util/units.hpp"
@@ -23,8 +24,8 @@ namespace {
 constexpr double calibration_seconds = 0.15;
 
 // Short runs are noisy and cheap to repeat, and the cost model knows least about them. This is the
-// time of a reference run, of which `stream_probe` takes 4 ms.
-constexpr double short_job_seconds = 8e-3;
+// time of a reference run.
+constexpr double short_job_seconds = 4e-3;
 
 effort effort_for(const tune_options& options, bool is_short) {
   effort tried;
@@ -62,8 +63,10 @@ class tuning {
         first_plans_(job, shape_, options, setup.policies, setup.machine) {}
 
   tuning_result run() {
-    describe(job_, machine_.info.capabilities, shape_);
-    mark_packable(job_, machine_, shape_);
+    shape_ = describe(job_, machine_.info.capabilities);
+    machine_.order.wait_for_default_streams();
+    mark_packable(job_, machine_.device.description, shape_);
+    setup_.findings.add(peers_.join(setup_.findings));
     for (const plan& asked : options_.plans) static_cast<void>(first_plans_.arrange(asked));
     const bool has_time = options_.budget_seconds.value_or(1) > 2 * calibration_seconds;
     rates_ = setup_.rates(!peers_.any(!has_time));
@@ -73,8 +76,9 @@ class tuning {
     const arranged_plan winner = search_plans(data);
     report& found = result_.report;
     explain(found, winner.schedule, shape_, rates_);
-    // Advice takes unlike steps in unlike processes, so a group of processes goes without.
-    if (peers_.alone()) add_advice(data);
+    // Advice takes unlike steps in unlike processes, so a group of processes goes without. So does
+    // a function that writes to its inputs, which advice would put where it sees them in place.
+    if (peers_.alone() && !overwrites_inputs_) add_advice(data);
     found.tuning_seconds = timer_.elapsed();
     return std::move(result_);
   }
@@ -110,9 +114,9 @@ class tuning {
     std::string failure = failure_of([&] {
       consensus nobody;
       working_copy little(job_, items, machine_);
-      const auto samples =
-          sampler(machine_, options_, nobody)
-              .visit(little, first_plans_.arrange(plan::parse("hybrid:chunk=0,cpu=all")));
+      const arranged_plan on_cpu = first_plans_.arrange(plan::parse("hybrid:chunk=0,cpu=all"));
+      const input_check shields(little, on_cpu.schedule, machine_);
+      const auto samples = sampler(machine_, options_, nobody).visit(little, on_cpu);
       seconds = *std::min_element(samples.begin(), samples.end());
     });
     seconds *=
@@ -121,15 +125,13 @@ class tuning {
     return "the CPU alone would take about " + readable_seconds(seconds) + ", too long to help";
   }
 
-  search_rules rules_for(const working_copy& data, const verifier& checks) {
-    search_rules rules;
-    rules.options = &options_;
-    rules.whole_job = &job_;
-    rules.constant_inputs = inputs_are_constant(data.job(), machine_);
-    rules.why_not_cpu =
-        timer_.out_of_time() ? "the time budget ran out" : why_cpu_is_hopeless(data, checks);
-    rules.must_be_cut = peers_.any(first_plans_.baseline().setting("chunk").has_value());
-    return rules;
+  judging_facts facts_for(const working_copy& data, const verifier& checks) {
+    return {&job_, inputs_are_constant(data.job(), machine_),
+            timer_.out_of_time() ? "the time budget ran out" : why_cpu_is_hopeless(data, checks)};
+  }
+
+  [[nodiscard]] bool has_chunks(const plan& chosen) const {
+    return first_plans_.arrange(chosen).schedule.chunk_bytes != 0;
   }
 
   arranged_plan search_plans(working_copy& data) {
@@ -138,10 +140,13 @@ class tuning {
                     setup_.events);
     const proposer plans(setup_.policies, shape_, machine_.available(), rates_,
                          checks.kernel_seconds());
-    search_rules rules = rules_for(data, checks);
+    overwrites_inputs_ = peers_.any(checks.overwrites_inputs());
+    if (overwrites_inputs_) setup_.findings.add({false, true, {}});
+    plan_judge judge(data, plans, checks, machine_, peers_, facts_for(data, checks));
+    search_rules rules{&options_, peers_.any(has_chunks(first_plans_.baseline()))};
     const bool is_short = peers_.largest(checks.whole_seconds()) < short_job_seconds;
     rules.prune = (staged || !is_short) && !options_.exhaustive;
-    search searched(data, plans, checks, machine_, timer_, peers_, rules,
+    search searched(data, plans, judge, timer_, setup_.findings, rules,
                     effort_for(options_, is_short));
     // The plan that has run goes first, so that there is a winner however soon the budget ends.
     searched.enter({{staged ? staged->plan : first_plans_.baseline(), {}}});
@@ -158,9 +163,10 @@ class tuning {
     found.candidates = searched.results(setup_.incumbent);
     const bool cut_short = timer_.out_of_time();
     settle_winner(checks, cut_short);
+    const plan baseline(peers_.leaders(first_plans_.baseline().text()));
     const bool weighed =
-        weigh_energy(found, options_, data, plans, setup_.meters, timer_, peers_.alone());
-    record_findings(checks, rules, cut_short);
+        weigh_energy(found, options_, data, plans, baseline, setup_.meters, timer_, peers_.alone());
+    record_findings(checks, baseline, judge.facts().constant_inputs, cut_short);
     if (searched.left_neighbours_out() && !cut_short) {
       found.notes.emplace_back(
           "The search had no time for every promising plan. A larger budget, or an exhaustive "
@@ -168,11 +174,8 @@ class tuning {
     }
     result_.conclusive = result_.conclusive && weighed && searched.essentials_had_turns();
     arranged_plan winner{found.best().plan, plans.arrange(found.best().plan)};
-    const auto is_wrong = [](const candidate& timed_plan) {
-      return timed_plan.status == status::wrong && timed_plan.plan.policy() != "contender";
-    };
-    result_.findings = {winner.schedule.chunk_bytes == 0, searched.must_run_whole(),
-                        std::any_of(found.candidates.begin(), found.candidates.end(), is_wrong)};
+    result_.findings = {winner.schedule.chunk_bytes == 0, setup_.findings.must_run_whole,
+                        setup_.findings.had_wrong_plan};
     if (!cut_short) record_timeline(data, winner);
     return winner;
   }
@@ -187,13 +190,14 @@ class tuning {
                        *job_.source, first.plan);
     }
     // The whole-buffer run is all that there was time for.
-    first.status = first.plan.setting("chunk") ? status::unverified : status::ok;
+    first.status = has_chunks(first.plan) ? status::unverified : status::ok;
     if (first.status == status::ok) first.reason.clear();
     first.median_seconds = peers_.largest(checks.whole_seconds());
     first.samples_seconds = {first.median_seconds};
   }
 
-  void record_findings(verifier& checks, const search_rules& rules, bool cut_short) {
+  void record_findings(verifier& checks, const plan& baseline, bool constant_inputs,
+                       bool cut_short) {
     report& found = result_.report;
     found.throttled_samples = timer_.samples_set_aside();
     found.cold_cache = options_.cold_cache;
@@ -204,13 +208,12 @@ class tuning {
     bool doubted_a_faster_plan = false;
     for (const candidate& timed_plan : found.candidates) {
       if (timed_plan.samples_seconds.empty()) continue;
-      if (timed_plan.plan.policy() == "pageable")
-        found.baseline_seconds = timed_plan.median_seconds;
+      if (timed_plan.plan == baseline) found.baseline_seconds = timed_plan.median_seconds;
       doubted_a_faster_plan =
           doubted_a_faster_plan || (timed_plan.status == status::unverified &&
                                     timed_plan.median_seconds <= found.best().median_seconds);
     }
-    const bool unproven = peers_.any(rules.constant_inputs) && doubted_a_faster_plan;
+    const bool unproven = peers_.any(constant_inputs) && doubted_a_faster_plan;
     const bool unopposed =
         found.candidates.size() < 2 || found.candidates[1].samples_seconds.empty();
     result_.conclusive = !unproven && !(cut_short && unopposed);
@@ -220,6 +223,7 @@ class tuning {
 
     found.notes.insert(found.notes.end(), checks.outputs().notes().begin(),
                        checks.outputs().notes().end());
+    found.notes.insert(found.notes.end(), checks.notes().begin(), checks.notes().end());
     if (!checks.self_difference().empty()) {
       found.notes.push_back(
           "The function differs from itself: in a second whole-buffer run, " +
@@ -268,6 +272,7 @@ class tuning {
   first_plans first_plans_;
   machine_rates rates_;
   tuning_result result_;
+  bool overwrites_inputs_ = false;
 };
 
 }  // namespace

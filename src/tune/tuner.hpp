@@ -25,6 +25,8 @@ struct tuning_setup {
   /// The machine's rates. If they are not known yet, they are measured only when asked for.
   std::function<machine_rates(bool may_measure)> rates;
   std::optional<plan> incumbent;
+  /// What is known to be wrong. Tuning adds to it, even if it then throws.
+  job_findings& findings;
 };
 
 struct tuning_result {

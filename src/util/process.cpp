@@ -10,6 +10,7 @@
 #include <mutex>
 #include <set>
 
+#include "util/text.hpp"
 #include "util/units.hpp"
 
 namespace xferkit::detail {
@@ -17,15 +18,11 @@ namespace {
 
 std::atomic<unsigned> fork_generation{0};
 
-template <class Parser>
-std::optional<std::size_t> parse_variable(const char* name, Parser parser) {
-  const auto text = environment_text(name);
-  if (!text) return std::nullopt;
-  try {
-    return parser(*text);
-  } catch (const error& failure) {
-    throw error(failure.code(), std::string(name) + ": " + failure.cause());
-  }
+bool parse_switch(std::string_view text) {
+  const std::string word = lower_case(trim(text));
+  if (word == "1" || word == "on" || word == "true" || word == "yes") return true;
+  if (word == "0" || word == "off" || word == "false" || word == "no") return false;
+  throw error(errc::invalid_argument, quote(text) + " is neither 0 nor 1");
 }
 
 }  // namespace
@@ -42,6 +39,10 @@ std::optional<std::size_t> environment_size(const char* name) {
 
 std::optional<std::size_t> environment_count(const char* name) {
   return parse_variable(name, parse_count);
+}
+
+std::optional<bool> environment_switch(const char* name) {
+  return parse_variable(name, parse_switch);
 }
 
 void warn_once(const std::string& subject, const std::string& message) {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <xferkit/error.hpp>
 #include <xferkit/export.hpp>
 
 #include <chrono>
@@ -14,6 +15,18 @@ namespace xferkit::detail {
 /// These throw `errc::invalid_argument`, naming the variable, if it does not parse.
 [[nodiscard]] std::optional<std::size_t> environment_size(const char* name);
 [[nodiscard]] XFERKIT_EXPORT std::optional<std::size_t> environment_count(const char* name);
+[[nodiscard]] std::optional<bool> environment_switch(const char* name);
+template <class Value>
+[[nodiscard]] std::optional<Value> parse_variable(const char* name,
+                                                  Value (*parse)(std::string_view)) {
+  const auto text = environment_text(name);
+  if (!text) return std::nullopt;
+  try {
+    return parse(*text);
+  } catch (const error& failure) {
+    throw error(failure.code(), std::string(name) + ": " + failure.cause());
+  }
+}
 
 /// Writes a line to standard error, the first time that this process has one about `subject`.
 XFERKIT_EXPORT void warn_once(const std::string& subject, const std::string& message);

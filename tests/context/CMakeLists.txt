@@ -1,2 +1,2 @@
 xferkit_add_tests(context
-  failures.cpp keep.cpp processes.cpp streams.cpp submit.cpp)
+  failures.cpp keep.cpp processes.cpp reentry.cpp streams.cpp submit.cpp)

@@ -88,6 +88,17 @@ class attempt {
     return disturb([&] { run_undisturbed(); });
   }
 
+  bool run_async() {
+    return disturb([&] {
+      if (chosen_.text == nullptr) {
+        device_.run_async(data_.work(), nullptr);
+      } else {
+        device_.run_async(data_.work(), plan::parse(chosen_.text), nullptr);
+      }
+      device_.synchronize();
+    });
+  }
+
   bool tune() {
     tune_options options;
     options.plans = {plan::parse(chosen_.text)};
@@ -212,6 +223,53 @@ TEST_CASE("Each device call of a run may fail") {
     CAPTURE(call);
     CHECK(failed.count(call) == 1);
   }
+}
+
+TEST_CASE("Each device call of an asynchronous run may fail") {
+  const fault kind = GENERATE(fault::error, fault::sticky);
+  std::set<std::string> failed;
+  for (const scenario& chosen : {scenario{nullptr},
+                                 {nullptr, placement::pinned},
+                                 {"pipelined:chunk=2KiB,depth=2"},
+                                 {"pinned:pack=1", placement::pageable, packable_items},
+                                 {"contender:name=direct"}}) {
+    fault_injector faults(kind, fault_injector::identity::number);
+    sweep(faults, kind, chosen, isolated(), &attempt::run_async, &attempt::check_run);
+    failed.insert(faults.names().begin(), faults.names().end());
+  }
+  for (const char* call : {"allocate_pinned", "copy", "launch", "unpack", "set_flag",
+                           "wait_for_flag", "synchronize"}) {
+    CAPTURE(call);
+    CHECK(failed.count(call) == 1);
+  }
+}
+
+TEST_CASE("Each device call of an asynchronous copy may fail") {
+  const fault kind = GENERATE(fault::error, fault::sticky);
+  fault_injector faults(kind, fault_injector::identity::number);
+  const std::vector<word> x = seeded(150'000, 1);
+  for (bool faulted = true; faulted;) {
+    context device(faults.device(), isolated());
+    std::vector<word> y(x.size());
+    kept<word> on_device = device.keep(y);
+    const auto round_trip = [&] {
+      device.copy_async(x, on_device, nullptr);
+      device.copy_async(on_device, y, nullptr);
+      device.synchronize();
+    };
+    faults.begin_attempt();
+    try {
+      round_trip();
+      CHECK(same(y, x));
+    } catch (const error& failure) {
+      CHECK(contains(failure.cause(), "injected fault"));
+    }
+    faulted = !faults.end_attempt().empty();
+    if (faulted && kind == fault::sticky) continue;
+    round_trip();
+    CHECK(same(y, x));
+  }
+  CHECK(faults.names().count("wait_for_flag") == 1);
 }
 
 TEST_CASE("Each device call of a tune may fail") {

@@ -1,2 +1,2 @@
 xferkit_add_tests(memory
-  allocators.cpp resources.cpp)
+  allocators.cpp growth.cpp resources.cpp)

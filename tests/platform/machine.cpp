@@ -70,7 +70,7 @@ TEST_CASE("a GPU's node and its allowed CPUs are found on synthetic topologies")
 
 TEST_CASE("workers keep to the near CPUs, and the caller's affinity stays") {
   const std::vector<int> before = allowed_cpus();
-  team workers(2, {before.back()});
+  team workers(2, {before, {before.back()}});
   workers.employ(2);
   std::vector<int> seen;
   std::atomic<std::size_t> pending{0};

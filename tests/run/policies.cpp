@@ -98,7 +98,7 @@ DEVICE_CASE("Contenders race and one with wrong results cannot win", "") {
 
   const report found = device.tune(work, racing({"contender:name=right", "contender:name=idle"}));
   CHECK(data.untouched());
-  CHECK(calls_on_moved_input == 0);
+  CHECK(calls_on_moved_input == 1);  // Its first call shows on a copy that it only reads.
   REQUIRE(found.candidates.size() == 3);
   for (const candidate& raced : found.candidates) {
     CAPTURE(raced.plan, raced.reason);

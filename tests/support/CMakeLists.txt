@@ -1,5 +1,5 @@
 target_sources(xferkit_test_support PRIVATE
-  array.cpp devices.cpp kernels.cu model_kernels.cu process.cpp spawn.cpp stand_in.cpp)
+  application.cpp array.cpp devices.cpp kernels.cu model_kernels.cu process.cpp spawn.cpp stand_in.cpp)
 
 # The stand-in for NVML: its model, which tests read and alter, and the library that xferkit loads.
 add_library(xferkit_stand_in_model STATIC stand_in_model.cpp stand_in_state.cpp)

@@ -36,6 +36,10 @@ __global__ void sleep_for(unsigned microseconds) {
   for (unsigned i = 0; i < microseconds; ++i) __nanosleep(1000);
 }
 
+__global__ void spin_on(const volatile word* gate) {
+  while (*gate == 0) __nanosleep(1000);
+}
+
 __global__ void fault() {
   __trap();
 }
@@ -97,6 +101,10 @@ void running_hash(chunk c, const word* x, word* y, word* state) {
 
 void delay(stream_t stream, unsigned microseconds) {
   sleep_for<<<1, 1, 0, stream>>>(microseconds);
+}
+
+void wait_for_nonzero(stream_t stream, const word* gate) {
+  spin_on<<<1, 1, 0, stream>>>(gate);
 }
 
 void trap(stream_t stream) {

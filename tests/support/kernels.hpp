@@ -51,6 +51,8 @@ void running_hash(chunk c, const word* x, word* y, word* state);
 
 /// Keeps a GPU stream busy for about this long.
 void delay(stream_t stream, unsigned microseconds);
+/// Keeps a GPU stream busy until the host changes a word of pinned memory.
+void wait_for_nonzero(stream_t stream, const word* gate);
 /// Faults on the GPU, which is a sticky error.
 void trap(stream_t stream);
 

@@ -49,8 +49,10 @@ child_outcome run_command(std::vector<std::string> arguments, gpus seen) {
   return spawn(std::move(arguments));
 }
 
-child_outcome run_case_in_child(const std::string& name) {
-  return spawn({std::filesystem::read_symlink("/proc/self/exe").string(), name});
+child_outcome run_case_in_child(const std::string& name, const std::string& variable) {
+  std::vector<std::string> words{std::filesystem::read_symlink("/proc/self/exe").string(), name};
+  if (!variable.empty()) words.insert(words.begin(), {"env", variable});
+  return spawn(std::move(words));
 }
 
 }  // namespace xferkit::test

@@ -19,7 +19,8 @@ enum class gpus { hidden, visible };
 child_outcome run_command(std::vector<std::string> arguments, gpus seen = gpus::hidden);
 
 /// Runs one of this program's cases, usually a hidden one, in a process of its own: for what ends
-/// a process or ruins CUDA in it.
-[[nodiscard]] child_outcome run_case_in_child(const std::string& name);
+/// a process or ruins CUDA in it. `variable` is `NAME=VALUE`, or empty.
+[[nodiscard]] child_outcome run_case_in_child(const std::string& name,
+                                              const std::string& variable = "");
 
 }  // namespace xferkit::test

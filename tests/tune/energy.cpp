@@ -44,7 +44,7 @@ TEST_CASE("each energy objective picks its own winner") {
   const auto winner = [&](objective goal, double k) {
     std::vector<candidate> ranked{timed_plan("fast", 1, 6), timed_plan("even", 2, 2.5),
                                   timed_plan("frugal", 4, 2), timed_plan("pageable", 10, 10)};
-    REQUIRE(rank_by_energy(ranked, goal, k));
+    REQUIRE(rank_by_energy(ranked, plan("pageable"), goal, k));
     return ranked.front().plan.policy();
   };
   CHECK(winner(objective::energy, 2) == "frugal");
@@ -77,6 +77,7 @@ TEST_CASE("CPU energy adds the packages up, and survives a counter's wrapping") 
 report tune_with(const sensors& meters, objective goal,
                  std::optional<double> budget = std::nullopt) {
   engine machine(open_host({}), test::isolated());
+  const device_scope scope(*machine.device.memory);
   const auto x = test::seeded(1000, 1);
   std::vector<test::word> y(x.size());
   const any_job copy = job("copy", x.size(), in(x).split(), out(y).split())
@@ -92,8 +93,16 @@ report tune_with(const sensors& meters, objective goal,
   options.budget_seconds = budget;
   options.plans = {plan("pageable")};
   consensus alone;
+  job_findings findings;
   return tune(bound, options,
-              {machine, policies, events, meters, [](bool) { return machine_rates{}; }, {}}, alone)
+              {machine,
+               policies,
+               events,
+               meters,
+               [](bool) { return machine_rates{}; },
+               {},
+               findings},
+              alone)
       .report;
 }
 

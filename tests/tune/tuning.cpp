@@ -174,7 +174,7 @@ TEST_CASE("A floating-point reduction is chunked only with a tolerance") {
     };
     return device.tune(job("sum", x.size(), in(x).split(), total).cpu(add), short_race());
   };
-  const auto total = reduce(sum, 0.0F, std::plus<>());
+  const auto total = xferkit::reduce(sum, 0.0F, std::plus<>());
 
   const candidate exact = showing(tune_with(total), "pipelined");
   CHECK(exact.status == status::skipped);

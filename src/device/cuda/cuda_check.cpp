@@ -8,6 +8,11 @@ namespace xferkit::detail {
 namespace {
 
 bool is_sticky(cudaError_t status) {
+  // By number, since older toolkits lack some names: a contained error, a leak of tensor memory,
+  // an MPS client that was terminated, and a failed external device.
+  for (const int number : {226, 721, 810, 911}) {
+    if (static_cast<int>(status) == number) return true;
+  }
   switch (status) {
     case cudaErrorIllegalAddress:
     case cudaErrorLaunchTimeout:

@@ -1,5 +1,7 @@
 #include "device/cuda/cuda_kernels.hpp"
 
+#include "device/cuda/cuda_check.hpp"
+
 namespace xferkit::detail {
 namespace {
 
@@ -45,7 +47,36 @@ __global__ void unpack_tiles(uint4* to, const uint4* from, const packed_tile* ti
   }
 }
 
+__device__ unsigned long long nanoseconds_now() {
+  unsigned long long now = 0;
+  asm volatile("mov.u64 %0, %%globaltimer;" : "=l"(now));
+  return now;
+}
+
+__global__ void copy_late(unsigned long long nanoseconds, const late_copy* copies,
+                          std::size_t count) {
+  for (const auto start = nanoseconds_now(); nanoseconds_now() - start < nanoseconds;) continue;
+  for (std::size_t i = 0; i < count; ++i) {
+    auto* to = reinterpret_cast<unsigned char*>(copies[i].to);
+    const auto* from = reinterpret_cast<const volatile unsigned char*>(copies[i].from);
+    for (std::size_t at = threadIdx.x; at < copies[i].bytes; at += blockDim.x) to[at] = from[at];
+  }
+}
+
 }  // namespace
+
+bool load_kernels() {
+  cudaFuncAttributes ignored{};
+  cudaError_t status = cudaFuncGetAttributes(&ignored, unpack_tiles);
+  if (status == cudaSuccess) status = cudaFuncGetAttributes(&ignored, copy_late);
+  ignore_cuda(status);
+  return status == cudaSuccess;
+}
+
+void launch_late_copies(stream_t stream, double seconds, const late_copy* copies,
+                        std::size_t count) {
+  copy_late<<<1, 128, 0, stream>>>(static_cast<unsigned long long>(seconds * 1e9), copies, count);
+}
 
 void launch_unpack(stream_t stream, void* to, const void* from, const packed_tile* tiles,
                    std::size_t count) {

@@ -1,47 +1,37 @@
 #include "device/cuda/cuda_memory.hpp"
 
-#include <cuda.h>
-
 #include <array>
+#include <optional>
 
+#include "device/borrowed_memory.hpp"
 #include "device/cuda/cuda_check.hpp"
+#include "device/cuda/cuda_context.hpp"
 #include "util/arithmetic.hpp"
+#include "util/process.hpp"
 
 namespace xferkit::detail {
 namespace {
 
-using attribute_query = CUresult (*)(unsigned, CUpointer_attribute*, void**, CUdeviceptr);
-
-// Only the driver knows where a pinned range ends. Asking the runtime for the function spares
-// users from linking libcuda.
-attribute_query load_attribute_query() {
-  constexpr const char* name = "cuPointerGetAttributes";
-  void* function = nullptr;
-#if CUDART_VERSION >= 12050
-  check_cuda(cudaGetDriverEntryPointByVersion(name, &function, 12000, cudaEnableDefault), name);
-#else
-  check_cuda(cudaGetDriverEntryPoint(name, &function, cudaEnableDefault), name);
-#endif
-  return reinterpret_cast<attribute_query>(function);
-}
-
-/// The facts about a pinned address, in one call. Nothing for other memory, or while the thread has
-/// no context yet.
+/// The facts about a pinned address, in one call; only the driver knows where its range ends.
+/// Nothing for other memory.
 std::optional<address_facts> probe_pinned(const void* address) {
-  static const attribute_query query = load_attribute_query();
   unsigned type = 0;
   unsigned managed = 0;
   std::byte* on_device = nullptr;
+  void* on_host = nullptr;
   CUdeviceptr start = 0;
   std::size_t size = 0;
-  std::array names{CU_POINTER_ATTRIBUTE_MEMORY_TYPE, CU_POINTER_ATTRIBUTE_IS_MANAGED,
+  std::array names{CU_POINTER_ATTRIBUTE_MEMORY_TYPE,    CU_POINTER_ATTRIBUTE_IS_MANAGED,
                    CU_POINTER_ATTRIBUTE_DEVICE_POINTER, CU_POINTER_ATTRIBUTE_RANGE_START_ADDR,
-                   CU_POINTER_ATTRIBUTE_RANGE_SIZE};
-  std::array<void*, names.size()> values{&type, &managed, &on_device, &start, &size};
-  if (query(names.size(), names.data(), values.data(), address_of(address)) != CUDA_SUCCESS ||
+                   CU_POINTER_ATTRIBUTE_RANGE_SIZE,     CU_POINTER_ATTRIBUTE_HOST_POINTER};
+  std::array<void*, names.size()> values{&type, &managed, &on_device, &start, &size, &on_host};
+  if (driver().pointer_attributes(names.size(), names.data(), values.data(), address_of(address)) !=
+          CUDA_SUCCESS ||
       type != CU_MEMORYTYPE_HOST || managed != 0 || on_device == nullptr) {
     return std::nullopt;
   }
+  // The host's memory can be mapped for the GPU alone, and must then be treated as its own.
+  if (on_host == nullptr) return address_facts{memory_kind::device, on_device};
   const std::uintptr_t inside =
       address_of(address) - start < size ? address_of(address) : address_of(on_device);
   return address_facts{memory_kind::pinned, on_device,
@@ -58,9 +48,21 @@ cudaError_t advise(const void* data, std::size_t bytes, cudaMemoryAdvise advice)
 
 class cuda_memory final : public device_memory {
  public:
-  explicit cuda_memory(std::optional<int> ordinal) : ordinal_(ordinal) {}
+  cuda_memory(int ordinal, const device_allocator& allocator)
+      : context_(ordinal), borrowed_(allocator) {
+    if (!borrowed_) return;
+    const device_scope scope(*this);
+    check_cuda(cudaStreamCreateWithFlags(&allocating_, cudaStreamNonBlocking), "cudaStreamCreate");
+  }
+  cuda_memory(const cuda_memory&) = delete;
+  cuda_memory& operator=(const cuda_memory&) = delete;
+  ~cuda_memory() override {
+    if (allocating_ == nullptr || process_.forked()) return;
+    if (const device_scope scope{*this, std::nothrow}) ignore_cuda(cudaStreamDestroy(allocating_));
+  }
 
   void* allocate(memory_kind kind, std::size_t bytes) override {
+    if (kind == memory_kind::device && borrowed_) return borrow(bytes);
     void* data = nullptr;
     if (kind == memory_kind::pinned) {
       check_cuda(cudaHostAlloc(&data, bytes, cudaHostAllocPortable), "cudaHostAlloc");
@@ -73,6 +75,7 @@ class cuda_memory final : public device_memory {
   }
 
   void release(memory_kind kind, void* data) noexcept override {
+    if (kind == memory_kind::device && borrowed_) return borrowed_.release(data, allocating_);
     ignore_cuda(kind == memory_kind::pinned ? cudaFreeHost(data) : cudaFree(data));
   }
 
@@ -93,10 +96,9 @@ class cuda_memory final : public device_memory {
   }
 
   bool pins_in_place() override {
-    int device = 0;
     int can = 0;
-    check_cuda(cudaGetDevice(&device), "cudaGetDevice");
-    check_cuda(cudaDeviceGetAttribute(&can, cudaDevAttrCanUseHostPointerForRegisteredMem, device),
+    check_cuda(cudaDeviceGetAttribute(&can, cudaDevAttrCanUseHostPointerForRegisteredMem,
+                                      context_.ordinal()),
                "cudaDeviceGetAttribute");
     return can != 0;
   }
@@ -110,10 +112,12 @@ class cuda_memory final : public device_memory {
       case cudaMemoryTypeHost: return probe_pinned(address).value_or(address_facts{});
       case cudaMemoryTypeManaged: return {memory_kind::managed, on_device};
       case cudaMemoryTypeDevice:
-        return {memory_kind::device, on_device, 0, ordinal_ && found.device != *ordinal_};
+        return {memory_kind::device, on_device, 0, found.device != context_.ordinal()};
       default: return {};
     }
   }
+
+  [[nodiscard]] const void* registry() const override { return nullptr; }
 
   bool is_read_mostly(const void* data, std::size_t bytes) override {
     int advised = 0;
@@ -131,29 +135,36 @@ class cuda_memory final : public device_memory {
     ignore_cuda(advise(data, bytes, cudaMemAdviseUnsetReadMostly));
   }
 
-  int enter() noexcept override {
-    if (!ordinal_) return unchanged;
-    int current = *ordinal_;
-    ignore_cuda(cudaGetDevice(&current));
-    if (current == *ordinal_) return unchanged;
-    ignore_cuda(cudaSetDevice(*ordinal_));
-    return current;
-  }
-
-  void leave(int entered) noexcept override {
-    if (entered != unchanged) ignore_cuda(cudaSetDevice(entered));
-  }
+  [[nodiscard]] std::uint64_t life() const override { return context_.life(); }
+  [[nodiscard]] bool is_lost() const noexcept override { return context_.is_lost(); }
+  thread_state enter() noexcept override { return context_.enter(); }
+  void leave(const thread_state& before) noexcept override { context_.leave(before); }
 
  private:
-  static constexpr int unchanged = -1;
+  // Every queue may use the memory, so it must be there before any does.
+  void* borrow(std::size_t bytes) {
+    void* data = nullptr;
+    try {
+      data = borrowed_.allocate(bytes, allocating_);
+      check_cuda(cudaStreamSynchronize(allocating_), "the device allocator's work failed");
+    } catch (...) {
+      if (data != nullptr) borrowed_.release(data, allocating_);
+      static_cast<void>(cudaGetLastError());
+      throw;
+    }
+    return data;
+  }
 
-  std::optional<int> ordinal_;
+  cuda_context context_;
+  borrowed_memory borrowed_;
+  cudaStream_t allocating_ = nullptr;
+  process_mark process_;
 };
 
 }  // namespace
 
-std::shared_ptr<device_memory> make_cuda_memory(std::optional<int> ordinal) {
-  return std::make_shared<cuda_memory>(ordinal);
+std::shared_ptr<device_memory> make_cuda_memory(int ordinal, const device_allocator& allocator) {
+  return std::make_shared<cuda_memory>(ordinal, allocator);
 }
 
 }  // namespace xferkit::detail

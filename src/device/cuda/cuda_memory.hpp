@@ -1,13 +1,15 @@
 #pragma once
 
+#include <xferkit/device_allocator.hpp>
+
 #include <memory>
-#include <optional>
 
 #include "device/device_memory.hpp"
 
 namespace xferkit::detail {
 
-/// Without an ordinal, each call acts on the device that is current.
-[[nodiscard]] std::shared_ptr<device_memory> make_cuda_memory(std::optional<int> ordinal);
+/// Opens a `cuda_context` on this GPU.
+[[nodiscard]] std::shared_ptr<device_memory> make_cuda_memory(int ordinal,
+                                                              const device_allocator& allocator);
 
 }  // namespace xferkit::detail

@@ -1,47 +1,39 @@
 #include "device/cuda/cuda_queues.hpp"
 
-#include <array>
-#include <chrono>
-#include <thread>
+#include <mutex>
+#include <utility>
 #include <vector>
 
 #include "device/cuda/cuda_check.hpp"
 #include "device/cuda/cuda_kernels.hpp"
+#include "device/cuda/driver.hpp"
+#include "util/arithmetic.hpp"
 
 namespace xferkit::detail {
 namespace {
 
-struct cuda_deleter {
-  void operator()(cudaStream_t stream) const { ignore_cuda(cudaStreamDestroy(stream)); }
-  void operator()(cudaEvent_t marker) const { ignore_cuda(cudaEventDestroy(marker)); }
-};
-using owned_stream = std::unique_ptr<CUstream_st, cuda_deleter>;
-using owned_event = std::unique_ptr<CUevent_st, cuda_deleter>;
-
-// The streams are blocking ones, so a function that launches on the legacy default stream is still
-// ordered after its upload and before its download.
-owned_stream make_stream(int priority) {
-  cudaStream_t stream = nullptr;
-  check_cuda(cudaStreamCreateWithPriority(&stream, cudaStreamDefault, priority),
-             "cudaStreamCreate");
-  return owned_stream(stream);
-}
-
-owned_event make_event(unsigned flags) {
-  cudaEvent_t marker = nullptr;
-  check_cuda(cudaEventCreateWithFlags(&marker, flags), "cudaEventCreate");
-  return owned_event(marker);
-}
-
-void CUDART_CB sleep_for_microseconds(void* count) {
-  std::this_thread::sleep_for(std::chrono::microseconds(reinterpret_cast<std::uintptr_t>(count)));
-}
-
 class cuda_queues final : public device_queues {
  public:
+  cuda_queues(const device_description& gpu, std::shared_ptr<device_memory> memory)
+      : ordinal_(gpu.ordinal), blocking_sync_(gpu.blocking_sync), memory_(std::move(memory)) {}
+  cuda_queues(const cuda_queues&) = delete;
+  cuda_queues& operator=(const cuda_queues&) = delete;
+  ~cuda_queues() override {
+    const device_scope scope(*memory_, std::nothrow);
+    if (!scope) return;
+    for (cudaEvent_t marker : events_) ignore_cuda(cudaEventDestroy(marker));
+    for (cudaStream_t stream : streams_) ignore_cuda(cudaStreamDestroy(stream));
+  }
+
   // Uploads have priority, so that unpacking does not queue behind the user's kernel.
-  explicit cuda_queues(int ordinal)
-      : ordinal_(ordinal), streams_{make_stream(-1), make_stream(0), make_stream(0)} {}
+  void create_streams() {
+    for (const int priority : {-1, 0, 0}) {
+      cudaStream_t stream = nullptr;
+      check_cuda(cudaStreamCreateWithPriority(&stream, cudaStreamDefault, priority),
+                 "cudaStreamCreate");
+      streams_.push_back(stream);
+    }
+  }
 
   void copy(queue on, void* to, const void* from, std::size_t bytes) override {
     check_cuda(cudaMemcpyAsync(to, from, bytes, cudaMemcpyDefault, get(on)), "cudaMemcpyAsync");
@@ -76,20 +68,45 @@ class cuda_queues final : public device_queues {
     check_cuda(cudaGetLastError(), "the unpacking kernel");
   }
 
-  void hold(queue on, double seconds) override {
-    // NOLINTNEXTLINE(performance-no-int-to-ptr): the callback's only argument is a pointer.
-    auto* count = reinterpret_cast<void*>(static_cast<std::uintptr_t>(seconds * 1e6));
-    check_cuda(cudaLaunchHostFunc(get(on), sleep_for_microseconds, count), "cudaLaunchHostFunc");
+  void copy_after(queue on, double seconds, const late_copy* copies, std::size_t count) override {
+    launch_late_copies(get(on), seconds, copies, count);
+    check_cuda(cudaGetLastError(), "the stalling kernel");
   }
 
   void launch(kernel_call& call) override {
-    call.invoke();
-    check_cuda(cudaGetLastError(), "the job's function left a CUDA error");
+    try {
+      call.invoke();
+    } catch (...) {
+      end_capture();
+      throw;
+    }
+    const cudaError_t status = cudaGetLastError();
+    const bool left_capturing = end_capture();
+    check_cuda(status, "the job's function left a CUDA error");
+    if (left_capturing) {
+      throw error(errc::invalid_argument, "the job's function left its stream capturing a graph");
+    }
+  }
+
+  void set_flag(queue on, flag& counter, std::uint32_t value) override {
+    check_driver(driver().write_value(get(on), address_of(&counter), value, 0),
+                 "cuStreamWriteValue32");
+  }
+
+  void wait_for_flag(queue on, const flag& counter, std::uint32_t value) override {
+    check_driver(
+        driver().wait_value(get(on), address_of(&counter), value, CU_STREAM_WAIT_VALUE_GEQ),
+        "cuStreamWaitValue32");
   }
 
   event create_event(bool timed) override {
-    events_.push_back(make_event(timed ? cudaEventDefault : cudaEventDisableTiming));
-    return event{events_.size() - 1};
+    const unsigned flags = (timed ? cudaEventDefault : cudaEventDisableTiming) |
+                           (blocking_sync_ ? cudaEventBlockingSync : cudaEventDefault);
+    cudaEvent_t marker = nullptr;
+    check_cuda(cudaEventCreateWithFlags(&marker, flags), "cudaEventCreate");
+    const std::lock_guard lock(mutex_);
+    events_.push_back(marker);
+    return event{address_of(marker)};
   }
 
   void record(event marker, queue on) override {
@@ -101,14 +118,13 @@ class cuda_queues final : public device_queues {
   }
 
   bool reached(event marker) override {
-    const cudaError_t status = cudaEventQuery(get(marker));
-    if (status == cudaErrorNotReady) return false;
-    check_cuda(status, "the queued work failed");
-    return true;
+    return has_ended(cudaEventQuery(get(marker)));
   }
 
+  // Unless the application has asked it to sleep, CUDA would spin for however long the wait is.
   void await(event marker) override {
-    check_cuda(cudaEventSynchronize(get(marker)), "the queued work failed");
+    if (blocking_sync_) return check_cuda(cudaEventSynchronize(get(marker)), work_failed);
+    for (backoff idle(eager); !reached(marker);) idle.pause();
   }
 
   double seconds_between(event first, event second) override {
@@ -119,7 +135,26 @@ class cuda_queues final : public device_queues {
   }
 
   void synchronize(queue on) override {
-    check_cuda(cudaStreamSynchronize(get(on)), "the queued work failed");
+    if (blocking_sync_) return check_cuda(cudaStreamSynchronize(get(on)), work_failed);
+    for (backoff idle(eager); !has_ended(cudaStreamQuery(get(on)));) idle.pause();
+  }
+
+  // `cudaDeviceSynchronize` destroys other threads' captures; `cudaFree` waits as long, and does
+  // not.
+  void wait_for_all_streams() override {
+    void* block = nullptr;
+    const cudaError_t status = cudaMalloc(&block, 1);
+    if (status == cudaErrorMemoryAllocation) return ignore_cuda(status);
+    check_cuda(status, "cudaMalloc");
+    check_cuda(cudaFree(block), work_failed);
+  }
+
+  bool is_capturing(queue on) override {
+    cudaStreamCaptureStatus capture = cudaStreamCaptureStatusNone;
+    const cudaError_t status = cudaStreamIsCapturing(get(on), &capture);
+    if (status != cudaErrorStreamCaptureImplicit) check_cuda(status, "cudaStreamIsCapturing");
+    ignore_cuda(status);
+    return status != cudaSuccess || capture != cudaStreamCaptureStatusNone;
   }
 
   void copy_now(void* to, const void* from, std::size_t bytes) override {
@@ -130,56 +165,54 @@ class cuda_queues final : public device_queues {
     check_cuda(cudaGetLastError(), "a CUDA error was pending before this call");
   }
 
-  // Synchronising the legacy stream would wait for every blocking stream of the application, so it
-  // is only asked: if it is idle, all of them are.
-  void wait_for_default_streams() override {
-    const cudaError_t status = cudaStreamQuery(cudaStreamLegacy);
-    if (status == cudaErrorNotReady) return mark_earlier_work(nullptr)();
-    check_cuda(status, "work on the default stream failed");
-  }
-
-  void follow_default_streams() override {
-    check_cuda(cudaEventRecord(earlier_.get(), cudaStreamPerThread), "marking earlier work");
-    check_cuda(cudaStreamWaitEvent(stream(), earlier_.get()), "cudaStreamWaitEvent");
-  }
-
-  // An event on the per-thread stream also follows the legacy stream's work.
-  std::function<void()> mark_earlier_work(stream_t other) override {
-    std::vector<std::shared_ptr<CUevent_st>> markers;
-    for (cudaStream_t earlier : {cudaStreamPerThread, other}) {
-      if (earlier == nullptr) continue;
-      markers.emplace_back(make_event(cudaEventDisableTiming));
-      check_cuda(cudaEventRecord(markers.back().get(), earlier), "marking earlier work");
-    }
-    return [markers] {
-      for (const auto& marker : markers) {
-        check_cuda(cudaEventSynchronize(marker.get()), "earlier work failed");
-      }
-    };
-  }
-
   [[nodiscard]] stream_t stream() const override {
     return get(queue::compute);
   }
 
  private:
-  [[nodiscard]] cudaStream_t get(queue on) const {
-    return streams_[static_cast<std::size_t>(on)].get();
+  static constexpr const char* work_failed = "the queued work failed";
+
+  static bool has_ended(cudaError_t status) {
+    if (status != cudaErrorNotReady) check_cuda(status, work_failed);
+    return status == cudaSuccess;
   }
-  [[nodiscard]] cudaEvent_t get(event marker) const {
-    return events_[static_cast<std::size_t>(marker)].get();
+
+  /// Ends a capture that a job's function began on the compute queue, and says whether it had.
+  bool end_capture() const noexcept {
+    cudaStreamCaptureStatus capture = cudaStreamCaptureStatusNone;
+    ignore_cuda(cudaStreamIsCapturing(stream(), &capture));
+    if (capture == cudaStreamCaptureStatusNone) return false;
+    cudaGraph_t graph = nullptr;
+    ignore_cuda(cudaStreamEndCapture(stream(), &graph));
+    if (graph != nullptr) ignore_cuda(cudaGraphDestroy(graph));
+    static_cast<void>(cudaGetLastError());
+    return true;
+  }
+
+  [[nodiscard]] cudaStream_t get(queue on) const {
+    const auto value = static_cast<std::uintptr_t>(on);
+    const std::uintptr_t own = value - static_cast<std::uintptr_t>(queue::upload);
+    return own < streams_.size() ? streams_[own] : reinterpret_cast<cudaStream_t>(value);
+  }
+  [[nodiscard]] static cudaEvent_t get(event marker) {
+    return reinterpret_cast<cudaEvent_t>(static_cast<std::uintptr_t>(marker));
   }
 
   int ordinal_;
-  std::array<owned_stream, 3> streams_;
-  std::vector<owned_event> events_;
-  owned_event earlier_ = make_event(cudaEventDisableTiming);
+  bool blocking_sync_;
+  std::shared_ptr<device_memory> memory_;
+  std::vector<cudaStream_t> streams_;
+  std::mutex mutex_;
+  std::vector<cudaEvent_t> events_;
 };
 
 }  // namespace
 
-std::unique_ptr<device_queues> make_cuda_queues(int ordinal) {
-  return std::make_unique<cuda_queues>(ordinal);
+std::unique_ptr<device_queues> make_cuda_queues(const device_description& gpu,
+                                                std::shared_ptr<device_memory> memory) {
+  auto queues = std::make_unique<cuda_queues>(gpu, std::move(memory));
+  queues->create_streams();
+  return queues;
 }
 
 }  // namespace xferkit::detail

@@ -2,11 +2,12 @@
 
 #include <memory>
 
-#include "device/device_queues.hpp"
+#include "device/backend.hpp"
 
 namespace xferkit::detail {
 
 /// The device must be current.
-[[nodiscard]] std::unique_ptr<device_queues> make_cuda_queues(int ordinal);
+[[nodiscard]] std::unique_ptr<device_queues> make_cuda_queues(
+    const device_description& gpu, std::shared_ptr<device_memory> memory);
 
 }  // namespace xferkit::detail

@@ -5,8 +5,10 @@
 
 #include "device/backend.hpp"
 #include "device/cuda/cuda_check.hpp"
+#include "device/cuda/cuda_kernels.hpp"
 #include "device/cuda/cuda_memory.hpp"
 #include "device/cuda/cuda_queues.hpp"
+#include "device/cuda/driver.hpp"
 #include "util/text.hpp"
 
 namespace xferkit::detail {
@@ -62,23 +64,27 @@ device_description describe_gpu(int ordinal) {
   gpu.capabilities.managed = properties.managedMemory != 0;
   gpu.capabilities.concurrent_managed = properties.concurrentManagedAccess != 0;
   gpu.capabilities.copy_engines = properties.asyncEngineCount;
+  gpu.runs_own_kernels = load_kernels();
+  unsigned flags = 0;
+  check_driver(driver().context_flags(&flags), "cuCtxGetFlags");
+  gpu.blocking_sync = (flags & CU_CTX_SCHED_MASK) == CU_CTX_SCHED_BLOCKING_SYNC;
   return gpu;
 }
 
 }  // namespace
 
-backend open_cuda(std::optional<int> ordinal) {
+backend open_cuda(std::optional<int> ordinal, const device_allocator& allocator) {
   backend opened;
-  opened.description = describe_gpu(choose_device(ordinal));
-  opened.memory = make_cuda_memory(opened.description.ordinal);
+  const int chosen = choose_device(ordinal);
+  opened.memory = make_cuda_memory(chosen, allocator);
   const device_scope scope(*opened.memory);
-  opened.queues = make_cuda_queues(opened.description.ordinal);
+  opened.description = describe_gpu(chosen);
+  opened.queues = make_cuda_queues(opened.description, opened.memory);
   return opened;
 }
 
 std::shared_ptr<device_memory> open_current_cuda_memory() {
-  choose_device(std::nullopt);
-  return make_cuda_memory(std::nullopt);
+  return make_cuda_memory(choose_device(std::nullopt), {});
 }
 
 }  // namespace xferkit::detail

@@ -1,13 +1,18 @@
 #include "device/simulated/late_scheduler.hpp"
 
 #include <algorithm>
+#include <array>
 #include <utility>
 
 namespace xferkit::detail {
+namespace {
+
+constexpr std::array own_queues{queue::upload, queue::compute, queue::download};
+
+}  // namespace
 
 late_scheduler::late_scheduler(std::uint64_t seed) : random_(seed) {
-  // Unequal odds starve one queue or another, depending on the seed.
-  for (unsigned& weight : weights_) weight = 1U << (random_() % 4 * 2);
+  for (const queue own : own_queues) make_blocking(own);
   thread_ = std::thread([this] { serve(); });
 }
 
@@ -20,89 +25,147 @@ late_scheduler::~late_scheduler() {
   thread_.join();
 }
 
-std::deque<late_scheduler::step>& late_scheduler::steps_of(queue on) {
-  return queues_[static_cast<std::size_t>(on)];
+late_scheduler::stream& late_scheduler::stream_of(queue on) {
+  const bool per_thread = on == queue::per_thread;
+  const auto [found, is_new] =
+      streams_.try_emplace({on, per_thread ? std::this_thread::get_id() : std::thread::id()});
+  if (is_new) {
+    // Unequal odds starve one queue or another, depending on the seed.
+    found->second.weight = 1U << (random_() % 4 * 2);
+    found->second.blocking = per_thread;
+  }
+  return found->second;
 }
 
-late_scheduler::event_state& late_scheduler::state_of(event marker) {
-  return events_[static_cast<std::size_t>(marker)];
+void late_scheduler::make_blocking(queue stream) {
+  const std::lock_guard lock(mutex_);
+  stream_of(stream).blocking = true;
+}
+
+void late_scheduler::share_one_hardware_queue() {
+  const std::lock_guard lock(mutex_);
+  one_hardware_queue_ = true;
+}
+
+// The legacy stream and the blocking ones wait for each other.
+const late_scheduler::mark& late_scheduler::push(queue on, step added) {
+  stream& target = stream_of(on);
+  for (const auto& [key, other] : streams_) {
+    const bool follows =
+        on == queue::legacy ? other.blocking : target.blocking && key.first == queue::legacy;
+    if (follows && !other.steps.empty()) added.follows.push_back(other.steps.back().end);
+  }
+  if (one_hardware_queue_ && last_added_) added.follows.push_back(last_added_);
+  added.number = ++steps_added_;
+  return last_added_ = target.steps.emplace_back(std::move(added)).end;
 }
 
 void late_scheduler::add(queue on, std::function<void()> work) {
   const std::lock_guard lock(mutex_);
-  steps_of(on).push_back({std::move(work)});
+  push(on, {std::move(work)});
+}
+
+void late_scheduler::wait_for_flag(queue on, const flag& counter, std::uint32_t value) {
+  const std::lock_guard lock(mutex_);
+  push(on, {nullptr, {}, &counter, value});
 }
 
 event late_scheduler::create_event() {
   const std::lock_guard lock(mutex_);
-  events_.emplace_back();
+  events_.push_back(std::make_shared<progress>(progress{true, {}}));
   return event{events_.size() - 1};
 }
 
 void late_scheduler::record(event marker, queue on) {
   const std::lock_guard lock(mutex_);
-  event_state& state = state_of(marker);
-  steps_of(on).push_back({nullptr, nullptr, &state, ++state.recorded});
+  events_[static_cast<std::size_t>(marker)] = push(on, {});
 }
 
 void late_scheduler::wait(queue on, event marker) {
   const std::lock_guard lock(mutex_);
-  event_state& state = state_of(marker);
-  steps_of(on).push_back({nullptr, &state, nullptr, state.recorded});
+  push(on, {nullptr, {events_[static_cast<std::size_t>(marker)]}});
 }
 
 bool late_scheduler::reached(event marker) {
   std::unique_lock lock(mutex_);
-  const event_state& state = state_of(marker);
-  if (state.reached != state.recorded) {
+  const mark asked = events_[static_cast<std::size_t>(marker)];
+  if (!asked->ended) {
     if (allowed_steps_ == 0) allowed_steps_ = 1 + static_cast<unsigned>(random_() % 8);
     asked_.notify_one();
     moved_.wait_for(lock, std::chrono::milliseconds(1), [this] { return allowed_steps_ == 0; });
   }
   rethrow_failure();
-  return state.reached == state.recorded;
+  return asked->ended;
+}
+
+void late_scheduler::run_until(const mark& awaited, std::unique_lock<std::mutex>& lock) {
+  if (awaited->ended) return;
+  awaited_.push_back(awaited);
+  asked_.notify_one();
+  moved_.wait(lock, [&] { return awaited->ended; });
+}
+
+void late_scheduler::await(event marker) {
+  std::unique_lock lock(mutex_);
+  run_until(mark(events_[static_cast<std::size_t>(marker)]), lock);
+  rethrow_failure();
 }
 
 double late_scheduler::seconds_between(event first, event second) {
   const std::lock_guard lock(mutex_);
-  return std::chrono::duration<double>(state_of(second).time - state_of(first).time).count();
+  return std::chrono::duration<double>(events_[static_cast<std::size_t>(second)]->time -
+                                       events_[static_cast<std::size_t>(first)]->time)
+      .count();
 }
 
 void late_scheduler::synchronize(queue on) {
   std::unique_lock lock(mutex_);
-  if (!steps_of(on).empty()) {
-    draining_ = on;
-    asked_.notify_one();
-    moved_.wait(lock, [&] { return steps_of(on).empty(); });
-    draining_.reset();
+  const std::deque<step>& steps = stream_of(on).steps;
+  if (!steps.empty()) run_until(mark(steps.back().end), lock);
+  rethrow_failure();
+}
+
+void late_scheduler::synchronize_all() {
+  std::unique_lock lock(mutex_);
+  for (const auto& [key, each] : streams_) {
+    if (!each.steps.empty()) run_until(mark(each.steps.back().end), lock);
   }
   rethrow_failure();
 }
 
 void late_scheduler::rethrow_failure() {
-  if (failure_) std::rethrow_exception(std::exchange(failure_, nullptr));
+  if (failure_ && failure_owner_ == std::this_thread::get_id())
+    std::rethrow_exception(std::exchange(failure_, nullptr));
 }
 
-bool late_scheduler::wanted() {
-  return allowed_steps_ > 0 || (draining_ && !steps_of(*draining_).empty());
+bool late_scheduler::wanted() const {
+  return allowed_steps_ > 0 || !awaited_.empty();
 }
 
-std::deque<late_scheduler::step>* late_scheduler::draw_queue() {
-  std::deque<step>* drawn = nullptr;
+bool late_scheduler::is_own(const stream& some) {
+  return std::any_of(own_queues.begin(), own_queues.end(),
+                     [&](queue own) { return &stream_of(own) == &some; });
+}
+
+late_scheduler::stream* late_scheduler::draw_stream() {
+  stream* drawn = nullptr;
   unsigned odds = 0;
-  for (std::size_t i = 0; i < queues_.size(); ++i) {
-    if (queues_[i].empty()) continue;
-    const step& next = queues_[i].front();
-    if (next.waits_for != nullptr && next.waits_for->reached < next.ticket) continue;
-    odds += weights_[i];
-    if (random_() % odds < weights_[i]) drawn = &queues_[i];
+  for (auto& [key, each] : streams_) {
+    if (each.steps.empty()) continue;
+    const step& next = each.steps.front();
+    const auto has_ended = [](const mark& earlier) { return earlier->ended; };
+    if (!std::all_of(next.follows.begin(), next.follows.end(), has_ended)) continue;
+    if (next.counter != nullptr && *next.counter < next.value) continue;
+    odds += each.weight;
+    if (random_() % odds < each.weight) drawn = &each;
   }
   return drawn;
 }
 
-void late_scheduler::run_front(std::deque<step>& steps, std::unique_lock<std::mutex>& lock) {
-  step& next = steps.front();
-  if (next.work && !cancelling_) {
+void late_scheduler::run_front(stream& drawn, std::unique_lock<std::mutex>& lock) {
+  step& next = drawn.steps.front();
+  const bool cancelled = failed_step_ != 0 && next.number > failed_step_ && is_own(drawn);
+  if (next.work && !cancelled) {
     std::exception_ptr thrown;
     lock.unlock();
     try {
@@ -113,14 +176,12 @@ void late_scheduler::run_front(std::deque<step>& steps, std::unique_lock<std::mu
     lock.lock();
     if (thrown) {
       failure_ = std::move(thrown);
-      cancelling_ = true;
+      failure_owner_ = next.owner;
+      failed_step_ = next.number;
     }
   }
-  if (next.marks != nullptr) {
-    next.marks->reached = std::max(next.marks->reached, next.ticket);
-    next.marks->time = std::chrono::steady_clock::now();
-  }
-  steps.pop_front();
+  *next.end = {true, std::chrono::steady_clock::now()};
+  drawn.steps.pop_front();
 }
 
 void late_scheduler::serve() {
@@ -128,14 +189,20 @@ void late_scheduler::serve() {
   while (true) {
     asked_.wait(lock, [this] { return stopping_ || wanted(); });
     if (stopping_) return;
-    if (std::deque<step>* steps = draw_queue()) run_front(*steps, lock);
-    if (allowed_steps_ > 0) --allowed_steps_;
-    const auto is_empty = [](const std::deque<step>& steps) { return steps.empty(); };
-    if (std::all_of(queues_.begin(), queues_.end(), is_empty)) {
+    if (stream* drawn = draw_stream()) {
+      run_front(*drawn, lock);
+      if (allowed_steps_ > 0) --allowed_steps_;
+    } else {
       allowed_steps_ = 0;
-      cancelling_ = false;
+      if (wanted()) asked_.wait_for(lock, std::chrono::microseconds(20));  // For a flag.
     }
-    if (!wanted()) moved_.notify_one();
+    const auto is_empty = [this](queue own) { return stream_of(own).steps.empty(); };
+    if (std::all_of(own_queues.begin(), own_queues.end(), is_empty)) failed_step_ = 0;
+    const auto ended = std::remove_if(awaited_.begin(), awaited_.end(),
+                                      [](const mark& each) { return each->ended; });
+    const bool any_ended = ended != awaited_.end();
+    awaited_.erase(ended, awaited_.end());
+    if (any_ended || allowed_steps_ == 0) moved_.notify_all();
   }
 }
 

@@ -40,6 +40,10 @@ struct decision {
   bool stale = false;
   decision_findings findings = {};
 
+  [[nodiscard]] bool is_disproved_by(const job_findings& found) const {
+    return (found.must_run_whole && !findings.one_chunk) || found.shows_wrong(plan);
+  }
+
   /// Whether the policy must be kept from choosing a chunk size. One in the plan is deliberate.
   [[nodiscard]] bool stays_one_chunk() const {
     return findings.one_chunk && !plan.setting("chunk");

@@ -18,6 +18,7 @@ namespace {
 namespace fs = std::filesystem;
 
 constexpr std::string_view decision_prefix = "decision-";
+constexpr std::string_view findings_prefix = "findings-";
 constexpr std::string_view machine_prefix = "machine-";
 constexpr std::uint64_t calibration_life_seconds = std::uint64_t{24} * 3600;
 
@@ -56,11 +57,11 @@ std::uint64_t seconds_since_1970() {
       std::chrono::system_clock::to_time_t(std::chrono::system_clock::now()));
 }
 
-std::string decision_cache::path_of(const decision_key& key) const {
+std::string decision_cache::path_of(std::string_view prefix, const decision_key& key) const {
   const std::string identity = join({key.job, key.tag, key.declarations, key.objective, key.backend,
                                      key.gpu, key.driver, std::to_string(key.threads), key.build},
                                     std::string_view("\0", 1));
-  return folder_ + "/" + entry_name(decision_prefix, identity);
+  return folder_ + "/" + entry_name(prefix, identity);
 }
 
 std::string decision_cache::path_of(const std::string& machine) const {
@@ -82,7 +83,7 @@ void decision_cache::write(const std::string& path, const std::string& content) 
 std::optional<decision> decision_cache::load(const decision_key& key) const {
   if (folder_.empty()) return std::nullopt;
   try {
-    for (decision& found : read_decisions(read_entry(path_of(key)))) {
+    for (decision& found : read_decisions(read_entry(path_of(decision_prefix, key)))) {
       if (found.key.all() != as_stored(key).all()) continue;
       found.key = key;
       return found;
@@ -94,7 +95,7 @@ std::optional<decision> decision_cache::load(const decision_key& key) const {
 }
 
 void decision_cache::store(const decision& made) const {
-  write(path_of(made.key), decisions_text({made}));
+  write(path_of(decision_prefix, made.key), decisions_text({made}));
 }
 
 void decision_cache::mark_stale(const decision& drifted) const {
@@ -105,6 +106,32 @@ void decision_cache::mark_stale(const decision& drifted) const {
   if (!held || identity(*held) != identity(drifted)) return;
   held->stale = true;
   store(*held);
+}
+
+job_findings decision_cache::load_findings(const decision_key& key) const {
+  if (folder_.empty()) return {};
+  try {
+    return read_findings(read_entry(path_of(findings_prefix, key)));
+  } catch (const error&) {
+    return {};
+  }
+}
+
+void decision_cache::store_findings(const decision_key& key, const job_findings& found) const try {
+  if (folder_.empty()) return;
+  write(path_of(findings_prefix, key), findings_text(key, found));
+  const auto job_of = [](const decision_key& some) {
+    return std::tie(some.job, some.tag, some.backend, some.build);
+  };
+  const decision_key stored = as_stored(key);
+  for (decision& made : list().decisions) {
+    if (job_of(made.key) != job_of(stored) || !made.is_disproved_by(found)) continue;
+    made.key.job = key.job;
+    made.key.tag = key.tag;
+    mark_stale(made);
+  }
+} catch (const error&) {
+  // A folder that cannot be listed cannot be exported either.
 }
 
 std::optional<machine_rates> decision_cache::load_rates(const std::string& machine) const {
@@ -172,6 +199,7 @@ std::size_t decision_cache::clear() const {
     }
     return removed;
   };
+  remove_all(files(findings_prefix, ".json"));
   remove_all(files(machine_prefix, ".json"));
   remove_all(files(".xferkit-", ".tmp"));
   return remove_all(files(decision_prefix, ".json"));

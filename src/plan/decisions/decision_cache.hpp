@@ -13,7 +13,8 @@ namespace xferkit::detail {
 
 [[nodiscard]] std::uint64_t seconds_since_1970();
 
-/// Decisions and calibrations in a folder that any number of processes and machines may share.
+/// Decisions, findings and calibrations in a folder that any number of processes and machines may
+/// share.
 ///
 /// Each entry is a file of its own, replaced in one step, so nothing is ever locked. Loading and
 /// storing never throw: a damaged entry is a miss, an entry of a newer format is left alone, and a
@@ -27,6 +28,11 @@ class decision_cache {
   void store(const decision& made) const;
   /// Does nothing unless the folder holds this very decision, and not a later one or none.
   void mark_stale(const decision& drifted) const;
+
+  /// By a `findings_key`.
+  [[nodiscard]] job_findings load_findings(const decision_key& key) const;
+  /// Also marks as stale the job's decisions that these findings cast doubt on.
+  void store_findings(const decision_key& key, const job_findings& found) const;
 
   /// Nothing once the measurement is a day old: machines change.
   [[nodiscard]] std::optional<machine_rates> load_rates(const std::string& machine) const;
@@ -44,7 +50,7 @@ class decision_cache {
   [[nodiscard]] const std::string& folder() const { return folder_; }
 
  private:
-  [[nodiscard]] std::string path_of(const decision_key& key) const;
+  [[nodiscard]] std::string path_of(std::string_view prefix, const decision_key& key) const;
   [[nodiscard]] std::string path_of(const std::string& machine) const;
   [[nodiscard]] std::vector<std::string> files(std::string_view prefix,
                                                std::string_view suffix) const;

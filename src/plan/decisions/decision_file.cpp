@@ -104,6 +104,25 @@ std::vector<decision> read_decisions(const json_value& file) {
   return decisions;
 }
 
+std::string findings_text(const decision_key& key, const job_findings& found) {
+  nlohmann::ordered_json content{{"format", decision_format}};
+  for (const auto& [name, field] : key_fields) {
+    if (!(key.*field).empty()) content[name] = key.*field;
+  }
+  content["must_run_whole"] = found.must_run_whole;
+  auto& plans = content["wrong_plans"] = nlohmann::ordered_json::array();
+  for (const plan& each : found.wrong_plans) plans.push_back(each.text());
+  return file_text(content);
+}
+
+job_findings read_findings(const json_value& file) {
+  require_known_format(file);
+  job_findings found{file.at("must_run_whole").flag(), true, {}};
+  for (const json_value& each : file.at("wrong_plans").elements())
+    found.wrong_plans.push_back(read_plan(each));
+  return found;
+}
+
 std::string calibration_text(const calibration& measured) {
   nlohmann::ordered_json content{{"format", decision_format},
                                  {"machine", measured.machine},

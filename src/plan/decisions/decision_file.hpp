@@ -16,6 +16,10 @@ namespace xferkit::detail {
 [[nodiscard]] std::string decisions_text(const std::vector<decision>& decisions);
 [[nodiscard]] std::vector<decision> read_decisions(const json_value& file);
 
+/// The key is written for whoever reads the file; its name is what finds it.
+[[nodiscard]] std::string findings_text(const decision_key& key, const job_findings& found);
+[[nodiscard]] job_findings read_findings(const json_value& file);
+
 struct calibration {
   std::string machine;
   std::uint64_t measured_at = 0;

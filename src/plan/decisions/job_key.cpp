@@ -32,7 +32,7 @@ std::uint64_t bits_of(double value) {
   return bits;
 }
 
-std::uint64_t flag(bool value) {
+std::uint64_t as_number(bool value) {
   return value ? 1 : 0;
 }
 
@@ -40,8 +40,8 @@ auto traits_of(const bound_job& job) {
   const job_data& source = *job.source;
   return std::array<trait, 5>{{{"items", bucket_of(job.items)},
                                {"multiple_of", source.multiple_of == 1 ? 0 : source.multiple_of},
-                               {"hybrid", flag(source.allow_hybrid)},
-                               {"cpu_only", flag(job.device_function == nullptr)},
+                               {"hybrid", as_number(source.allow_hybrid)},
+                               {"cpu_only", as_number(job.device_function == nullptr)},
                                {"contenders", source.contenders.size()}}};
 }
 
@@ -50,18 +50,18 @@ auto traits_of(const bound_buffer& buffer) {
   return std::array<trait, 17>{
       {{"bytes", bucket_of(buffer.bytes)},
        {"element", declared.element.size},
-       {"rounds", flag(buffer.is_written() && !declared.element.exact)},
+       {"rounds", as_number(buffer.is_written() && !declared.element.exact)},
        {"split", declared.divided == division::even ? declared.per_item : 0},
-       {"split_at", flag(declared.divided == division::ragged)},
+       {"split_at", as_number(declared.divided == division::ragged)},
        {"halo_before", declared.halo.before},
        {"halo_after", declared.halo.after},
        {"ghosts_before", declared.ghosts.before},
        {"ghosts_after", declared.ghosts.after},
        {"width", bucket_of(declared.width)},
-       {"no_mapping", flag(declared.no_mapping)},
-       {"stays_on_device", flag(declared.stays_on_device)},
+       {"no_mapping", as_number(declared.no_mapping)},
+       {"stays_on_device", as_number(declared.stays_on_device)},
        {"at_most", declared.results_per_item},
-       {"any_order", flag(declared.any_order)},
+       {"any_order", as_number(declared.any_order)},
        {"tolerance", declared.tolerance.scalar_size},
        {"relative", bits_of(declared.tolerance.relative)},
        {"absolute", bits_of(declared.tolerance.absolute)}}};
@@ -90,6 +90,9 @@ std::uint64_t job_hash(const bound_job& job) {
   std::uint64_t hash = XXH3_64bits(source.name.data(), source.name.size());
   hash =
       hash_traits(traits_of(job), XXH3_64bits_withSeed(source.tag.data(), source.tag.size(), hash));
+  for (const named_function& each : source.contenders) {
+    hash = XXH3_64bits_withSeed(each.name.data(), each.name.size(), hash);
+  }
   for (const bound_buffer& buffer : job.buffers) {
     const auto use =
         static_cast<std::uint64_t>(buffer.role()) * 8 + static_cast<std::uint64_t>(buffer.memory);
@@ -116,6 +119,27 @@ decision_key key_for(const bound_job& job, const engine& machine, std::string ob
   const chunk_function& function =
       job.device_function != nullptr ? *job.device_function : *job.source->cpu;
   key.build = build_id(&typeid(function));
+  return key;
+}
+
+decision_key findings_key(const bound_job& job, const engine& machine) {
+  const auto size_free = [](auto traits) {
+    for (trait& each : traits) {
+      const std::string_view name = each.name;
+      if (name == "items" || name == "bytes" || name == "width") each.value = 0;
+      if (name == "split") each.value = as_number(each.value != 0);
+    }
+    return traits_text(traits);
+  };
+  const decision_key full = key_for(job, machine, {});
+  decision_key key{full.job, full.tag, "job" + size_free(traits_of(job))};
+  for (const bound_buffer& buffer : job.buffers) {
+    key.declarations.append("; ")
+        .append(to_string(buffer.role()))
+        .append(size_free(traits_of(buffer)));
+  }
+  key.backend = full.backend;
+  key.build = full.build;
   return key;
 }
 

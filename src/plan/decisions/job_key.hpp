@@ -17,6 +17,9 @@ namespace xferkit::detail {
 [[nodiscard]] decision_key key_for(const bound_job& job, const engine& machine,
                                    std::string objective);
 
+/// Like `key_for`, but equal for all sizes, kinds of memory and machines.
+[[nodiscard]] decision_key findings_key(const bound_job& job, const engine& machine);
+
 /// `time`, or for instance `eds:2.00`.
 [[nodiscard]] XFERKIT_EXPORT std::string objective_key(const tune_options& options,
                                                        std::size_t processes = 1);

@@ -3,6 +3,7 @@
 #include <xferkit/error.hpp>
 
 #include "plan/decisions/decision_file.hpp"
+#include "plan/policies/policy_set.hpp"
 #include "util/process.hpp"
 #include "util/text.hpp"
 
@@ -16,16 +17,38 @@ overrides::overrides(const context_options& options)
   const std::string forced = environment_text("XFERKIT_PLAN").value_or("");
   try {
     for (const std::string_view entry : split(forced, ';')) {
-      const std::size_t at = entry.rfind('@');
-      if (at != std::string_view::npos) {
-        by_job_[std::string(trim(entry.substr(0, at)))] = plan::parse(entry.substr(at + 1));
-      } else if (!entry.empty()) {
-        for_all_ = plan::parse(entry);
-      }
+      if (!entry.empty()) force(entry);
     }
   } catch (const error& failure) {
     throw error(failure.code(), "XFERKIT_PLAN: " + failure.cause());
   }
+}
+
+// A job's name may hold an `@`, but not so that it reads as the entry before it.
+void overrides::force(std::string_view entry) {
+  const auto refuse = [&](const std::string& cause) {
+    throw error(errc::invalid_argument,
+                quote(entry) + cause + "; write PLAN, or JOB@PLAN;JOB@PLAN");
+  };
+  const std::size_t at = entry.rfind('@');
+  if (at == std::string_view::npos) {
+    for_all_ = plan::parse(entry);
+    return;
+  }
+  const std::string_view job = trim(entry.substr(0, at));
+  if (job.empty()) refuse(" names no job");
+  const std::size_t earlier_at = job.find('@');
+  if (job.find_first_of(", :|&+\t\n", earlier_at) != std::string_view::npos) {
+    refuse(" has several entries without a semicolon between them");
+  }
+  const policy_set built_in;
+  const std::string_view first_word = job.substr(0, job.find_first_of(",:"));
+  for (const policy_set::member& each : built_in.members()) {
+    if (first_word == each.name && job.find(',') != std::string_view::npos) {
+      refuse(" has several entries without a semicolon between them");
+    }
+  }
+  by_job_[std::string(job)] = plan::parse(entry.substr(at + 1));
 }
 
 std::optional<plan> overrides::forced_plan(const std::string& job) const {

@@ -25,6 +25,8 @@ class overrides {
   [[nodiscard]] std::optional<decision> frozen_decision(const decision_key& key) const;
 
  private:
+  void force(std::string_view entry);
+
   std::optional<plan> for_all_;
   std::map<std::string, plan> by_job_;
   std::string frozen_path_;

@@ -5,31 +5,14 @@
 #include <algorithm>
 #include <cmath>
 
-#include "platform/host_copy.hpp"
+#include "device/device_memory.hpp"
+#include "transfer/staging.hpp"
 #include "util/arithmetic.hpp"
 #include "util/text.hpp"
 #include "util/units.hpp"
 
 namespace xferkit::detail {
 namespace {
-
-// One chunk each for filling, upload, kernel, download and draining, and one to spare.
-constexpr std::size_t least_default_depth = 6;
-// Both rings together stay under 128 MiB.
-constexpr std::size_t most_ring_bytes = 60 * mib;
-// Staging is not shared out in smaller pieces.
-constexpr std::size_t least_bytes_a_thread = 16 * kib;
-
-std::size_t default_block(const schedule& planned, const job_shape& shape,
-                          const device_info& device) {
-  // A chunk should fit in one block together with its halo, and a whole buffer should take several.
-  const std::size_t wanted =
-      std::max(saturating_add(planned.chunk_bytes, planned.chunk_bytes / 4),
-               std::clamp(floor_power_of_two(staged_bytes(shape) / 4), 256 * kib, 4 * mib));
-  const std::size_t ring = std::min(most_ring_bytes, device.budgets.pinned / 9 * 4);
-  const std::size_t most = round_down(ring / std::max<std::size_t>(planned.depth, 1), 256);
-  return std::max<std::size_t>(std::min(wanted, most), 256);
-}
 
 staging_cache read_cache(const plan& chosen, staging_cache fallback) {
   const auto name = chosen.setting("cache");
@@ -41,19 +24,14 @@ staging_cache read_cache(const plan& chosen, staging_cache fallback) {
               "setting 'cache' must be keep, demote or bypass, not " + quote(*name));
 }
 
-// A ring that is larger than the cores' own caches together has left them before the link needs it.
 std::size_t default_depth(std::size_t chunk_bytes, kernel_view view, const job_shape& shape,
                           const device_info& device) {
-  constexpr std::size_t beyond_the_caches = 40 * mib;
   const bool appends =
       std::any_of(shape.buffers.begin(), shape.buffers.end(),
                   [](const auto& buffer) { return buffer.role == buffer_role::append; });
-  if (view != kernel_view::copied || appends || staged_bytes(shape) < beyond_the_caches)
-    return least_default_depth;
-  const std::size_t ring =
-      std::min({beyond_the_caches, device.budgets.device / 16, device.budgets.pinned / 4});
-  return std::clamp<std::size_t>(ring / (chunk_bytes == 0 ? 4 * mib : chunk_bytes),
-                                 least_default_depth, 20);
+  if (view != kernel_view::copied || appends) return least_staging_depth;
+  return usual_staging_depth(staged_bytes(shape), chunk_bytes,
+                             std::min(device.budgets.device / 16, device.budgets.pinned / 4));
 }
 
 }  // namespace
@@ -91,15 +69,11 @@ bool can_register(const job_shape& shape, const device_info& device) {
 }
 
 std::size_t useful_threads(const job_shape& shape, const device_info& device) {
-  return std::clamp<std::size_t>(staged_bytes(shape) / least_bytes_a_thread, 1, device.threads);
+  return useful_staging_threads(staged_bytes(shape), device.threads);
 }
 
 std::size_t default_threads(const job_shape& shape, const device_info& device) {
-  constexpr std::size_t enough_for_the_link = 16;
-  const std::size_t bytes = staged_bytes(shape);
-  if (bytes <= 32 * kib) return 1;
-  return std::min(
-      {device.threads, enough_for_the_link, floor_power_of_two(bytes / least_bytes_a_thread)});
+  return usual_staging_threads(staged_bytes(shape), device.threads);
 }
 
 std::size_t default_chunk(const job_shape& shape, const device_info& device) {
@@ -113,7 +87,7 @@ std::size_t default_chunk(const job_shape& shape, const device_info& device) {
   }
   if (staged) budget = std::min(budget, device.budgets.pinned);
   // Windows for both directions in every slot, and as much again to spare for scratch memory.
-  const std::size_t affordable = budget / (4 * least_default_depth);
+  const std::size_t affordable = budget / (4 * least_staging_depth);
   return floor_power_of_two(std::min({balanced, staged ? 4 * mib : 8 * mib, shape.split_bytes / 2,
                                       std::max(affordable, 4 * kib)}));
 }
@@ -121,7 +95,7 @@ std::size_t default_chunk(const job_shape& shape, const device_info& device) {
 bool fits_whole(const job_shape& shape, std::size_t budget) {
   std::size_t bytes = 0;
   for (const buffer_shape& buffer : shape.buffers) {
-    if (moves(buffer)) bytes += round_up(buffer.bytes, 256) + 256;
+    if (moves(buffer)) bytes += round_up(buffer.bytes, device_alignment) + device_alignment;
   }
   return bytes <= budget;
 }
@@ -181,12 +155,13 @@ schedule read_schedule(const plan& chosen, const job_shape& shape, const device_
   planned.depth =
       chosen.number("depth").value_or(default_depth(planned.chunk_bytes, view, shape, device));
   const std::size_t divided = planned.chunk_bytes == 0 ? staged_bytes(shape) : shape.split_bytes;
-  planned.ramp = read_switch(chosen, "ramp", divided >= 8 * mib);
+  planned.ramp = read_switch(chosen, "ramp", is_worth_a_ramp(divided));
   planned.cache =
       read_cache(chosen, view != kernel_view::copied
                              ? staging_cache::keep
                              : usual_staging_cache(staged_bytes(shape), planned.threads));
-  planned.block_bytes = chosen.bytes("block").value_or(default_block(planned, shape, device));
+  planned.block_bytes = chosen.bytes("block").value_or(usual_staging_block(
+      staged_bytes(shape), planned.chunk_bytes, planned.depth, device.budgets.pinned));
   return planned;
 }
 

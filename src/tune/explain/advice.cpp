@@ -53,8 +53,7 @@ std::optional<candidate> adviser::best_with(const homes& moved, bool also_mapped
   std::optional<candidate> best;
   static_cast<void>(failure_of([&] {
     working_copy data(data_, moved);
-    job_shape shape;
-    describe(data.job(), machine_.info.capabilities, shape);
+    const job_shape shape = describe(data.job(), machine_.info.capabilities);
     const proposer plans(policies_, shape, machine_.info, rates_, tuned_.kernel_seconds);
     ranking ranked(tuned_.best().median_seconds > 2e-3 ? effort{1, 2, 1} : effort{2, 4, 2});
     ranked.stop_exploring();
@@ -113,8 +112,7 @@ std::vector<std::string> adviser::advise(double deadline) {
   std::vector<std::string> advice;
   if (const auto text = on_pinning()) advice.push_back(*text);
 
-  job_shape shape;
-  describe(job_, machine_.info.capabilities, shape);
+  const job_shape shape = describe(job_, machine_.info.capabilities);
   const auto can_be_kept = [](const buffer_shape& buffer) {
     return moves(buffer) && buffer.role != buffer_role::reduce &&
            buffer.role != buffer_role::append;

@@ -14,10 +14,6 @@ namespace {
 constexpr double most_slowdown = 2.5;
 constexpr std::size_t fastest_measured = 2;
 
-bool is_baseline(const candidate& timed_plan) {
-  return timed_plan.plan.policy() == "pageable";
-}
-
 class run_meter {
  public:
   run_meter(const sensors& meters, sampler& timer) : meters_(meters), timer_(timer) {}
@@ -46,7 +42,7 @@ class run_meter {
 
 /// Measures the joules of the baseline and of the likely winners.
 void measure_energy(std::vector<candidate>& ranked, working_copy& data, const proposer& plans,
-                    const sensors& meters, sampler& timer) {
+                    const plan& baseline, const sensors& meters, sampler& timer) {
   run_meter meter(meters, timer);
   std::set<std::string> policies;
   for (std::size_t i = 0; i < ranked.size(); ++i) {
@@ -55,7 +51,7 @@ void measure_energy(std::vector<candidate>& ranked, working_copy& data, const pr
     const bool likely =
         (policies.insert(timed_plan.plan.policy()).second || i < fastest_measured) &&
         timed_plan.median_seconds < most_slowdown * ranked.front().median_seconds;
-    if (!likely && !is_baseline(timed_plan)) continue;
+    if (!likely && timed_plan.plan != baseline) continue;
     static_cast<void>(failure_of([&] {
       const auto watts = meter.watts_of(data, {timed_plan.plan, plans.arrange(timed_plan.plan)});
       if (watts) timed_plan.joules = *watts * timed_plan.median_seconds;
@@ -65,7 +61,9 @@ void measure_energy(std::vector<candidate>& ranked, working_copy& data, const pr
 
 }  // namespace
 
-bool rank_by_energy(std::vector<candidate>& ranked, objective goal, double eds_k) {
+bool rank_by_energy(std::vector<candidate>& ranked, const plan& plain, objective goal,
+                    double eds_k) {
+  const auto is_baseline = [&](const candidate& each) { return each.plan == plain; };
   const auto baseline = std::find_if(ranked.begin(), ranked.end(), is_baseline);
   const candidate unit = baseline != ranked.end() && baseline->joules ? *baseline : ranked.front();
   if (!unit.joules || !ranked.front().joules) return false;
@@ -82,7 +80,8 @@ bool rank_by_energy(std::vector<candidate>& ranked, objective goal, double eds_k
 }
 
 bool weigh_energy(report& found, const tune_options& options, working_copy& data,
-                  const proposer& plans, const sensors& meters, sampler& timer, bool alone) {
+                  const proposer& plans, const plan& baseline, const sensors& meters,
+                  sampler& timer, bool alone) {
   if (options.objective == objective::time) return true;
   if (!meters.gpu_joules || !alone) {
     found.notes.push_back(
@@ -92,8 +91,8 @@ bool weigh_energy(report& found, const tune_options& options, working_copy& data
     return true;
   }
   if (options.progress) options.progress("energy");
-  measure_energy(found.candidates, data, plans, meters, timer);
-  if (!rank_by_energy(found.candidates, options.objective, options.eds_k)) {
+  measure_energy(found.candidates, data, plans, baseline, meters, timer);
+  if (!rank_by_energy(found.candidates, baseline, options.objective, options.eds_k)) {
     found.notes.emplace_back(
         "Energy is unresolved: the GPU's counter did not move often enough in the "
         "time allowed, so the plans are ranked by time.");

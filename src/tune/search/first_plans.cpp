@@ -23,11 +23,12 @@ std::optional<arranged_plan> first_plans::staged_whole(const working_copy& data,
                                                        consensus& peers) const {
   arranged_plan staged = arrange(with_threads(plan("pinned"), shape_, machine_.info));
   const auto prepare = [&] {
-    machine_.runner.check(job_, staged.schedule);
-    machine_.runner.acquire(data.job(), staged.schedule);
+    check_schedule(job_, staged.schedule, machine_);
+    machine_.new_run(data.job())->warm_up(staged.schedule);
   };
   const bool wanted = is_large(job_) && staged_bytes(shape_) != 0 && options_.plans.empty() &&
-                      baseline() == plan("pageable");
+                      job_.device_function != nullptr &&
+                      arrange(baseline()).schedule.chunk_bytes == 0;
   // All must name the same plan, since the search will take it as checked.
   const bool alike = peers.leaders(staged.plan.text()) == staged.plan.text();
   if (peers.any(!wanted || !alike || !failure_of(prepare).empty())) return std::nullopt;

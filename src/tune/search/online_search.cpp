@@ -28,8 +28,8 @@ online_search::online_search(proposer plans, const plan& first, std::size_t byte
   // speed is unknown, is not tried.
   const double limit = 3 * plans_.predict(first);
   for (const proposal& start : plans_.starts(true).hopeful) {
-    if (start.refusal.empty() && start.plan.policy() != "hybrid" &&
-        plans_.predict(start.plan) <= limit) {
+    if (start.refusal.empty() && plans_.predict(start.plan) <= limit &&
+        plans_.arrange(start.plan).cpu_threads == 0) {
       enter(start.plan);
     }
   }

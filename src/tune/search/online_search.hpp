@@ -21,6 +21,8 @@ class online_search {
 
   /// The plan for the next run; the winner, once the search has settled.
   [[nodiscard]] const plan& current() const { return entries_[current_].plan; }
+  /// Whether the current plan is the one that the job followed before the search.
+  [[nodiscard]] bool is_on_first_plan() const { return current_ == 0; }
   [[nodiscard]] bool settled() const { return settled_; }
 
   /// Each of these is about the current plan, and may move on to the next. A run that had to

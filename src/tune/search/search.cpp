@@ -3,11 +3,9 @@
 #include <algorithm>
 #include <utility>
 
-#include "job/shape.hpp"
 #include "platform/trace_range.hpp"
 #include "tune/search/time_limits.hpp"
 #include "util/statistics.hpp"
-#include "util/text.hpp"
 #include "util/units.hpp"
 
 namespace xferkit::detail {
@@ -20,33 +18,18 @@ constexpr std::size_t most_entries = 2000;
 constexpr double far_behind = 2.5;
 constexpr double long_run_seconds = 20e-3;
 
-std::vector<proposal> leaders_proposals(const std::vector<proposal>& own, consensus& peers) {
-  if (peers.alone()) return own;
-  std::string text;
-  for (const proposal& each : own) text += each.plan.text() + '\t' + each.refusal + '\0';
-  text = peers.leaders(text);
-  std::vector<proposal> agreed;
-  for (const std::string_view line : split(text, '\0')) {
-    if (line.empty()) continue;
-    const std::size_t tab = std::min(line.find('\t'), line.size());
-    agreed.push_back({plan::parse(line.substr(0, tab)), std::string(trim(line.substr(tab)))});
-  }
-  return agreed;
-}
-
 }  // namespace
 
-search::search(working_copy& data, const proposer& plans, verifier& checks, engine& machine,
-               sampler& timer, consensus& peers, search_rules rules, effort tried)
+search::search(working_copy& data, const proposer& plans, plan_judge& judge, sampler& timer,
+               job_findings& findings, search_rules rules, effort tried)
     : data_(data),
       plans_(plans),
-      checks_(checks),
-      machine_(machine),
+      judge_(judge),
       timer_(timer),
-      peers_(peers),
-      rules_(std::move(rules)),
-      ranking_(tried),
-      self_difference_(peers.first_said(checks.self_difference())) {
+      findings_(findings),
+      rules_(rules),
+      ranking_(tried) {
+  if (!judge.self_difference().empty()) findings_.add({true, true, {}});
   if (!rules_.options->plans.empty()) ranking_.stop_exploring();
 }
 
@@ -58,9 +41,7 @@ std::optional<std::size_t> search::find(const plan& wanted) const {
 }
 
 void search::enter(const std::vector<proposal>& proposals) {
-  for (const proposal& proposed : leaders_proposals(proposals, peers_)) {
-    if (!find(proposed.plan) && entries_.size() < most_entries) admit(proposed);
-  }
+  admit(judge_.agree_on([&] { return proposals; }));
 }
 
 void search::trust(const plan& verified, double seconds) {
@@ -68,44 +49,18 @@ void search::trust(const plan& verified, double seconds) {
   if (!index || ranking_[*index].withdrawn || entries_[*index].chunked) return;
   entries_[*index].verified = true;
   entries_[*index].status = status::ok;
-  ranking_.hint(*index, peers_.largest(seconds));
+  ranking_.hint(*index, timer_.slowest(seconds));
 }
 
-std::string search::objection_to(entry& added, double& need, bool& copy_is_cut) {
-  schedule& planned = added.way.schedule;
-  std::string objection = failure_of([&] {
-    planned = plans_.arrange(added.way.plan);
-    const layout& laid = machine_.runner.check(*rules_.whole_job, planned);
-    need = need_of(planned,
-                   laid.need[memory_kind::pinned] + laid.need[memory_kind::managed] +
-                       laid.need[memory_kind::device],
-                   laid.chunks());
-    added.chunked = laid.chunks() > 1;
-    copy_is_cut = machine_.runner.check(data_.job(), planned).chunks() > 1;
-  });
-  if (objection.empty() && planned.chunk_bytes != 0)
-    objection = why_chunks_round(*rules_.whole_job);
-  if (objection.empty() && planned.cpu_threads != 0) {
-    objection = why_cpu_rounds(*rules_.whole_job);
-    if (objection.empty()) objection = rules_.why_not_cpu;
+void search::admit(const std::vector<proposal>& agreed) {
+  for (const proposal& proposed : agreed) {
+    if (find(proposed.plan) || entries_.size() >= most_entries) continue;
+    entry& added = entries_.emplace_back(entry{judge_.admit(proposed)});
+    added.proposed = proposed.refusal.empty();
+    added.reason = "the time budget ran out";
+    const std::size_t index = ranking_.enter(proposed.plan.policy(), added.need);
+    if (!added.objection.empty()) reject(index, status::skipped, added.objection);
   }
-  return objection;
-}
-
-void search::admit(const proposal& proposed) {
-  entry added;
-  added.way.plan = proposed.plan;
-  added.proposed = proposed.refusal.empty();
-  double need = 0;
-  bool copy_is_cut = false;
-  const std::string objection = peers_.first_said(
-      proposed.refusal.empty() ? objection_to(added, need, copy_is_cut) : proposed.refusal);
-  added.chunks_vary = peers_.any(copy_is_cut && !rules_.constant_inputs);
-  added.chunked = peers_.any(added.chunked);
-  added.reason = "the time budget ran out";
-  entries_.push_back(std::move(added));
-  const std::size_t index = ranking_.enter(proposed.plan.policy(), peers_.largest(need));
-  if (!objection.empty()) reject(index, status::skipped, objection);
 }
 
 void search::reject(std::size_t index, status why, std::string reason) {
@@ -121,50 +76,40 @@ void search::doubt(std::size_t index, const std::string& reason, bool may_win) {
 }
 
 void search::verify(std::size_t index) {
-  const trace_range traced("verify");
   entry& tested = entries_[index];
   tested.verified = true;
-  const std::string refusal = peers_.first_said(
-      failure_of([&] { machine_.runner.acquire(data_.job(), tested.way.schedule); }));
-  if (!refusal.empty()) return reject(index, status::skipped, refusal);
-
-  verifier::verdict found;
-  const std::string failure =
-      peers_.first_said(failure_of([&] { found = checks_.verify(tested.way); }));
-  if (!failure.empty()) return reject(index, status::failed, failure);
-  const std::string unregistered = peers_.first_said(machine_.runner.registration_failure());
-  if (!unregistered.empty()) return reject(index, status::skipped, unregistered);
-
-  const std::string difference = peers_.first_said(found.difference);
-  if (difference.empty()) {
+  const plan_judge::outcome found = judge_.check(tested);
+  if (found.status == status::ok) {
     tested.status = status::ok;
-    ranking_.hint(index, peers_.largest(found.seconds));
+    ranking_.hint(index, found.seconds);
     return weigh_evidence(index);
   }
-  reject(index, status::wrong, difference);
-  if (!tested.chunked || tested.way.plan.policy() != "pipelined") return;
-  split_disproved_ =
-      "another chunk size gave wrong results, so the .split declarations do not hold";
+  reject(index, found.status, found.reason);
+  if (found.status != status::wrong) return;
+  findings_.add({found.disproves_split, true, {}});
+  // Such a plan shows the function just what the reference did, so the fault is not the plan's.
+  if (!tested.whole_and_copied) findings_.add({false, true, {tested.way.plan}});
   for (std::size_t i = 0; i < entries_.size(); ++i) {
-    if (entries_[i].status == status::ok) weigh_evidence(i);
+    if (entries_[i].status == status::ok || entries_[i].status == status::unverified)
+      weigh_evidence(i);
   }
 }
 
 void search::weigh_evidence(std::size_t index) {
   const entry& tested = entries_[index];
-  const bool divides = peers_.any(tested.way.schedule.chunk_bytes != 0);
-  if (!self_difference_.empty()) {
-    doubt(index, "the function differs from itself",
-          !peers_.any(!is_whole_and_copied(tested.way.schedule)));
-  } else if (tested.chunked && !split_disproved_.empty()) {
-    doubt(index, split_disproved_, false);
+  if (!judge_.self_difference().empty()) {
+    doubt(index, "the function differs from itself", tested.whole_and_copied);
+  } else if (tested.chunked && findings_.must_run_whole) {
+    doubt(index, "chunks have given wrong results, so the .split declarations do not hold", false);
+  } else if (findings_.shows_wrong(tested.way.plan)) {
+    doubt(index, "it has given wrong results before", false);
   } else if (tested.chunked && !tested.chunks_vary) {
     doubt(index,
-          rules_.constant_inputs
+          judge_.facts().constant_inputs
               ? "the inputs are constant, so a chunk that read the wrong part would pass"
               : "the part of the job that was tried fits in one of its chunks",
           rules_.must_be_cut);
-  } else if (divides && !tested.chunked) {
+  } else if (tested.divides && !tested.chunked) {
     ranking_.bar(
         index);  // A slightly larger job would be cut into chunks, which nothing has checked.
   }
@@ -192,15 +137,8 @@ void search::time(std::size_t index) {
 }
 
 void search::explore(std::size_t index) {
-  std::vector<proposal> near;
-  const auto look = [&] { near = plans_.neighbours(entries_[index].way.plan, rules_.prune); };
-  if (peers_.alone()) {
-    look();
-  } else {
-    static_cast<void>(failure_of(look));  // This process may lack the leader's policy.
-  }
   const std::size_t known = entries_.size();
-  enter(near);
+  admit(judge_.agree_on([&] { return plans_.neighbours(entries_[index].way.plan, rules_.prune); }));
   for (std::size_t i = known; i < entries_.size(); ++i) entries_[i].is_neighbour = true;
 }
 
@@ -210,7 +148,7 @@ double search::allowance() const {
 }
 
 void search::keep_to_time() {
-  const double spent = peers_.largest(timer_.elapsed() / allowance());
+  const double spent = timer_.slowest(timer_.elapsed() / allowance());
   if (spent > time_limits::exploring_ends) ranking_.stop_exploring();
   if (spent > time_limits::timing_ends) ranking_.hurry();
 }

@@ -6,32 +6,27 @@
 #include <string>
 #include <vector>
 
-#include "plan/proposals.hpp"
+#include "plan/decisions/findings.hpp"
 #include "tune/search/ranking.hpp"
-#include "tune/verify/verifier.hpp"
+#include "tune/verify/plan_judge.hpp"
 
 namespace xferkit::detail {
 
-/// What keeps a plan out of a search, or from winning it, whatever its results.
 struct search_rules {
   const tune_options* options = nullptr;
-  const bound_job* whole_job =
-      nullptr;  ///< Plans must be valid for it, not only for the working copy.
-  bool constant_inputs = false;
-  std::string why_not_cpu;  ///< If not empty, plans that compute on the CPU are skipped.
   /// The job is too large for one chunk, so doubt about chunks cannot bar.
   bool must_be_cut = false;
   bool prune = true;  ///< Leave out neighbours that the cost model expects to be much slower.
 };
 
-/// Admits plans, verifies each before its first sample, and times them.
+/// Admits plans, has each checked before its first sample, and times them in turn.
 class search {
  public:
-  search(working_copy& data, const proposer& plans, verifier& checks, engine& machine,
-         sampler& timer, consensus& peers, search_rules rules, effort tried);
+  /// What is disproved goes into `findings` at once, and what is there already stays disproved.
+  search(working_copy& data, const proposer& plans, plan_judge& judge, sampler& timer,
+         job_findings& findings, search_rules rules, effort tried);
 
-  /// The leader's proposals count in a group of processes. Plans that have entered already are
-  /// passed over.
+  /// Plans that have entered already are passed over.
   void enter(const std::vector<proposal>& proposals);
   /// Marks all who have entered so far, for `essentials_had_turns`.
   void hold_essential() { essentials_ = entries_.size(); }
@@ -42,11 +37,6 @@ class search {
   /// Enters the plans that are expected to end within the time left, and lists the others.
   void enter_if_time_allows(std::vector<proposal> proposals);
 
-  /// Whether chunks gave wrong results, or the function differed from itself.
-  [[nodiscard]] bool must_run_whole() const {
-    return !split_disproved_.empty() || !self_difference_.empty();
-  }
-
   [[nodiscard]] bool essentials_had_turns() const;
 
   /// Whether a neighbour had entered, and got no turn for lack of time.
@@ -56,20 +46,16 @@ class search {
   [[nodiscard]] std::vector<candidate> results(const std::optional<plan>& incumbent) const;
 
  private:
-  struct entry {
-    arranged_plan way;
+  struct entry : plan_judge::admission {
     xferkit::status status = status::skipped;
     std::string reason;
     bool proposed = false;  ///< False for a policy that had no plan to offer.
     bool verified = false;
     bool is_neighbour = false;  ///< It gets its first turn only while the search is exploring.
-    bool chunked = false;
-    bool chunks_vary = false;  ///< Some process cuts inputs that are not constant.
   };
 
   [[nodiscard]] std::optional<std::size_t> find(const plan& wanted) const;
-  void admit(const proposal& proposed);
-  [[nodiscard]] std::string objection_to(entry& added, double& need, bool& copy_is_cut);
+  void admit(const std::vector<proposal>& agreed);
   void reject(std::size_t index, status why, std::string reason);
   void doubt(std::size_t index, const std::string& reason, bool may_win);
   void verify(std::size_t index);
@@ -81,15 +67,12 @@ class search {
 
   working_copy& data_;
   const proposer& plans_;
-  verifier& checks_;
-  engine& machine_;
+  plan_judge& judge_;
   sampler& timer_;
-  consensus& peers_;
+  job_findings& findings_;
   search_rules rules_;
   ranking ranking_;
   std::vector<entry> entries_;
-  std::string self_difference_;
-  std::string split_disproved_;
   std::size_t essentials_ = 0;
   bool left_neighbours_out_ = false;
 };

@@ -1,7 +1,5 @@
 #pragma once
 
-#include <xferkit/policy.hpp>
-
 #include "run/engine.hpp"
 
 namespace xferkit::detail {
@@ -9,8 +7,5 @@ namespace xferkit::detail {
 /// Whether the inputs repeat one value each, so that a chunk that read the wrong part would still
 /// get the right result. Split inputs decide, if there are any.
 [[nodiscard]] bool inputs_are_constant(const bound_job& job, engine& machine);
-
-/// Packs a few tiles of each input, and sets `buffer_shape::packable` where that saved much.
-void mark_packable(const bound_job& job, engine& machine, job_shape& shape);
 
 }  // namespace xferkit::detail

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cstring>
+#include <utility>
 
 #include "util/units.hpp"
 
@@ -9,7 +10,6 @@ namespace xferkit::detail {
 namespace {
 
 constexpr std::size_t most_stretches = 1024;
-constexpr double stall_seconds = 4e-3;
 constexpr std::size_t sample_bytes = 4 * kib;
 
 }  // namespace
@@ -20,14 +20,13 @@ event event_stock::record(std::size_t index, queue on) {
   return events_[index];
 }
 
-// The stock's first event is left to `stream_probe`.
 void timeline_recorder::entering(activity::lane lane, queue on, std::size_t chunk) {
   open_ = stretches_.size() < most_stretches;
-  if (open_) stretches_.push_back({lane, chunk, events_.record(2 * stretches_.size() + 1, on), {}});
+  if (open_) stretches_.push_back({lane, chunk, events_.record(2 * stretches_.size(), on), {}});
 }
 
 void timeline_recorder::leaving(activity::lane /*lane*/, queue on) {
-  if (open_) stretches_.back().end = events_.record(2 * stretches_.size(), on);
+  if (open_) stretches_.back().end = events_.record(2 * stretches_.size() - 1, on);
   open_ = false;
 }
 
@@ -54,8 +53,20 @@ void poisoner::before_function(const std::vector<written_window>& windows) {
   }
 }
 
+void poisoner::sees_input(std::size_t buffer, std::byte* first) {
+  inputs_.resize(std::max(inputs_.size(), buffer + 1));
+  inputs_[buffer] = first;
+}
+
 void poisoner::entering(activity::lane lane, queue on, std::size_t chunk) {
-  if (lane == activity::lane::kernel && chunk == 0) timeline_recorder::entering(lane, on, chunk);
+  if (lane != activity::lane::kernel || chunk != 0) return;
+  timeline_recorder::entering(lane, on, chunk);
+  in_function_.emplace();
+}
+
+void poisoner::leaving(activity::lane lane, queue on) {
+  if (in_function_) call_seconds_ = std::exchange(in_function_, std::nullopt)->seconds();
+  timeline_recorder::leaving(lane, on);
 }
 
 std::optional<double> poisoner::kernel_seconds() const {
@@ -64,41 +75,46 @@ std::optional<double> poisoner::kernel_seconds() const {
   return kernels.front().end_seconds - kernels.front().begin_seconds;
 }
 
-stream_probe::stream_probe(engine& machine, event_stock& events, std::byte poison)
-    : poisoner(*machine.device.queues, events, poison), memory_(machine.memory) {}
-
-void stream_probe::take_samples(const std::vector<written_window>& windows, std::byte* to) {
-  for (const written_window& window : windows) {
-    const std::size_t bytes = std::min(window.bytes, sample_bytes);
-    queues_.copy(queue::compute, to, window.data, bytes);
-    to += bytes;
-  }
-}
+stream_probe::stream_probe(engine& machine, event_stock& events, std::byte poison,
+                           double stall_seconds)
+    : poisoner(*machine.device.queues, events, poison),
+      machine_(machine),
+      stall_seconds_(stall_seconds) {}
 
 void stream_probe::before_function(const std::vector<written_window>& windows) {
   poisoner::before_function(windows);
+  if (!machine_.device.description.runs_own_kernels) return;
   for (const written_window& window : windows)
     sampled_bytes_ += std::min(window.bytes, sample_bytes);
-  samples_ = memory_.take(memory_kind::device, 2 * sampled_bytes_);
-  take_samples(windows, samples_.get());
+  const std::size_t list_bytes = windows.size() * sizeof(late_copy);
+  memory_ = machine_.memory.take(memory_kind::device, list_bytes + 2 * sampled_bytes_);
+  std::byte* sample = memory_.get() + list_bytes;
+  for (const written_window& window : windows) {
+    const std::size_t bytes = std::min(window.bytes, sample_bytes);
+    queues_.copy(queue::compute, sample, window.data, bytes);
+    late_copies_.push_back({sample + sampled_bytes_, window.data, bytes});
+    sample += bytes;
+  }
+  if (list_bytes != 0) queues_.copy(queue::compute, memory_.get(), late_copies_.data(), list_bytes);
   queues_.synchronize(queue::compute);
-  queues_.hold(queue::compute, stall_seconds);
-  take_samples(windows, samples_.get() + sampled_bytes_);
-  stall_ended_ = events_.record(0, queue::compute);
+  queues_.copy_after(queue::compute, stall_seconds_,
+                     reinterpret_cast<const late_copy*>(memory_.get()), late_copies_.size());
 }
 
-void stream_probe::leaving(activity::lane lane, queue on) {
-  // The host device calls the function later, on its own thread.
-  if (lane == activity::lane::kernel && stall_ended_ && queues_.stream() != nullptr) {
-    synchronised_ = queues_.reached(*stall_ended_);
-  }
-  poisoner::leaving(lane, on);
+void stream_probe::entering(activity::lane lane, queue /*on*/, std::size_t /*chunk*/) {
+  if (lane == activity::lane::kernel) in_function_.emplace();
+}
+
+// The host device calls the function later, on its own thread.
+bool stream_probe::saw_synchronising() const {
+  return !machine_.device.description.is_host() && call_seconds() > 0.9 * stall_seconds_;
 }
 
 bool stream_probe::saw_another_stream() {
   if (sampled_bytes_ == 0) return false;
   std::vector<std::byte> seen(2 * sampled_bytes_);
-  queues_.copy_now(seen.data(), samples_.get(), seen.size());
+  machine_.copier.copy_unordered(seen.data(), late_copies_.front().to - sampled_bytes_,
+                                 seen.size());
   return std::memcmp(seen.data(), seen.data() + sampled_bytes_, sampled_bytes_) != 0;
 }
 

@@ -57,36 +57,48 @@ class poisoner : public timeline_recorder {
       : timeline_recorder(queues, events), poison_(poison) {}
 
   void before_function(const std::vector<written_window>& windows) override;
+  void sees_input(std::size_t buffer, std::byte* first) override;
   void entering(activity::lane lane, queue on, std::size_t chunk) override;
+  void leaving(activity::lane lane, queue on) override;
 
-  /// Of the first chunk, once the run has ended.
+  // These are of the first chunk, once the run has ended.
   [[nodiscard]] std::optional<double> kernel_seconds() const;
+  /// How long the function kept its caller.
+  [[nodiscard]] double call_seconds() const { return call_seconds_; }
+  /// By buffer: where the function saw an `in` buffer, in a run of one chunk.
+  [[nodiscard]] const std::vector<std::byte*>& inputs() const { return inputs_; }
+
+ protected:
+  std::optional<stopwatch> in_function_;
 
  private:
   std::byte poison_;
+  double call_seconds_ = 0;
+  std::vector<std::byte*> inputs_;
 };
 
-/// Also stalls the chunk's stream before the function, for a job of one chunk. Outputs that change
+/// Stalls the chunk's stream before the function, for a job of one chunk. Outputs that change
 /// during the stall were written from another stream; a function that outlasts it has synchronised.
+///
+/// It times no kernel: an event behind the stall would hold up the function's other stream too,
+/// where streams share a hardware queue.
 class stream_probe final : public poisoner {
  public:
-  stream_probe(engine& machine, event_stock& events, std::byte poison);
+  stream_probe(engine& machine, event_stock& events, std::byte poison, double stall_seconds);
 
   void before_function(const std::vector<written_window>& windows) override;
-  void leaving(activity::lane lane, queue on) override;
+  void entering(activity::lane lane, queue on, std::size_t chunk) override;
 
   /// Once the run has ended.
   [[nodiscard]] bool saw_another_stream();
-  [[nodiscard]] bool saw_synchronising() const { return synchronised_; }
+  [[nodiscard]] bool saw_synchronising() const;
 
  private:
-  void take_samples(const std::vector<written_window>& windows, std::byte* to);
-
-  memory_budget& memory_;
-  allocation samples_;
+  engine& machine_;
+  double stall_seconds_;
+  allocation memory_;  ///< The list of late copies, the samples before the stall, and those after.
+  std::vector<late_copy> late_copies_;
   std::size_t sampled_bytes_ = 0;
-  std::optional<event> stall_ended_;
-  bool synchronised_ = false;
 };
 
 }  // namespace xferkit::detail

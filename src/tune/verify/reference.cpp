@@ -27,20 +27,17 @@ reference::reference(working_copy& ran, engine& machine) : machine_(machine) {
     std::byte* const kept = outputs_.back().data.get();
     ask_for_huge_pages(kept, span.size());
     const view rows = prepared(ran, outputs_.back());
-    machine.workers.parallel_for(
-        span.size(), huge_page_bytes, [&](std::size_t first, std::size_t count) {
-          rows.for_each_stretch(span.first + first, count,
-                                [&](const std::byte* data, std::size_t done, std::size_t bytes) {
-                                  std::memcpy(kept + first + done, data, bytes);
-                                });
-        });
+    machine.workers.parallel_for(span.size(), huge_page_bytes,
+                                 [&](std::size_t first, std::size_t count) {
+                                   rows.read(span.first + first, count, kept + first);
+                                 });
   }
 }
 
 view reference::prepared(working_copy& ran, const output& kept) {
   const declaration& declared = *ran.job().buffers[kept.buffer].declared;
   const view rows = ran.readable(kept.buffer);
-  if (declared.any_order) kept.comparer.sort(rows.base, kept.bytes / declared.element.size);
+  if (declared.any_order) kept.comparer.sort(rows.base(), kept.bytes / declared.element.size);
   return rows;
 }
 
@@ -110,10 +107,11 @@ std::string reference::confirm(working_copy& ran) {
     }
     found = find_mismatch(ran, kept);
     if (found && kept.comparer.is_unwritten(found->got, found->expected)) {
-      throw buffer_error(errc::wrong_result, *ran.job().source, declared,
-                         "the function leaves element " + std::to_string(found->element) +
-                             " unwritten, wholly or in part; write every element, or declare the "
-                             "buffer inout");
+      throw buffer_error(
+          errc::wrong_result, *ran.job().source, declared,
+          "the function leaves element " + std::to_string(found->element) +
+              " unwritten, wholly or in part; write every element, or declare the "
+              "buffer inout. Work on another stream than c.stream can look like this too");
     }
   }
   return compare(ran);

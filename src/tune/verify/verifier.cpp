@@ -3,28 +3,20 @@
 #include <algorithm>
 
 #include "platform/trace_range.hpp"
+#include "tune/verify/input_check.hpp"
 
 namespace xferkit::detail {
-
-bool is_whole_and_copied(const schedule& planned) {
-  return planned.chunk_bytes == 0 && planned.cpu_threads == 0 && planned.contender.empty() &&
-         std::all_of(planned.routes.begin(), planned.routes.end(),
-                     [](const route& way) { return way.view == kernel_view::copied; });
-}
 
 verifier::verifier(working_copy& data, const arranged_plan& whole, engine& machine, sampler& timer,
                    event_stock& events)
     : data_(data), machine_(machine), timer_(timer), events_(events) {
   const trace_range traced("whole-buffer runs");
-  poisoner first(*machine.device.queues, events, first_poison);
-  whole_seconds_ = timer.run_watched(data, whole, first_poison, first);
-  kernel_seconds_ = first_kernel_seconds_ = first.kernel_seconds().value_or(0);
+  const double work_seconds = run_first(whole);
   reference_.emplace(data, machine);
   if (timer.out_of_time()) return;
 
-  stream_probe second(machine, events, second_poison);
-  whole_seconds_ = timer.run_watched(data, whole, second_poison, second);
-  kernel_seconds_ = std::min(kernel_seconds_, second.kernel_seconds().value_or(0));
+  stream_probe second(machine, events, second_poison, 4e-3 + 1.25 * work_seconds);
+  timer.run_watched(data, whole, second_poison, second);
   synchronises_ = second.saw_synchronising();
   if (second.saw_another_stream()) {
     throw job_error(
@@ -33,15 +25,80 @@ verifier::verifier(working_copy& data, const arranged_plan& whole, engine& machi
         "back no download; launch on c.stream, and bind library handles to it");
   }
   self_difference_ = reference_->confirm(data);
+  if (timer.out_of_time()) return;
+
+  poisoner warm(*machine.device.queues, events, second_poison);
+  whole_seconds_ = timer.run_watched(data, whole, second_poison, warm).seconds;
+  kernel_seconds_ = std::min(kernel_seconds_, warm.kernel_seconds().value_or(0));
+}
+
+double verifier::run_first(const arranged_plan& whole) {
+  constexpr double longest_tail_seconds = 1;  // What takes longer is the application's other work.
+  input_check inputs(data_, whole.schedule, machine_);
+  poisoner first(*machine_.device.queues, events_, first_poison);
+  whole_seconds_ = timer_.run_watched(data_, whole, first_poison, first).seconds;
+  kernel_seconds_ = first_kernel_seconds_ = first.kernel_seconds().value_or(0);
+  const stopwatch tail;
+  machine_.device.queues->wait_for_all_streams();
+  const double work_seconds = std::max(kernel_seconds_, first.call_seconds()) +
+                              std::min(tail.seconds(), longest_tail_seconds);
+
+  overwritten_ = inputs.overwritten(first.inputs());
+  inputs.keep_shields(overwritten_);
+  note_unchecked(inputs.unchecked());
+  for (const std::size_t buffer : overwritten_) {
+    notes_.push_back("The function writes to " + name_of(buffer) + ", which is declared in. " +
+                     (data_.is_shielded(buffer)
+                          ? "Tuning worked on a copy, but run will change it; declare it inout."
+                          : "Only plans that give the function a copy of it were tried."));
+  }
+  if (whole.schedule.cpu_threads != 0) harmless_functions_.emplace();
+  return work_seconds;
+}
+
+std::string verifier::name_of(std::size_t buffer) const {
+  return "buffer " + buffer_label(*data_.job().source, *data_.job().buffers[buffer].declared);
+}
+
+void verifier::note_unchecked(const std::vector<std::size_t>& buffers) {
+  for (const std::size_t buffer : buffers) {
+    notes_.push_back("There was no memory for a copy of " + name_of(buffer) +
+                     ", so the function was trusted not to write to it.");
+  }
+}
+
+std::string verifier::why_unsafe(const layout& laid) const {
+  for (const std::size_t buffer : overwritten_) {
+    if (laid.uses_device && !laid.buffers[buffer].window && !data_.is_shielded(buffer)) {
+      return "the function writes to " + name_of(buffer) + ", and would see it in place";
+    }
+  }
+  return {};
 }
 
 verifier::verdict verifier::verify(const arranged_plan& way) {
+  const schedule& planned = way.schedule;
+  const bool on_host = planned.cpu_threads != 0 || !planned.contender.empty();
+  std::optional<input_check> inputs;
+  if (on_host && harmless_functions_.count(planned.contender) == 0)
+    inputs.emplace(data_, planned, machine_);
+
   poisoner watcher(*machine_.device.queues, events_, second_poison);
-  const double seconds = timer_.run_watched(data_, way, second_poison, watcher);
-  if (is_whole_and_copied(way.schedule)) {
+  const timed_run ran = timer_.run_watched(data_, way, second_poison, watcher);
+  if (is_whole_and_copied(planned)) {
     kernel_seconds_ = std::min(kernel_seconds_, watcher.kernel_seconds().value_or(0));
   }
-  return {self_difference_.empty() ? reference_->compare(data_) : std::string(), seconds};
+  if (inputs) {
+    note_unchecked(inputs->unchecked());
+    const std::vector<std::size_t> changed = inputs->overwritten({});
+    if (!changed.empty())
+      return {"it writes to " + name_of(changed.front()) + ", which is declared in", ran.seconds};
+    // Beside the device, the CPU may have got no chunk.
+    if (!planned.contender.empty() || planned.cpu_threads == planned.threads)
+      harmless_functions_.insert(planned.contender);
+  }
+  return {self_difference_.empty() ? reference_->compare(data_) : std::string(), ran.seconds,
+          ran.registration_failure};
 }
 
 double verifier::first_call_seconds() const {

@@ -1,15 +1,18 @@
 #pragma once
 
 #include <optional>
+#include <set>
 #include <string>
+#include <vector>
 
+#include "job/routing.hpp"
 #include "tune/sampler.hpp"
 #include "tune/verify/observers.hpp"
 #include "tune/verify/reference.hpp"
 
 namespace xferkit::detail {
 
-/// What two whole-buffer runs showed about a job's function, and the checking of plans against
+/// What the whole-buffer runs showed about a job's function, and the checking of plans against
 /// them.
 class verifier {
  public:
@@ -21,9 +24,17 @@ class verifier {
   struct verdict {
     std::string difference;  ///< Empty if the results matched.
     double seconds = 0;
+    std::string registration_failure;
   };
   /// Runs a plan once on poisoned outputs, and compares.
   [[nodiscard]] verdict verify(const arranged_plan& way);
+
+  /// Why a plan that is laid out so must not run: it would show the function an input that it
+  /// writes to, where the user keeps it. Empty if it would not.
+  [[nodiscard]] std::string why_unsafe(const layout& laid) const;
+  [[nodiscard]] bool overwrites_inputs() const { return !overwritten_.empty(); }
+  /// What a reader of the report must know about the inputs.
+  [[nodiscard]] const std::vector<std::string>& notes() const { return notes_; }
 
   /// How the function differed from itself; empty if it did not.
   [[nodiscard]] const std::string& self_difference() const { return self_difference_; }
@@ -35,19 +46,25 @@ class verifier {
   [[nodiscard]] reference& outputs() { return *reference_; }
 
  private:
+  /// Returns how long the function's work took, wherever it ran.
+  double run_first(const arranged_plan& whole);
+  [[nodiscard]] std::string name_of(std::size_t buffer) const;
+  void note_unchecked(const std::vector<std::size_t>& buffers);
+
   working_copy& data_;
   engine& machine_;
   sampler& timer_;
   event_stock& events_;
   std::optional<reference> reference_;
   std::string self_difference_;
+  std::vector<std::size_t> overwritten_;
+  /// The host functions that leave their inputs alone: contenders by name, and `.cpu` without one.
+  std::set<std::string> harmless_functions_;
+  std::vector<std::string> notes_;
   bool synchronises_ = false;
   double first_kernel_seconds_ = 0;
   double kernel_seconds_ = 0;
   double whole_seconds_ = 0;
 };
-
-/// Whether the function sees what it would in the whole-buffer run: one chunk, in device memory.
-[[nodiscard]] bool is_whole_and_copied(const schedule& planned);
 
 }  // namespace xferkit::detail

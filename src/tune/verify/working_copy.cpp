@@ -30,7 +30,8 @@ bool can_afford(const bound_job& job, std::size_t items, const budgets& room, st
                  : bytes;
     }
     if (!buffer.is_written() || append) continue;
-    need[buffer.memory] += buffer.rows.extent(0, bytes);
+    if (buffer.role() == buffer_role::reduce) need[memory_kind::pageable] += 3 * buffer.bytes;
+    need[buffer.memory] += buffer.data.extent(0, bytes);
     need[memory_kind::pageable] += buffer.memory == memory_kind::device ? 2 * bytes : bytes;
   }
   return need[memory_kind::pageable] <= room.host &&
@@ -58,12 +59,12 @@ std::size_t affordable_items(const bound_job& job, engine& machine) {
 
 working_copy::working_copy(const bound_job& original, std::size_t items, engine& machine)
     : original_(original), machine_(machine), job_(original), counts_(original.buffers.size()) {
-  machine.device.queues->wait_for_default_streams();
+  machine.order.wait_for_default_streams();
   job_.items = items;
   for (std::size_t i = 0; i < job_.buffers.size(); ++i) {
     bound_buffer& buffer = job_.buffers[i];
     buffer.appended = &counts_[i];
-    if (buffer.bytes != 0 && buffer.is_written()) make_copy(i, buffer.memory);
+    if (buffer.bytes != 0 && buffer.is_written()) copies_.push_back(make_copy(i, buffer.memory));
   }
 }
 
@@ -77,41 +78,58 @@ working_copy::working_copy(const working_copy& lender,
     bound_buffer& buffer = job_.buffers[i];
     buffer.appended = &counts_[i];
     if (buffer.bytes == 0 || homes[i].value_or(buffer.memory) == buffer.memory) continue;
-    make_copy(i, *homes[i]);
+    copies_.push_back(make_copy(i, *homes[i]));
     if (!buffer.is_written()) copy_original(i);
   }
 }
 
-void working_copy::make_copy(std::size_t buffer, memory_kind kind) {
+bool working_copy::shield(std::size_t buffer) try {
+  const bound_buffer& input = job_.buffers[buffer];
+  shields_.emplace(buffer,
+                   make_copy(buffer, input.is_resident() ? memory_kind::device : input.memory));
+  return true;
+} catch (const error& failure) {
+  if (failure.code() != errc::out_of_memory) throw;
+  return false;
+}
+
+void working_copy::unshield(std::size_t buffer) {
+  job_.buffers[buffer] = original_.buffers[buffer];
+  shields_.erase(buffer);
+}
+
+allocation working_copy::make_copy(std::size_t buffer, memory_kind kind) {
   const trace_range traced("copy buffer");
   bound_buffer& copied = job_.buffers[buffer];
-  const std::size_t extent = copied.rows.extent(0, copied.part(0, job_.items).last);
-  std::byte* const start =
-      copies_.emplace_back(machine_.memory.take(kind, extent + page_bytes)).get();
-  if (kind == memory_kind::pageable && copied.rows.contiguous() && !copied.is_gathered()) {
+  const std::size_t extent = copied.data.extent(0, copied.part(0, job_.items).last);
+  allocation memory = machine_.memory.take(kind, extent + page_bytes);
+  std::byte* const start = memory.get();
+  if (kind == memory_kind::pageable && !copied.data.gaps() && !copied.is_gathered()) {
     touch_pages(start, extent + page_bytes, machine_.info.threads);
   }
-  copied.rows.base = start + (address_of(copied.rows.base) - address_of(start)) % page_bytes;
+  copied.data = copied.data.moved_to(start + (address_of(copied.data.base()) - address_of(start)) %
+                                                 page_bytes);
   copied.memory = kind;
   copied.on_device = kind == memory_kind::pageable
                          ? nullptr
-                         : machine_.device.memory->probe(copied.rows.base).on_device;
+                         : machine_.device.memory->probe(copied.data.base()).on_device;
+  return memory;
 }
 
 void working_copy::copy_original(std::size_t buffer) {
   const bound_buffer& from = original_.buffers[buffer];
   const bound_buffer& to = job_.buffers[buffer];
   const byte_span span = to.part(0, job_.items);
-  const auto on_host = [](const bound_buffer& side) { return side.memory != memory_kind::device; };
+  const auto on_host = [](const bound_buffer& side) { return !side.is_resident(); };
   if (!on_host(from) || !on_host(to)) {
-    return machine_.copier.copy(to.rows.at(span.first), from.rows.at(span.first),
-                                to.rows.extent(span.first, span.size()));
+    return machine_.copier.copy_unordered(to.data.at(span.first), from.data.at(span.first),
+                                          to.data.extent(span.first, span.size()));
   }
   machine_.workers.parallel_for(span.size(), 1 * mib, [&](std::size_t first, std::size_t count) {
     const std::size_t offset = span.first + first;
-    from.rows.for_each_stretch(offset, count,
+    from.data.for_each_stretch(offset, count,
                                [&](const std::byte* data, std::size_t done, std::size_t bytes) {
-                                 std::memcpy(to.rows.at(offset + done), data, bytes);
+                                 std::memcpy(to.data.at(offset + done), data, bytes);
                                });
   });
 }
@@ -120,11 +138,11 @@ void working_copy::fill(const bound_buffer& buffer, std::byte value) {
   const byte_span span = buffer.part(0, job_.items);
   if (span.size() == 0) return;
   if (buffer.memory == memory_kind::device) {
-    return machine_.device.queues->fill(queue::compute, buffer.rows.at(span.first), value,
-                                        buffer.rows.extent(span.first, span.size()));
+    return machine_.device.queues->fill(queue::compute, buffer.data.at(span.first), value,
+                                        buffer.data.extent(span.first, span.size()));
   }
   machine_.workers.parallel_for(span.size(), 1 * mib, [&](std::size_t first, std::size_t count) {
-    buffer.rows.for_each_stretch(span.first + first, count,
+    buffer.data.for_each_stretch(span.first + first, count,
                                  [value](std::byte* data, std::size_t, std::size_t bytes) {
                                    std::memset(data, static_cast<int>(value), bytes);
                                  });
@@ -137,8 +155,8 @@ void working_copy::send_managed_home() {
     const byte_span span = buffer.part(0, job_.items);
     if (buffer.memory != memory_kind::managed || span.size() == 0) continue;
     if (buffer.is_resident()) machine_.memory.source()->require_managed_room(span.size());
-    machine_.device.queues->prefetch(queue::compute, buffer.rows.at(span.first),
-                                     buffer.rows.extent(span.first, span.size()),
+    machine_.device.queues->prefetch(queue::compute, buffer.data.at(span.first),
+                                     buffer.data.extent(span.first, span.size()),
                                      buffer.is_resident());
   }
 }
@@ -148,12 +166,12 @@ void working_copy::restore(std::optional<std::byte> poison) {
   const drain_on_failure guard(*machine_.device.queues);
   for (std::size_t i = 0; i < job_.buffers.size(); ++i) {
     const bound_buffer& buffer = job_.buffers[i];
-    if (buffer.role() == buffer_role::inout) copy_original(i);
+    if (buffer.role() == buffer_role::inout || is_shielded(i)) copy_original(i);
     if (buffer.role() == buffer_role::out && poison) fill(buffer, *poison);
   }
   send_managed_home();
   machine_.device.queues->synchronize(queue::compute);
-  machine_.device.queues->wait_for_default_streams();
+  machine_.order.wait_for_default_streams();
 }
 
 void working_copy::chill() {
@@ -162,7 +180,7 @@ void working_copy::chill() {
     const byte_span span = buffer.part(0, job_.items);
     machine_.workers.parallel_for(
         span.size(), 256 * kib, [&](std::size_t first, std::size_t count) {
-          buffer.rows.for_each_stretch(span.first + first, count,
+          buffer.data.for_each_stretch(span.first + first, count,
                                        [](const std::byte* data, std::size_t, std::size_t bytes) {
                                          flush_from_caches(data, bytes);
                                        });
@@ -183,15 +201,15 @@ byte_span working_copy::produced(std::size_t buffer) const {
 
 view working_copy::readable(std::size_t buffer) {
   const bound_buffer& held = job_.buffers[buffer];
-  if (held.memory != memory_kind::device) return held.rows;
-  const std::size_t extent = held.rows.extent(0, held.part(0, job_.items).last);
+  if (held.memory != memory_kind::device) return held.data;
+  const std::size_t extent = held.data.extent(0, held.part(0, job_.items).last);
   if (extent > size_of(mirror_)) {
     mirror_.reset();
     mirror_ = machine_.memory.take(memory_kind::pageable, extent);
     ask_for_huge_pages(mirror_.get(), extent);
   }
-  machine_.copier.copy(mirror_.get(), held.rows.base, extent);
-  return {mirror_.get(), held.rows.row_bytes, held.rows.pitch};
+  machine_.copier.copy_unordered(mirror_.get(), held.data.base(), extent);
+  return held.data.moved_to(mirror_.get());
 }
 
 }  // namespace xferkit::detail

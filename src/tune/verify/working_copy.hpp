@@ -1,5 +1,6 @@
 #pragma once
 
+#include <map>
 #include <optional>
 #include <vector>
 
@@ -23,6 +24,11 @@ class working_copy {
   /// Brings the buffers to the state that a run starts from. With `poison`, `out` buffers are
   /// filled with it.
   void restore(std::optional<std::byte> poison = std::nullopt);
+  /// Puts a copy, restored before each run, in the place of an `in` buffer. False if there is no
+  /// memory for one.
+  [[nodiscard]] bool shield(std::size_t buffer);
+  void unshield(std::size_t buffer);
+  [[nodiscard]] bool is_shielded(std::size_t buffer) const { return shields_.count(buffer) != 0; }
   /// Pushes the buffers out of the CPU's and the GPU's caches.
   void chill();
 
@@ -34,7 +40,7 @@ class working_copy {
   [[nodiscard]] view readable(std::size_t buffer);
 
  private:
-  void make_copy(std::size_t buffer, memory_kind kind);
+  [[nodiscard]] allocation make_copy(std::size_t buffer, memory_kind kind);
   void copy_original(std::size_t buffer);
   void fill(const bound_buffer& buffer, std::byte value);
   void send_managed_home();
@@ -43,6 +49,7 @@ class working_copy {
   engine& machine_;
   bound_job job_;
   std::vector<allocation> copies_;
+  std::map<std::size_t, allocation> shields_;
   std::vector<std::size_t> counts_;
   allocation mirror_;
   allocation cache_filler_;

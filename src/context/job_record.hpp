@@ -1,0 +1,61 @@
+#pragma once
+
+#include <memory>
+#include <optional>
+#include <utility>
+
+#include "plan/decisions/decision.hpp"
+#include "plan/decisions/drift_watch.hpp"
+#include "plan/decisions/job_key.hpp"
+#include "platform/helper_watch.hpp"
+#include "tune/search/online_search.hpp"
+
+namespace xferkit::detail {
+
+/// How a context runs the jobs that share a decision, and what their runs have shown.
+struct job_record {
+  plan chosen;
+  bool checked = false;    ///< Tuning has compared its results, for these very declarations.
+  bool one_chunk = false;  ///< The policy must not choose a chunk size.
+  bool fixed = false;      ///< Forced or frozen: never replaced, whatever happens.
+  decision_key findings_key;
+  std::size_t findings_seen = 0;  ///< `findings_book::changes` when it was last held against them.
+  std::optional<decision> decided;
+  std::optional<drift_watch> drift;
+  std::unique_ptr<online_search> online;
+  helper_watch helpers;
+
+  /// `chosen` made concrete, for a job of these items and bytes.
+  schedule arranged;
+  std::optional<std::pair<std::size_t, std::size_t>> arranged_for;
+
+  /// A plan that needs less, followed for a while after `chosen` could not get its memory.
+  plan stand_in;
+  std::size_t stand_in_runs = 0;
+  std::size_t next_stand_in_runs = 1;
+
+  [[nodiscard]] const plan& next_plan() const { return stand_in_runs != 0 ? stand_in : chosen; }
+  [[nodiscard]] bool is_searching() const { return online && !online->settled(); }
+
+  void choose(const plan& next) {
+    chosen = next;
+    checked = false;
+    one_chunk = false;
+    arranged_for.reset();
+    stand_in_runs = 0;
+  }
+
+  // An application's runs find the caches cold and the workers asleep, as tuning's did not.
+  void follow(const decision& made) {
+    choose(made.plan);
+    checked = true;
+    one_chunk = made.stays_one_chunk();
+    decided = made;
+    online.reset();
+    drift.reset();
+    if (!made.stale) drift.emplace(made.seconds, made.bytes, 1.5, 300e-6);
+    if (drift && is_collective(made.key)) drift->allow_faster();  // It has the slowest rank's time.
+  }
+};
+
+}  // namespace xferkit::detail

@@ -1,0 +1,149 @@
+#include "context/job_records.hpp"
+
+#include <algorithm>
+
+namespace xferkit::detail {
+namespace {
+
+// A program that names every job anew must not grow without end.
+constexpr std::size_t most_undecided_records = 4096;
+
+}  // namespace
+
+// Frozen runs must not depend on the cache, and the host device's rates are not worth keeping.
+job_records::job_records(engine& machine, const context_options& options)
+    : machine_(machine),
+      cache_(options.cache_dir.value_or(default_cache_folder())),
+      overrides_(options),
+      findings_(machine, cache_),
+      chooser_(machine,
+               is_frozen() || machine.device.description.is_host() ? decision_cache("") : cache_),
+      online_(options.online_tuning) {}
+
+void job_records::add_policy(std::shared_ptr<const policy> added) {
+  chooser_.policies().add(std::move(added));
+  forget_undecided();  // A stored decision for the new policy can be followed now.
+}
+
+void job_records::forget_undecided() {
+  for (auto entry = records_.begin(); entry != records_.end();) {
+    entry = entry->second.decided ? std::next(entry) : records_.erase(entry);
+  }
+}
+
+restrictions job_records::unchecked_limits(const bound_job& job) {
+  return {findings_.about_its_kind(job)};
+}
+
+proposer job_records::proposer_for(const bound_job& job, bool may_pack) {
+  return chooser_.proposer_for(job, unchecked_limits(job),
+                               is_frozen() ? machine_rates{} : chooser_.rates(false), may_pack);
+}
+
+std::vector<plan> job_records::default_plans(const bound_job& job) {
+  if (job.device_function == nullptr) return {plan::parse("hybrid:cpu=all")};
+  return proposer_for(job, false).defaults();
+}
+
+bool job_records::still_holds(const bound_job& job, const decision& made) {
+  const job_findings found = findings_.about(job);
+  return !made.is_disproved_by(found) &&
+         chooser_.allows(job, made.plan, {found, made.stays_one_chunk()});
+}
+
+std::optional<decision> job_records::load(const bound_job& job, const decision_key& key) {
+  std::optional<decision> stored = is_frozen() ? overrides_.frozen_decision(key) : cache_.load(key);
+  if (!stored || is_frozen()) return stored;
+  findings_.add(job, {stored->findings.must_run_whole, stored->findings.had_wrong_plan, {}});
+  return still_holds(job, *stored) ? stored : std::nullopt;
+}
+
+job_record job_records::make_record(const bound_job& job) {
+  job_record made;
+  made.findings_key = findings_key(job, machine_);
+  const decision_key key = key_for(job, machine_, objective_key({}));
+  if (const auto forced = overrides_.forced_plan(key.job)) {
+    made.chosen = *forced;
+    made.fixed = true;
+    return made;
+  }
+  const auto stored = load(job, key);
+  if (stored && (is_frozen() || !(stored->stale && may_search_online(job)))) {
+    made.follow(*stored);
+    made.fixed = is_frozen();
+    if (made.fixed) made.drift.reset();
+    return made;
+  }
+  const std::vector<plan> defaults = default_plans(job);
+  const restrictions limits = unchecked_limits(job);
+  const auto possible = std::find_if(defaults.begin(), defaults.end(), [&](const plan& each) {
+    return chooser_.allows(job, each, limits);
+  });
+  made.chosen = possible != defaults.end() ? *possible : defaults.front();
+  made.one_chunk = limits.found.must_run_whole;
+  start_online(job, made);
+  return made;
+}
+
+bool job_records::is_disproved(const bound_job& job, const job_record& known) {
+  if (known.fixed) return false;
+  if (!known.checked) return findings_.about_its_kind(job).had_wrong_plan;
+  const job_findings found = findings_.about(job);
+  return found.shows_wrong(known.chosen) || (found.must_run_whole && !known.one_chunk);
+}
+
+job_record& job_records::of(const bound_job& job) {
+  const std::uint64_t hash = job_hash(job);
+  const std::size_t changes = findings_book::changes();
+  auto found = records_.find(hash);
+  if (found == records_.end()) {
+    if (records_.size() > most_undecided_records) forget_undecided();
+    found = records_.emplace(hash, make_record(job)).first;
+  } else if (found->second.findings_seen != changes) {
+    if (is_disproved(job, found->second)) found->second = make_record(job);
+  }
+  found->second.findings_seen = changes;
+  return found->second;
+}
+
+const schedule& job_records::schedule_of(const bound_job& job, job_record& known) {
+  const std::pair size(job.items, travelling_bytes(job));
+  if (known.arranged_for == size) return known.arranged;
+  known.arranged = chooser_.arrange(job, known.chosen, {{}, known.one_chunk});
+  known.arranged_for = size;
+  return known.arranged;
+}
+
+bool job_records::may_search_online(const bound_job& job) {
+  return online_ && job.device_function != nullptr && !findings_.about_its_kind(job).had_wrong_plan;
+}
+
+void job_records::start_online(const bound_job& job, job_record& known) {
+  if (!may_search_online(job)) return;
+  known.online =
+      std::make_unique<online_search>(proposer_for(job, true), known.chosen, travelling_bytes(job));
+  advance_online(job, known);
+}
+
+void job_records::advance_online(const bound_job& job, job_record& known) {
+  online_search& search = *known.online;
+  while (!search.settled() && !chooser_.allows(job, search.current(), {})) {
+    search.refuse("the device, a budget or the job's declarations rule it out");
+  }
+  known.choose(search.current());
+  if (search.settled()) known.drift.emplace(search.best_seconds(), search.bytes(), 1.25, 5e-6);
+}
+
+std::vector<decision> job_records::decisions() const {
+  std::vector<decision> made;
+  for (const auto& [hash, known] : records_) {
+    if (known.decided &&
+        (known.fixed || !known.decided->is_disproved_by(findings_.known(known.findings_key))))
+      made.push_back(*known.decided);
+  }
+  std::sort(made.begin(), made.end(),
+            [](const decision& a, const decision& b) { return a.key.all() < b.key.all(); });
+  return made;
+}
+
+}  // namespace xferkit::detail

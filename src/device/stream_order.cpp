@@ -1,0 +1,46 @@
+#include "device/stream_order.hpp"
+
+#include <xferkit/error.hpp>
+
+namespace xferkit::detail {
+
+void stream_order::refuse_capture(queue on) const {
+  if (!queues_.is_capturing(on)) return;
+  throw error(errc::unsupported,
+              on == queue::legacy
+                  ? "a blocking stream is being captured into a graph, and this call would destroy "
+                    "the capture, as cudaMemcpy would; capture on a non-blocking stream"
+                  : "the stream is being captured into a graph, and xferkit's calls cannot be "
+                    "captured; call it before or after the capture");
+}
+
+stream_order::mark stream_order::mark_end_of(queue on) {
+  std::unique_lock lock(mutex_);
+  if (spare_.empty()) spare_.push_back(queues_.create_event(false));
+  const event taken = spare_.back();
+  spare_.pop_back();
+  lock.unlock();
+  mark made(new event(taken), [this](const event* used) {
+    const std::unique_ptr<const event> owned(used);
+    const std::lock_guard guard(mutex_);
+    spare_.push_back(*used);
+  });
+  queues_.record(taken, on);
+  return made;
+}
+
+event stream_order::record_on(queue on) {
+  if (!latest_) latest_ = queues_.create_event(false);
+  queues_.record(*latest_, on);
+  return *latest_;
+}
+
+void stream_order::wait_for(queue on) {
+  queues_.await(record_on(on));
+}
+
+void stream_order::follow(queue later, queue earlier) {
+  if (later != earlier) queues_.wait(later, record_on(earlier));
+}
+
+}  // namespace xferkit::detail

@@ -1,0 +1,74 @@
+#pragma once
+
+#include <array>
+#include <atomic>
+#include <cstddef>
+#include <thread>
+
+#include "platform/backoff.hpp"
+#include "platform/task_queue.hpp"
+
+namespace xferkit::detail {
+
+/// Most urgent first: draining frees the room that filling needs.
+enum class urgency { drain, fill, compute };
+
+/// A team's open tasks, and how any helper works through them, whoever's thread it is.
+class task_board {
+ public:
+  /// False if there is no room.
+  [[nodiscard]] bool add(urgency level, const task& added) {
+    return queues_[static_cast<std::size_t>(level)].push(added);
+  }
+
+  /// Runs one task on the calling thread, if there is one of at least this urgency.
+  bool help(urgency least) {
+    task next;
+    for (std::size_t level = 0; level <= static_cast<std::size_t>(least); ++level) {
+      if (!queues_[level].pop(next)) continue;
+      next.run(next.work, next.first, next.count);
+      next.pending->fetch_sub(1, std::memory_order_release);
+      return true;
+    }
+    return false;
+  }
+
+  /// Runs tasks while `wanted()`, until none has come for a while. Calls `worked()` after each.
+  template <class Wanted, class Worked>
+  void serve(const Wanted& wanted, const Worked& worked) {
+    const stopwatch clock;
+    double last_look = 0;
+    double last_work = 0;
+    for (unsigned looks = 1; wanted(); ++looks) {
+      const bool found = help(urgency::compute);
+      const double now = clock.seconds();
+      if (now - last_look > interrupted_seconds) ++interruptions;
+      last_look = now;
+      if (found) {
+        last_work = now;
+        worked();
+      } else if (resting.load(std::memory_order_relaxed) || now - last_work > spin_seconds) {
+        return;
+      } else if (looks % 256 == 0) {
+        std::this_thread::yield();
+      } else {
+        relax();
+      }
+    }
+  }
+
+  /// Far longer than copying one share takes, and shorter than a time slice.
+  static constexpr double interrupted_seconds = 600e-6;
+
+  alignas(64) std::atomic<bool> resting{false};           ///< Helpers neither spin nor are woken.
+  alignas(64) std::atomic<std::size_t> interruptions{0};  ///< How often a helper lost its CPU.
+  std::atomic<std::size_t> borrowed{0};  ///< Threads asked of the application's pool.
+
+ private:
+  // Long enough to bridge the gaps inside a run and between the runs of a loop.
+  static constexpr double spin_seconds = 500e-6;
+
+  std::array<task_queue, 3> queues_;
+};
+
+}  // namespace xferkit::detail

@@ -1,0 +1,35 @@
+#include "run/function_call.hpp"
+
+#include "platform/trace_range.hpp"
+#include "run/function_scope.hpp"
+
+namespace xferkit::detail {
+
+void function_call::assign(chunk next) {
+  next.stream = device_->queues->stream();
+  part = scratch_->serving(next);
+  arguments.resize(run_->job->buffers.size());
+}
+
+void function_call::invoke() {
+  const trace_range traced("function");
+  const function_scope inside(*device_);
+  scratch_->begin_chunk();
+  (*run_->job->device_function)(part, arguments.data());
+}
+
+// Nobody waits for a queued run, so it keeps its failure, and other calls go on.
+std::function<void()> function_call::detached() {
+  return [call = *this]() mutable {
+    run_state& run = *call.run_;
+    if (!run.queued) return call.invoke();
+    try {
+      if (!run.failed_late) call.invoke();
+    } catch (...) {
+      run.late_failure = std::current_exception();
+      run.failed_late = true;
+    }
+  };
+}
+
+}  // namespace xferkit::detail

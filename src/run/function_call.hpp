@@ -1,0 +1,31 @@
+#pragma once
+
+#include <vector>
+
+#include "memory/scratch.hpp"
+#include "run/run_state.hpp"
+
+namespace xferkit::detail {
+
+/// One call of a job's device function.
+class function_call final : public kernel_call {
+ public:
+  function_call(const backend& device, scratch& temporaries, run_state& run)
+      : device_(&device), scratch_(&temporaries), run_(&run) {}
+
+  /// Names the chunk, and makes room for one argument for each buffer.
+  void assign(chunk next);
+
+  void invoke() override;
+  [[nodiscard]] std::function<void()> detached() override;
+
+  chunk part;
+  std::vector<argument> arguments;
+
+ private:
+  const backend* device_;
+  scratch* scratch_;
+  run_state* run_;
+};
+
+}  // namespace xferkit::detail

@@ -1,0 +1,99 @@
+#pragma once
+
+#include <xferkit/plan.hpp>
+#include <xferkit/schedule.hpp>
+
+#include <deque>
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "memory/read_mostly.hpp"
+#include "run/chunk_slot.hpp"
+#include "run/cpu_share.hpp"
+#include "transfer/transfer.hpp"
+
+namespace xferkit::detail {
+
+struct engine;
+
+/// How far an attempt got, whether it then threw or not.
+struct run_outcome {
+  bool started = false;              ///< Work was queued. If not, another plan may still be tried.
+  bool allocated = false;            ///< So its time was not a warm run's.
+  std::string registration_failure;  ///< Why memory that was to be registered was staged.
+};
+
+/// All that belongs to one run of a job: the checked job, its layout, memory, pins and outcome.
+/// It follows any schedule, and owns ordering, errors and clean-up. The engine pools these, so a
+/// warm one allocates nothing. One thread at a time, with the device current.
+class job_run final : public transfer, public std::enable_shared_from_this<job_run> {
+ public:
+  explicit job_run(engine& machine);
+
+  /// Checks the job, which must outlive this use of the run.
+  void bind(const job_data& job);
+  /// The same for a job that the run is to keep alive.
+  void bind(std::shared_ptr<const job_data> job);
+  /// Takes a job that has been checked.
+  void assign(const bound_job& job) { job_ = job; }
+  [[nodiscard]] const bound_job& job() const { return job_; }
+  /// Gives up the job that it has kept alive, if any.
+  [[nodiscard]] std::shared_ptr<const job_data> release_job() { return std::move(kept_job_); }
+
+  /// Takes the memory that `execute` would need, and gives it back to the pool.
+  void warm_up(const schedule& planned);
+  /// Acquires, then calls the function once for each chunk, after the default streams' work.
+  /// Whatever happens, it returns with nothing in flight and the user's memory registered and
+  /// advised as it was. `name` goes into errors.
+  void execute(const schedule& planned, const plan& name, run_observer* observer = nullptr);
+  /// Queues the run on a stream. If it cannot be queued ahead, waits for the stream and executes
+  /// it.
+  void enqueue(const schedule& planned, const plan& name, queue stream);
+
+  [[nodiscard]] const run_outcome& outcome() const { return outcome_; }
+
+ private:
+  [[nodiscard]] const transfer_shape& shape() const override { return state_.laid.flow; }
+  bool open_part(std::size_t ticket, std::vector<segment>& uploads) override;
+  void compute(std::size_t ticket) override { slot(ticket).launch(); }
+  void list_downloads(std::size_t ticket, std::vector<segment>& downloads) override {
+    slot(ticket).list_downloads(downloads);
+  }
+  void finish_part(std::size_t ticket) override;
+  void note_writing() override { state_.note_writing(); }
+  void entering(direction way, queue on, std::size_t ticket) override;
+  void leaving(direction way, queue on) override;
+  [[nodiscard]] std::exception_ptr late_failure() const override;
+  [[nodiscard]] error explain(const error& failure) const override;
+
+  [[nodiscard]] chunk_slot& slot(std::size_t ticket) { return slots_[ticket % shape().slots]; }
+  template <class Attempt>
+  void attempt(const plan& name, run_observer* observer, const Attempt& body);
+  void acquire(const schedule& planned, std::optional<queue> stream = std::nullopt);
+  void register_buffers(const schedule& planned);
+  [[nodiscard]] bool try_launch_in_place(const schedule& planned);
+  void run_laid_out(const schedule& planned);
+  void run_contender(const std::string& name);
+  void run_chunks(const schedule& planned);
+  void clean_up() noexcept;
+
+  engine& machine_;
+  std::shared_ptr<const job_data> kept_job_;
+  bound_job job_;
+  plan queued_plan_;
+  run_state state_;
+  std::deque<chunk_slot> slots_;
+  function_call whole_call_;
+  cpu_share cpu_;
+  std::vector<std::shared_ptr<const void>> pins_;
+  read_mostly_advice advice_;
+  run_outcome outcome_;
+};
+
+/// Works out a run without starting it. Throws the reason if the job, the device or a budget rules
+/// the schedule out. `laid`'s storage is reused.
+void check_schedule(const bound_job& job, const schedule& planned, engine& machine, layout& laid);
+layout check_schedule(const bound_job& job, const schedule& planned, engine& machine);
+
+}  // namespace xferkit::detail

@@ -1,0 +1,44 @@
+#pragma once
+
+#include <vector>
+
+#include "device/stream_order.hpp"
+#include "transfer/host_stepper.hpp"
+
+namespace xferkit::detail {
+
+/// Queues all of a transfer's device steps at once, behind flags, in the order of an application's
+/// stream. The host steps go to the stepper.
+///
+/// A host step waits only for device steps that were queued before it was added, and a device step
+/// only for host steps that were added before it was queued. So the work ends even if the device
+/// runs it strictly in that order, or if queueing stops half-way.
+class queued_pipeline {
+ public:
+  queued_pipeline(const backend& device, stream_order& order)
+      : device_(device), queues_(*device.queues), order_(order) {}
+
+  /// Whether the host has any part in such a transfer. If so, its steps need flags.
+  [[nodiscard]] static bool has_host_steps(const transfer_shape& shape) {
+    return shape.up.capacity != 0 || has_host_steps_down(shape);
+  }
+
+  void enqueue(host_steps& steps, std::byte* pinned, queue stream);
+
+ private:
+  [[nodiscard]] static bool has_host_steps_down(const transfer_shape& shape) {
+    return shape.down.capacity != 0 || shape.finishes_on_host;
+  }
+
+  void queue_upload_block(host_steps& steps, queue on, bool gated);
+  void queue_download_block(host_steps& steps, queue on, bool gated);
+
+  const backend& device_;
+  device_queues& queues_;
+  stream_order& order_;
+  block_ring up_;
+  block_ring down_;
+  std::vector<event> returned_;  ///< By slot: its last part has left the device.
+};
+
+}  // namespace xferkit::detail

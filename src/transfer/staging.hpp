@@ -1,0 +1,31 @@
+#pragma once
+
+#include <xferkit/schedule.hpp>
+
+#include <cstddef>
+
+namespace xferkit::detail {
+
+// How bytes are staged unless a plan says otherwise, for copies and jobs alike. `bytes` are the
+// staged ones of the busier direction.
+
+/// One chunk each for filling, upload, kernel, download and draining, and one to spare.
+inline constexpr std::size_t least_staging_depth = 6;
+
+/// The most threads that would each have enough to stage.
+[[nodiscard]] std::size_t useful_staging_threads(std::size_t bytes, std::size_t most);
+[[nodiscard]] std::size_t usual_staging_threads(std::size_t bytes, std::size_t most);
+/// `chunk_bytes` is 0 for a transfer in one part. A ring takes at most `most_bytes`.
+[[nodiscard]] std::size_t usual_staging_depth(std::size_t bytes, std::size_t chunk_bytes,
+                                              std::size_t most_bytes);
+[[nodiscard]] std::size_t usual_staging_block(std::size_t bytes, std::size_t chunk_bytes,
+                                              std::size_t depth, std::size_t pinned_budget);
+[[nodiscard]] staging_cache usual_staging_cache(std::size_t bytes, std::size_t threads);
+[[nodiscard]] bool is_worth_a_ramp(std::size_t bytes);
+/// Smaller results are worth leaving in the caches for whoever reads them next.
+[[nodiscard]] bool is_worth_streaming(std::size_t bytes);
+
+/// The size of piece `index` in a sequence that doubles up to `full` and halves again at its end.
+[[nodiscard]] std::size_t ramped_size(std::size_t full, std::size_t index, std::size_t remaining);
+
+}  // namespace xferkit::detail
