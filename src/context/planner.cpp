@@ -28,9 +28,15 @@ std::optional<error> try_start(job_run& current, const schedule& planned, const 
   }
 }
 
-schedule without_helpers(schedule planned, std::size_t bytes) {
+// One thread beats CUDA's own staging only where a long job gives it much to overlap.
+schedule without_helpers(schedule planned, std::size_t bytes, const engine& machine) {
   planned.threads = 1;
   planned.cache = usual_staging_cache(bytes, 1);
+  if (bytes > std::min(32 * mib, machine.available().budgets.device / 4)) return planned;
+  planned.chunk_bytes = 0;
+  for (route& way : planned.routes) {
+    if (way.host == host_access::staged) way = {};
+  }
   return planned;
 }
 
@@ -74,7 +80,7 @@ void planner::run_recorded(job_run& current, job_record& known) {
   const stopwatch clock;
   std::optional<error> refusal;
   try {
-    refusal = alone ? try_start(current, without_helpers(planned, bytes), known.chosen)
+    refusal = alone ? try_start(current, without_helpers(planned, bytes, machine_), known.chosen)
                     : try_start(current, planned, known.chosen);
   } catch (...) {
     // A failure under the plan that the job had anyway says nothing about plans.

@@ -48,15 +48,20 @@ class pin_table {
       found = find(device, data, bytes);
       return found == entries_.end() || !found->changing;
     });
-    if (found == entries_.end() || !found->covers(data, bytes, may_be_read_only)) {
-      const bool is_applications = found == entries_.end() && owner == pinned_by::user &&
-                                   device.probe(data).pinned_ahead >= bytes;
-      if (is_applications) return nullptr;
+    if (found != entries_.end() && !found->covers(data, bytes, may_be_read_only)) {
+      error_details details;
+      details.cuda_status = cudaErrorHostMemoryAlreadyRegistered;
+      throw error(errc::device_failure, "part of the memory is registered already", details);
+    }
+    if (found == entries_.end()) {
+      if (owner == pinned_by::user && device.probe(data).pinned_ahead >= bytes) return nullptr;
       found = entries_.insert(entries_.end(), {source, data, bytes});
       ++changes_;
       lock.unlock();
       try {
+        auto alone = exclude_copies(owner);
         const bool read_only = register_pages(device, data, bytes, may_be_read_only);
+        alone = {};
         lock.lock();
         found->read_only = read_only;
       } catch (...) {
@@ -83,6 +88,8 @@ class pin_table {
     }
   }
 
+  std::shared_mutex steady;
+
  private:
   struct entry {
     std::shared_ptr<memory_source> source;
@@ -100,6 +107,12 @@ class pin_table {
     }
   };
   using position = std::list<entry>::iterator;
+
+  // What the user pins is the user's to keep apart from copies.
+  std::unique_lock<std::shared_mutex> exclude_copies(pinned_by owner) {
+    return owner == pinned_by::run ? std::unique_lock(steady)
+                                   : std::unique_lock<std::shared_mutex>();
+  }
 
   position find(const device_memory& device, const void* data, std::size_t bytes) {
     return std::find_if(entries_.begin(), entries_.end(), [&](const entry& each) {
@@ -119,7 +132,10 @@ class pin_table {
       held->changing = true;
     }
     device_memory& device = held->source->device();
-    if (const device_scope scope{device, std::nothrow}) device.unpin(held->data);
+    if (const device_scope scope{device, std::nothrow}) {
+      const auto alone = exclude_copies(owner);
+      device.unpin(held->data);
+    }
     remove(held);
   }
 
@@ -142,6 +158,10 @@ class pin_table {
 std::shared_ptr<const void> pin(const std::shared_ptr<memory_source>& source, const void* data,
                                 std::size_t bytes, bool may_be_read_only, pinned_by owner) {
   return pin_table::instance().pin(source, data, bytes, may_be_read_only, owner);
+}
+
+std::shared_lock<std::shared_mutex> hold_pins_steady() {
+  return std::shared_lock(pin_table::instance().steady);
 }
 
 address_facts locate_bytes(device_memory& device, const void* data, std::size_t bytes) {

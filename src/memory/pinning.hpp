@@ -2,6 +2,7 @@
 
 #include <cstddef>
 #include <memory>
+#include <shared_mutex>
 
 #include "memory/memory_source.hpp"
 
@@ -19,6 +20,10 @@ enum class pinned_by {
 [[nodiscard]] std::shared_ptr<const void> pin(const std::shared_ptr<memory_source>& source,
                                               const void* data, std::size_t bytes,
                                               bool may_be_read_only, pinned_by owner);
+
+/// Keeps runs from pinning and unpinning. Hold it while CUDA is handed a pageable pointer: a copy
+/// that starts while its pages are being unpinned ends in a sticky error.
+[[nodiscard]] std::shared_lock<std::shared_mutex> hold_pins_steady();
 
 /// What holds for these bytes for as long as the application leaves them alone. They count as
 /// pageable if they are pinned only in part, or only for some run.

@@ -16,6 +16,8 @@ enum class urgency { drain, fill, compute };
 /// A team's open tasks, and how any helper works through them, whoever's thread it is.
 class task_board {
  public:
+  explicit task_board(double spin_seconds) : spin_seconds_(spin_seconds) {}
+
   /// False if there is no room.
   [[nodiscard]] bool add(urgency level, const task& added) {
     return queues_[static_cast<std::size_t>(level)].push(added);
@@ -47,7 +49,7 @@ class task_board {
       if (found) {
         last_work = now;
         worked();
-      } else if (resting.load(std::memory_order_relaxed) || now - last_work > spin_seconds) {
+      } else if (resting.load(std::memory_order_relaxed) || now - last_work > spin_seconds_) {
         return;
       } else if (looks % 256 == 0) {
         std::this_thread::yield();
@@ -65,9 +67,7 @@ class task_board {
   std::atomic<std::size_t> borrowed{0};  ///< Threads asked of the application's pool.
 
  private:
-  // Long enough to bridge the gaps inside a run and between the runs of a loop.
-  static constexpr double spin_seconds = 500e-6;
-
+  double spin_seconds_;
   std::array<task_queue, 3> queues_;
 };
 

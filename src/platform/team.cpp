@@ -20,7 +20,7 @@ std::uint64_t bit(std::size_t index) {
 team::team(std::size_t threads, team_settings settings)
     : size_(std::clamp<std::size_t>(threads, 1, most_threads)),
       settings_(std::move(settings)),
-      board_(std::make_shared<task_board>()) {}
+      board_(std::make_shared<task_board>(settings_.spin_seconds)) {}
 
 team::~team() {
   stopping_ = true;
@@ -171,11 +171,13 @@ void team::serve(std::size_t index) {
 
 void driver_backoff::end_round(bool moved) {
   constexpr double rest_after_seconds = 2e-3;
-  constexpr double call_after_seconds = 400e-6;
   if (moved || helpers_.help(urgency::fill)) {
     idle_.reset();
-    if (!busy_since_ || busy_since_->seconds() < call_after_seconds) return;
+    // Working alone may cost as much time as sleeping did.
+    if (!busy_since_ || busy_since_->seconds() < longest_wait_seconds_ * patience_.sleep_share / 2)
+      return;
     busy_since_.reset();
+    longest_wait_seconds_ = 0;
     helpers_.rest(false);
     return helpers_.call_helpers();
   }
@@ -183,6 +185,7 @@ void driver_backoff::end_round(bool moved) {
   if (!busy_since_ && idle_.waited_seconds() < rest_after_seconds) return;
   if (!busy_since_) helpers_.rest(true);
   busy_since_.emplace();
+  longest_wait_seconds_ = std::max(longest_wait_seconds_, idle_.waited_seconds());
 }
 
 }  // namespace xferkit::detail

@@ -22,6 +22,9 @@ struct team_settings {
   bool use_openmp = false;
   /// Runs a task on a thread of the application's. If set, the team starts no worker.
   std::function<void(std::function<void()>)> pool;
+  /// How long an idle helper spins: enough to bridge the gaps inside a run and between a loop's
+  /// runs.
+  double spin_seconds = 500e-6;
 };
 
 /// Helpers for a thread that has bytes to copy: the library's own workers, the application's OpenMP
@@ -116,7 +119,8 @@ class team {
 /// time to do the copying itself, so its helpers rest until it has been busy for a while.
 class driver_backoff {
  public:
-  driver_backoff(team& helpers, patience chosen) : helpers_(helpers), idle_(chosen) {}
+  driver_backoff(team& helpers, patience chosen)
+      : helpers_(helpers), patience_(chosen), idle_(chosen) {}
   driver_backoff(const driver_backoff&) = delete;
   driver_backoff& operator=(const driver_backoff&) = delete;
   ~driver_backoff() {
@@ -128,7 +132,9 @@ class driver_backoff {
 
  private:
   team& helpers_;
+  patience patience_;
   backoff idle_;
+  double longest_wait_seconds_ = 0;
   std::optional<stopwatch> busy_since_;  ///< Set while the helpers rest.
 };
 

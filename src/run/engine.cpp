@@ -33,14 +33,16 @@ std::vector<int> choose_cpus(const context_options& options) {
 }
 
 team_settings settle_team(const context_options& options, const std::vector<int>& cpus,
-                          const locality& near) {
+                          const locality& near, bool blocking_sync) {
   // Whoever says where the copying is to be done does not mean the OpenMP team.
   const bool placed =
       !options.cpus.empty() || environment_text("XFERKIT_CPUS") || options.thread_pool;
   const bool use_openmp = options.use_openmp
                               ? *options.use_openmp
                               : environment_switch("XFERKIT_OPENMP").value_or(!placed);
-  return {cpus, near.cpus, use_openmp, options.thread_pool};
+  team_settings settings{cpus, near.cpus, use_openmp, options.thread_pool};
+  if (blocking_sync) settings.spin_seconds = sleepy.spin_seconds / 2;
+  return settings;
 }
 
 device_info settle_info(const backend& device, const context_options& options,
@@ -91,7 +93,7 @@ engine::engine(backend opened, const context_options& options)
       pool(memory),
       temporaries(device, memory, pool),
       order(*device.queues),
-      workers(info.threads, settle_team(options, cpus_, near)),
+      workers(info.threads, settle_team(options, cpus_, near, device.description.blocking_sync)),
       moves(device, order, memory, pool, workers),
       copier(device, order, memory, moves, workers) {
   // The library's own staging memory is registered all the same, since it stays so.

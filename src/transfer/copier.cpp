@@ -51,6 +51,7 @@ void copier::copy(void* to, const void* from, std::size_t bytes) {
   order_.refuse_capture(queue::legacy);
   if (!is_worth_threads(bytes)) {
     try {
+      const auto steady = hold_pins_steady();
       device_.queues->copy_now(to, from, bytes);
       if (bytes >= threaded_copy_bytes) since_plain_copy_.emplace();
       return;
@@ -109,6 +110,7 @@ void copier::copy_by_ranges(const request& asked, bool like_memcpy) {
   device_queues& queues = *device_.queues;
   const drain_on_failure guard(queues);
   for (std::size_t at = 0; at < asked.bytes;) {
+    const auto steady = hold_pins_steady();
     std::size_t length = asked.bytes - at;
     for (const std::byte* side : {asked.to, asked.from}) {
       if (const std::size_t pinned = device_.memory->probe(side + at).pinned_ahead) {

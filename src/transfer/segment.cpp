@@ -1,10 +1,9 @@
 #include "transfer/segment.hpp"
 
-#include <driver_types.h>
-
 #include <algorithm>
 #include <limits>
 
+#include "memory/pinning.hpp"
 #include "platform/trace_range.hpp"
 #include "util/arithmetic.hpp"
 #include "util/units.hpp"
@@ -66,14 +65,9 @@ std::size_t queue_direct_piece(const segment& moved, std::size_t done, direction
 }
 
 void queue_direct_copy(const segment& moved, direction way, queue on, const backend& device) {
-  int retries = moved.pageable ? 3 : 0;
   for (std::size_t done = 0; done < moved.bytes;) {
-    try {
-      done += queue_direct_piece(moved, done, way, on, device);
-    } catch (const error& failure) {
-      // Another context's run may have pinned a part since it was probed.
-      if (failure.details().cuda_status != cudaErrorInvalidValue || retries-- == 0) throw;
-    }
+    const auto steady = moved.pageable ? hold_pins_steady() : std::shared_lock<std::shared_mutex>();
+    done += queue_direct_piece(moved, done, way, on, device);
   }
 }
 
