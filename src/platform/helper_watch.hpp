@@ -60,7 +60,7 @@ class helper_watch {
 
   std::array<call, 6> recent_{};
   std::size_t count_ = 0;
-  double alone_ = 1 / 10e9;  ///< Seconds a byte; a guess until it has been measured.
+  double alone_ = 1 / 12e9;  ///< Seconds a byte; a guess until it has been measured.
   bool measured_alone_ = false;
   std::size_t calls_alone_ = 0;
   std::size_t spell_ = shortest_spell;  ///< How many calls go alone before helpers are tried again.

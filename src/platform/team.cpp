@@ -148,7 +148,10 @@ void team::wake(std::size_t count) {
   for (std::uint64_t asleep = 0; count != 0 && (asleep = asleep_ & employed_bits()) != 0;) {
     const auto index = static_cast<std::size_t>(__builtin_ctzll(asleep));
     if ((asleep_.fetch_and(~bit(index)) & bit(index)) == 0) continue;
-    { const std::lock_guard lock(workers_[index].mutex); }
+    {
+      const std::lock_guard lock(workers_[index].mutex);
+      workers_[index].since_called = stopwatch();
+    }
     workers_[index].woken.notify_one();
     --count;
   }
@@ -164,6 +167,9 @@ void team::serve(std::size_t index) {
     std::unique_lock lock(workers_[index].mutex);
     asleep_ |= bit(index);
     workers_[index].woken.wait(lock, [&] { return stopping_ || (asleep_ & bit(index)) == 0; });
+    const auto& called = workers_[index].since_called;
+    if (called && called->seconds() > task_board::interrupted_seconds) ++board_->interruptions;
+    workers_[index].since_called.reset();
     lock.unlock();
     wake(2);
   }

@@ -88,6 +88,7 @@ class team {
   struct worker {
     std::mutex mutex;
     std::condition_variable woken;
+    std::optional<stopwatch> since_called;
     std::thread thread;
   };
 

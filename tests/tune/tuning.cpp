@@ -155,7 +155,7 @@ DEVICE_CASE("Constant inputs prove nothing about chunks", "") {
   context& device = source.next();
   transform_case data;
   data.x.assign(data.x.size(), 7);
-  const auto work = data.work(kernels::reverse);
+  const auto work = data.work(kernels::reverse).tag("constant");  // Other cases disprove its split.
   const report found = device.tune(work, short_race());
   CAPTURE(found);
   CHECK(showing(found, "pipelined").status == status::unverified);
