@@ -42,7 +42,7 @@ std::shared_ptr<detail::submitted_run> start_run(const std::shared_ptr<context_s
     machine.order.refuse_capture(stream);
     added.earlier_work.push_back(machine.order.mark_end_of(stream));
   };
-  follow(detail::queue::per_thread);
+  if (machine.order.default_streams_may_be_busy()) follow(detail::queue::per_thread);
   if (earlier.stream != nullptr) follow(detail::queue_of(earlier.stream));
   return state->submissions.add(std::move(added));
 }

@@ -68,11 +68,9 @@ context_lock::~context_lock() {
 }
 
 template <class Bind>
-job_run& context_lock::bind_checked(const job_data& job, queue stream, const Bind& bind_run) try {
+job_run& context_lock::bind_checked(const job_data& job, const Bind& bind_run) try {
   engine& machine = state_.machine;
   machine.device.queues->throw_pending_error();
-  machine.order.refuse_capture(stream);
-  machine.order.refuse_capture(queue::compute);
   run_ = machine.new_run();
   bind_run();
   return *run_;
@@ -82,7 +80,7 @@ job_run& context_lock::bind_checked(const job_data& job, queue stream, const Bin
 
 job_run& context_lock::bind(const any_job& work, after earlier) {
   const job_data& job = access::data_of(work);
-  return bind_checked(job, queue::per_thread, [&] {
+  return bind_checked(job, [&] {
     stream_order& streams = state_.machine.order;
     if (earlier.stream != nullptr) {
       streams.refuse_capture(queue_of(earlier.stream));
@@ -95,7 +93,8 @@ job_run& context_lock::bind(const any_job& work, after earlier) {
 
 job_run& context_lock::bind_copy(const any_job& work, queue stream) {
   const job_data& job = access::data_of(work);
-  return bind_checked(job, stream, [&] {
+  return bind_checked(job, [&] {
+    for (const queue used : {stream, queue::compute}) state_.machine.order.refuse_capture(used);
     if (reads_host_memory_to_bind(job)) state_.machine.order.wait_for(stream);
     run_->bind(std::make_shared<const job_data>(job));
   });

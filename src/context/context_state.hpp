@@ -68,7 +68,7 @@ class XFERKIT_EXPORT context_lock {
  private:
   static context_state& when_free(context_state* state, order when);
   template <class Bind>
-  job_run& bind_checked(const job_data& job, queue stream, const Bind& bind_run);
+  job_run& bind_checked(const job_data& job, const Bind& bind_run);
 
   /// What their functions hold may call the context as it is destroyed, so these go last.
   std::vector<std::shared_ptr<const job_data>> ended_jobs_;

@@ -27,7 +27,7 @@ device_copy::device_copy(std::shared_ptr<context_state> owner, const void* host,
   mine->machine.device.queues->throw_pending_error();
   allocation memory = take_device_memory(mine->machine, bytes_);
   mine->machine.copier.copy(memory.get(), host_, bytes_);
-  mine->machine.order.wait_for_default_streams();
+  mine->machine.order.wait_for_blocking_streams();
   device_ = memory.release();
 }
 
@@ -43,7 +43,7 @@ void device_copy::update() {
   const context_lock mine(owner_.get());
   mine->machine.device.queues->throw_pending_error();
   mine->machine.copier.copy(device_, host_, bytes_);
-  mine->machine.order.wait_for_default_streams();
+  mine->machine.order.wait_for_blocking_streams();
 }
 
 void device_copy::fetch() {

@@ -41,10 +41,12 @@ schedule without_helpers(schedule planned, std::size_t bytes, const engine& mach
 }
 
 // Small chunks serve to fill an empty pipeline quickly. Behind other calls it is full already, and
-// they would only cost the caller more device calls.
+// they would only cost the caller more device calls. The calls' rings together also outgrow the
+// cores' caches, so nothing need be pushed out of those.
 schedule in_large_chunks(schedule planned) {
   constexpr std::size_t large_chunk = 4 * mib;
   planned.ramp = false;
+  if (planned.cache == staging_cache::demote) planned.cache = staging_cache::keep;
   if (planned.chunk_bytes != 0 && planned.chunk_bytes < large_chunk) {
     planned.chunk_bytes = large_chunk;
     planned.block_bytes = std::max(planned.block_bytes, large_chunk + large_chunk / 4);

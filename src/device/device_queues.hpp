@@ -85,6 +85,9 @@ class device_queues {
   virtual void synchronize(queue on) = 0;
   /// Blocks until no stream has work, without harm to a graph capture.
   virtual void wait_for_all_streams() = 0;
+  /// Whether the legacy stream and all blocking ones are idle. It destroys a capture on any of
+  /// them.
+  [[nodiscard]] virtual bool blocking_streams_are_idle() = 0;
   /// Whether work added to the queue would join a graph capture, or destroy one.
   [[nodiscard]] virtual bool is_capturing(queue on) = 0;
 

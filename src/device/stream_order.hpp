@@ -10,10 +10,6 @@
 namespace xferkit::detail {
 
 /// Orders the library's work after the application's, on any device.
-///
-/// Any use of the legacy stream, even a query, destroys a graph capture on a blocking stream. So
-/// only what replaces `cudaMemcpy` uses it. The per-thread stream serves for the rest: an event
-/// there also follows the legacy stream's work.
 class stream_order {
  public:
   /// An event that goes back for reuse with its last owner. It must not outlive this object.
@@ -24,12 +20,18 @@ class stream_order {
   /// Throws `errc::unsupported` if work on this queue would join or destroy a capture.
   void refuse_capture(queue on) const;
 
+  /// Whether the calling thread's default streams may have work. If so, an event on its per-thread
+  /// stream follows that of both. Throws if that stream, or the compute queue, is being captured.
+  [[nodiscard]] bool default_streams_may_be_busy() const;
+
   /// Marks the end of the work now on a queue. Thread-safe, unlike the methods below.
   [[nodiscard]] mark mark_end_of(queue on);
 
   /// Blocks until the work now on a queue has ended, and all that it follows.
   void wait_for(queue on);
-  void wait_for_default_streams() { wait_for(queue::per_thread); }
+  void wait_for_default_streams() {
+    if (default_streams_may_be_busy()) wait_for(queue::per_thread);
+  }
   /// Waits as `cudaMemcpy` does: for every stream that was not made non-blocking.
   void wait_for_blocking_streams() { wait_for(queue::legacy); }
   /// Makes `later` wait for the work now on `earlier`, which costs the host less.

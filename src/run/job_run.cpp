@@ -167,7 +167,8 @@ bool job_run::try_launch_in_place(const schedule& planned) {
     if (!mapped && buffer.memory != memory_kind::device) return false;
     whole_call_.arguments[i] = buffer.in_place(buffer.on_device, buffer.part(0, job_.items));
   }
-  machine_.order.follow(queue::compute, queue::per_thread);
+  if (machine_.order.default_streams_may_be_busy())
+    machine_.order.follow(queue::compute, queue::per_thread);
   outcome_.started = true;
   note_writing();
   const drain_on_failure guard(*machine_.device.queues);

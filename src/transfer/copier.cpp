@@ -94,7 +94,7 @@ void copier::copy_located(const request& asked, bool like_memcpy) {
 }
 
 bool copier::try_staging(const request& asked) {
-  describe(asked, blocking_);
+  describe(asked, false, blocking_);
   lease memory;
   try {
     memory = mover_.prepare(blocking_.shape());
@@ -124,7 +124,7 @@ void copier::copy_by_ranges(const request& asked, bool like_memcpy) {
   if (!like_memcpy) queues.synchronize(queue::compute);
 }
 
-void copier::describe(const request& asked, copy_transfer& described) const {
+void copier::describe(const request& asked, bool queued, copy_transfer& described) const {
   const std::size_t bytes = asked.bytes;
   const auto staged = asked.staged_way();
   const direction way = asked.stays_on_host() ? direction::down : staged.value_or(direction::up);
@@ -144,8 +144,10 @@ void copier::describe(const request& asked, copy_transfer& described) const {
   if (staged) {
     const std::size_t pinned = budget_.limit(memory_kind::pinned);
     schedule ring;
-    ring.depth = usual_staging_depth(bytes, 0, pinned / 4);
-    ring.block_bytes = usual_staging_block(bytes, 0, ring.depth, pinned);
+    // The link idles while a stream passes the flags between two blocks, so those are larger.
+    const std::size_t block = queued && bytes >= 64 * mib ? 8 * mib : 0;
+    ring.depth = usual_staging_depth(bytes, block, pinned / 4);
+    ring.block_bytes = usual_staging_block(bytes, block, ring.depth, pinned);
     (way == direction::up ? shape.up : shape.down) =
         lay_ring(bytes, 1, ring, is_worth_a_ramp(bytes), shape.need[memory_kind::pinned]);
     moved.through_ring = true;
@@ -159,7 +161,7 @@ void copier::copy_async(void* to, const void* from, std::size_t bytes, queue str
   order_.refuse_capture(stream);
   const request asked = locate(to, from, bytes);
   const auto moved = std::make_shared<copy_transfer>();
-  describe(asked, *moved);
+  describe(asked, true, *moved);
   std::optional<lease> memory;
   try {
     if (device_.description.capabilities.mapping ||

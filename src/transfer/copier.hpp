@@ -69,7 +69,7 @@ class copier {
   [[nodiscard]] bool try_staging(const request& asked);
   /// By CUDA, cut wherever a pinned range ends.
   void copy_by_ranges(const request& asked, bool like_memcpy);
-  void describe(const request& asked, copy_transfer& described) const;
+  void describe(const request& asked, bool queued, copy_transfer& described) const;
 
   const backend& device_;
   stream_order& order_;

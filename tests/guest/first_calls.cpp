@@ -1,7 +1,10 @@
 // Each public call as a thread's first, and what it leaves behind on that thread.
 
 #include <cuda_runtime_api.h>
+#include <unistd.h>
 
+#include <cstdio>
+#include <cstdlib>
 #include <future>
 
 #include "device/cuda/driver.hpp"
@@ -82,6 +85,22 @@ FRESH_GPU_CASE("A context's first submit sees device memory") {
   const auto x = device.keep(data.x);
   device.submit(transform_job(x, data.y)).wait();
   CHECK(data.right());
+}
+
+FRESH_GPU_CASE("A child that is forked after any kind of call exits quietly") {
+  context device(isolated());
+  transform_case data;
+  kept<word> x = device.keep(data.x);
+  kept<word> y = device.keep(data.y);
+  device.run(transform_job(x, y));
+  device.submit(data.work()).wait();
+  static_cast<void>(device.tune(data.work()));
+  device.run_async(data.work(), nullptr);
+  device.synchronize();
+  std::fflush(nullptr);
+  const pid_t child = ::fork();
+  if (child == 0) std::exit(0);
+  CHECK(exit_status_of(child) == 0);
 }
 
 FRESH_GPU_CASE("A program's own CUDA context is used and no other is opened") {

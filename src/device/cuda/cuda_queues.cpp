@@ -149,6 +149,10 @@ class cuda_queues final : public device_queues {
     check_cuda(cudaFree(block), work_failed);
   }
 
+  bool blocking_streams_are_idle() override {
+    return has_ended(cudaStreamQuery(cudaStreamLegacy));
+  }
+
   bool is_capturing(queue on) override {
     cudaStreamCaptureStatus capture = cudaStreamCaptureStatusNone;
     const cudaError_t status = cudaStreamIsCapturing(get(on), &capture);

@@ -133,6 +133,14 @@ void late_scheduler::synchronize_all() {
   rethrow_failure();
 }
 
+bool late_scheduler::blocking_streams_are_idle() {
+  const std::lock_guard lock(mutex_);
+  return std::all_of(streams_.begin(), streams_.end(), [](const auto& each) {
+    return each.second.steps.empty() ||
+           !(each.second.blocking || each.first.first == queue::legacy);
+  });
+}
+
 void late_scheduler::rethrow_failure() {
   if (failure_ && failure_owner_ == std::this_thread::get_id())
     std::rethrow_exception(std::exchange(failure_, nullptr));
