@@ -3,12 +3,14 @@
 namespace xferkit::targets {
 namespace {
 
+__device__ unsigned long long nanoseconds_now() {
+  unsigned long long now = 0;
+  asm volatile("mov.u64 %0, %%globaltimer;" : "=l"(now));
+  return now;
+}
+
 __global__ void spin(unsigned long long nanoseconds) {
-  unsigned long long start = 0;
-  asm volatile("mov.u64 %0, %%globaltimer;" : "=l"(start));
-  for (unsigned long long now = start; now - start < nanoseconds;) {
-    asm volatile("mov.u64 %0, %%globaltimer;" : "=l"(now));
-  }
+  for (const auto start = nanoseconds_now(); nanoseconds_now() - start < nanoseconds;) continue;
 }
 
 }  // namespace

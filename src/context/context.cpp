@@ -42,7 +42,7 @@ std::shared_ptr<detail::submitted_run> start_run(const std::shared_ptr<context_s
     machine.order.refuse_capture(stream);
     added.earlier_work.push_back(machine.order.mark_end_of(stream));
   };
-  if (machine.order.default_streams_may_be_busy()) follow(detail::queue::per_thread);
+  if (machine.order.default_streams_may_be_busy(false)) follow(detail::queue::per_thread);
   if (earlier.stream != nullptr) follow(detail::queue_of(earlier.stream));
   return state->submissions.add(std::move(added));
 }
@@ -113,8 +113,9 @@ void context::run_async(const any_job& work, const plan& chosen, stream_t stream
 }
 
 void context::synchronize() {
-  detail::callable(state_.get()).wait_for_queued();
-  context_lock(state_.get(), context_lock::order::at_once)->machine.moves.throw_late_failure();
+  const auto state = state_;  // A job that ends here may have been the last to hold this context.
+  detail::callable(state.get()).wait_for_queued();
+  context_lock(state.get(), context_lock::order::at_once)->machine.moves.throw_late_failure();
 }
 
 submission context::submit(const any_job& work, after earlier) {

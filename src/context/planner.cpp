@@ -4,6 +4,7 @@
 
 #include "job/routing.hpp"
 #include "transfer/staging.hpp"
+#include "util/arithmetic.hpp"
 #include "util/units.hpp"
 
 namespace xferkit::detail {
@@ -28,11 +29,19 @@ std::optional<error> try_start(job_run& current, const schedule& planned, const 
   }
 }
 
+/// Whether a job's chunks can grow this large with much room to spare. Its scratch memory may grow
+/// with them, and is asked for only when it is too late to turn back.
+bool can_enlarge(const schedule& planned, std::size_t chunk_bytes, const engine& machine) {
+  const std::size_t growth = planned.chunk_bytes == 0 ? 1 : chunk_bytes / planned.chunk_bytes + 1;
+  const std::size_t scratch = saturating_multiply(machine.temporaries.most_taken(), growth);
+  return std::max(scratch, 16 * chunk_bytes) <= machine.available().budgets.device / 2;
+}
+
 // One thread beats CUDA's own staging only where a long job gives it much to overlap.
 schedule without_helpers(schedule planned, std::size_t bytes, const engine& machine) {
   planned.threads = 1;
   planned.cache = usual_staging_cache(bytes, 1);
-  if (bytes > std::min(32 * mib, machine.available().budgets.device / 4)) return planned;
+  if (bytes > 32 * mib || !can_enlarge(planned, bytes, machine)) return planned;
   planned.chunk_bytes = 0;
   for (route& way : planned.routes) {
     if (way.host == host_access::staged) way = {};
@@ -43,11 +52,12 @@ schedule without_helpers(schedule planned, std::size_t bytes, const engine& mach
 // Small chunks serve to fill an empty pipeline quickly. Behind other calls it is full already, and
 // they would only cost the caller more device calls. The calls' rings together also outgrow the
 // cores' caches, so nothing need be pushed out of those.
-schedule in_large_chunks(schedule planned) {
+schedule in_large_chunks(schedule planned, const engine& machine) {
   constexpr std::size_t large_chunk = 4 * mib;
   planned.ramp = false;
   if (planned.cache == staging_cache::demote) planned.cache = staging_cache::keep;
-  if (planned.chunk_bytes != 0 && planned.chunk_bytes < large_chunk) {
+  if (planned.chunk_bytes != 0 && planned.chunk_bytes < large_chunk &&
+      can_enlarge(planned, large_chunk, machine)) {
     planned.chunk_bytes = large_chunk;
     planned.block_bytes = std::max(planned.block_bytes, large_chunk + large_chunk / 4);
     planned.depth = std::min(planned.depth, least_staging_depth);
@@ -129,7 +139,8 @@ void planner::queue_recorded(job_run& current, job_record& known, queue stream) 
     planned = records_.chooser().arrange(job, name, records_.unchecked_limits(job));
   }
   if (!known.fixed && machine_.moves.is_busy_beside(stream)) {
-    const auto coarse = queueable(job, in_large_chunks(planned), machine_.device.description);
+    const auto coarse =
+        queueable(job, in_large_chunks(planned, machine_), machine_.device.description);
     try {
       if (coarse) check_schedule(job, *coarse, machine_);
       planned = coarse.value_or(planned);

@@ -17,13 +17,13 @@ void stream_order::refuse_capture(queue on) const {
 // Neither default stream can be asked without harm. A query of the legacy one destroys a capture on
 // any blocking stream. Once a thread has so much as named its per-thread one, the driver crashes in
 // the `exit` of a child that it forks. So the legacy one is asked, until a capture has been seen.
-bool stream_order::default_streams_may_be_busy() const {
+bool stream_order::default_streams_may_be_busy(bool computes_now) const {
   static std::atomic<bool> application_captures{false};
   if (!application_captures && !queues_.is_capturing(queue::legacy))
     return !queues_.blocking_streams_are_idle();
   application_captures = true;
   refuse_capture(queue::per_thread);
-  refuse_capture(queue::compute);
+  if (computes_now) refuse_capture(queue::compute);
   return true;
 }
 

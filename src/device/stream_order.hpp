@@ -21,8 +21,9 @@ class stream_order {
   void refuse_capture(queue on) const;
 
   /// Whether the calling thread's default streams may have work. If so, an event on its per-thread
-  /// stream follows that of both. Throws if that stream, or the compute queue, is being captured.
-  [[nodiscard]] bool default_streams_may_be_busy() const;
+  /// stream follows that of both. Throws if that stream is being captured, or the compute queue is
+  /// and the caller `computes_now`.
+  [[nodiscard]] bool default_streams_may_be_busy(bool computes_now = true) const;
 
   /// Marks the end of the work now on a queue. Thread-safe, unlike the methods below.
   [[nodiscard]] mark mark_end_of(queue on);

@@ -39,7 +39,8 @@ block_pool::block block_pool::find(memory_kind kind, std::size_t bytes, const le
 
 bool block_pool::has_room_for(const by_kind<std::size_t>& need, const lease& shared) const {
   return std::all_of(all_memory_kinds.begin(), all_memory_kinds.end(), [&](memory_kind kind) {
-    return need[kind] <= budget_.room(kind) || find(kind, need[kind], shared);
+    const std::size_t share = kind == memory_kind::device ? 2 : 1;
+    return need[kind] <= budget_.room(kind) / share || find(kind, need[kind], shared);
   });
 }
 

@@ -34,7 +34,8 @@ class block_pool {
 
   /// Throws `errc::out_of_memory` if the budgets rule this need out, even with every block back.
   void check(const by_kind<std::size_t>& need) const;
-  /// Whether `take` could do without freeing anything.
+  /// Whether `take` could do without freeing anything, and leave as much device memory again for
+  /// scratch.
   [[nodiscard]] bool has_room_for(const by_kind<std::size_t>& need, const lease& shared) const;
   /// Takes over the device's and the pinned blocks of `shared` where they are large enough. Its
   /// work must end before the new lease's starts. Throws `errc::out_of_memory`.

@@ -26,6 +26,8 @@ class scratch final : public scratch_source {
   /// Nothing may be running.
   void release() noexcept;
   [[nodiscard]] std::size_t held() const;
+  /// By any one chunk so far.
+  [[nodiscard]] std::size_t most_taken() const { return most_taken_; }
 
  private:
   void grow(std::size_t bytes, std::size_t total);

@@ -16,6 +16,15 @@ patience stepper_patience(const device_description& device) {
   return device.blocking_sync ? sleepy : patience{1e-3, 1.0 / 16};
 }
 
+/// The application's own exceptions stay as they are.
+std::exception_ptr explained(const std::exception_ptr& thrown, const transfer& moved) noexcept try {
+  std::rethrow_exception(thrown);
+} catch (const error& failure) {
+  return std::make_exception_ptr(moved.explain(failure));
+} catch (...) {
+  return thrown;
+}
+
 }  // namespace
 
 mover::mover(const backend& device, stream_order& order, memory_budget& budget, block_pool& pool,
@@ -114,7 +123,8 @@ void mover::retire(position ended, bool cancel) noexcept {
   steps.complete = true;
   for (backoff idle(sleepy); ended->has_stepper && !steps.released;) idle.pause();
   if (steps.flags != nullptr) free_flags_.push_back(reinterpret_cast<std::byte*>(steps.flags));
-  if (!late_failure_) late_failure_ = steps.failure ? steps.failure : ended->moved->late_failure();
+  const std::exception_ptr failure = steps.failure ? steps.failure : ended->moved->late_failure();
+  if (failure && !late_failure_) late_failure_ = explained(failure, *ended->moved);
   queued_.erase(ended);
   --queued_count_;
 }

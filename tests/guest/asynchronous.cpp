@@ -5,6 +5,7 @@
 #include <future>
 
 #include "guest/fresh_process.hpp"
+#include "support/model_cases.hpp"
 
 namespace xferkit::test {
 namespace {
@@ -207,6 +208,48 @@ FRESH_GPU_CASE("A kernel's fault in an asynchronous run comes from synchronize")
     device.run_async(work, nullptr);
     device.synchronize();
   });
+}
+
+DEVICE_CASE("Calls on many streams leave room for their scratch memory", "") {
+  const std::vector<word> x(std::size_t{1} << 21, 1);
+  for (const bool named : {false, true}) {
+    budgets limits;
+    limits.device = std::size_t{32} << 20;
+    context device = fresh_context(source, limits);
+    const auto app = application::beside(device);
+    std::vector<std::vector<word>> results(6, x);
+    std::atomic<std::size_t> items{0};
+    const auto function = [&](chunk c, const word*, word*) {
+      if (c.scratch<word>(4 * c.size) != nullptr) items += c.size;
+    };
+    for (std::vector<word>& y : results) {
+      const auto work =
+          job("roomy", x.size(), in(x).split(), out(y).split()).gpu(function).cpu(function);
+      const stream_t stream = app->stream(stream_kind::non_blocking);
+      named ? device.run_async(work, device.plan_for(work), stream)
+            : device.run_async(work, stream);
+    }
+    device.synchronize();
+    CHECK(items == results.size() * x.size());
+  }
+}
+
+TEST_CASE("A late error names its job, and a queued job may own its context") {
+  auto owner = std::make_shared<context>(host_device{});
+  context& device = *owner;
+  const std::vector<word> x(100);
+  device.run_async(job("greedy", x.size(), in(x)).cpu([owner](chunk c, const word*) {
+    static_cast<void>(c.scratch<word>(std::size_t{1} << 50));
+  }),
+                   nullptr);
+  owner.reset();
+  try {
+    device.synchronize();
+    FAIL("nothing was thrown");
+  } catch (const error& failure) {
+    CHECK(failure.details().job == "greedy");
+    CHECK(failure.details().outputs_partly_written);
+  }
 }
 
 }  // namespace
