@@ -16,6 +16,7 @@ xferkit_add_program(xferkit-target-bench
   runs.cpp
   searches.cpp
   stall.cu
+  views.cpp
   LIBRARIES xferkit_scoring xferkit_workloads benchmark::benchmark)
 
 find_package(OpenMP QUIET COMPONENTS CXX)

@@ -42,10 +42,11 @@ struct experiment {
 };
 
 [[nodiscard]] std::vector<experiment> copy_experiments(const setup& chosen);
-// These three need a GPU, and have no experiments for the host device.
+// These four need a GPU, and have no experiments for the host device.
 [[nodiscard]] std::vector<experiment> asynchronous_experiments(const setup& chosen);
 [[nodiscard]] std::vector<experiment> cycling_experiments(const setup& chosen);
 [[nodiscard]] std::vector<experiment> guest_experiments(const setup& chosen);
+[[nodiscard]] std::vector<experiment> view_experiments(const setup& chosen);
 [[nodiscard]] std::vector<experiment> run_experiments(const setup& chosen);
 [[nodiscard]] std::vector<experiment> footprint_experiments(const setup& chosen);
 [[nodiscard]] std::vector<experiment> search_experiments(const setup& chosen);

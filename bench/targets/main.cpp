@@ -85,7 +85,7 @@ class laboratory {
   explicit laboratory(setup chosen) : setup_(std::move(chosen)), device_(setup_.open().device()) {
     for (const auto list :
          {copy_experiments, run_experiments, cycling_experiments, asynchronous_experiments,
-          guest_experiments, footprint_experiments, search_experiments}) {
+          guest_experiments, view_experiments, footprint_experiments, search_experiments}) {
       for (const experiment& each : list(setup_)) {
         const auto body = [this, each](benchmark::State& state) { measure(state, each); };
         // One iteration holds all the interleaved samples, of xferkit and of its baseline.

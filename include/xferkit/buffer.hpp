@@ -4,6 +4,7 @@
 #include <xferkit/detail/declaration.hpp>
 #include <xferkit/detail/range.hpp>
 #include <xferkit/kinds.hpp>
+#include <xferkit/views.hpp>
 
 #include <cstddef>
 #include <memory>
@@ -13,24 +14,11 @@
 
 namespace xferkit {
 
-/// A block of `height` rows of `width` elements inside a larger array, whose rows start `pitch`
-/// elements apart. Declare it with `in`, `out` or `inout`; the function receives a `pitched<T>`.
-template <class T>
-struct region {
-  T* data;
-  std::size_t width;
-  std::size_t height;
-  std::size_t pitch;
-
-  region(T* first, std::size_t columns, std::size_t rows, std::size_t row_pitch)
-      : data(first), width(columns), height(rows), pitch(row_pitch) {}
-};
-
 /// A declared buffer, which the job's function receives as a `Parameter`.
 ///
-/// Made by `in`, `out`, `inout`, `reduce` and `append`. It holds an address and a length, and owns
-/// nothing. Each method returns a changed copy. A declaration that does not fit its job is refused
-/// when the job is run or tuned, before anything is written.
+/// Made by `in`, `out`, `inout`, `copy_of`, `reduce` and `append`. It holds an address and a
+/// length, and owns nothing. Each method returns a changed copy. A declaration that does not fit
+/// its job is refused when the job is run or tuned, before anything is written.
 template <class Parameter>
 class [[nodiscard]] buffer {
   using element = typename detail::parameter<Parameter>::element;
@@ -161,9 +149,25 @@ declaration declare(const region<T>& block) {
   return declared;
 }
 
+template <buffer_role Role, class T>
+declaration declare(const xferkit::view<T>& elements) {
+  declaration declared = declare<Role>(static_cast<T*>(nullptr), elements.size());
+  declared.view = std::make_shared<view_spec>(elements.spec());
+  return declared;
+}
+
+struct a_pointer_needs_its_number_of_elements {};
+
+template <class T>
+buffer<std::remove_const_t<T>*> overwritable(declaration declared) {
+  declared.overwritable = true;
+  return buffer<std::remove_const_t<T>*>(std::move(declared));
+}
+
 }  // namespace detail
 
 // Every declaration takes a pointer and a count, or a contiguous range that outlives the job.
+// All but `reduce` and `append` also take a view.
 // The memory may be pageable, pinned, managed or on the device.
 
 /// A buffer that the function only reads.
@@ -179,6 +183,10 @@ template <class T>
 buffer<pitched<const T>> in(const region<T>& block) {
   return buffer<pitched<const T>>(detail::declare<buffer_role::in>(block));
 }
+template <class T>
+buffer<const T*> in(const view<T>& elements) {
+  return buffer<const T*>(detail::declare<buffer_role::in>(elements));
+}
 
 /// A buffer of which the function writes every element, and reads none before that.
 template <class T>
@@ -192,6 +200,10 @@ buffer<T*> out(Range&& range) {
 template <class T>
 buffer<pitched<T>> out(const region<T>& block) {
   return buffer<pitched<T>>(detail::declare<buffer_role::out>(block));
+}
+template <class T>
+buffer<T*> out(const view<T>& elements) {
+  return buffer<T*>(detail::declare<buffer_role::out>(elements));
 }
 
 /// A buffer that the function reads and writes, or writes only in part.
@@ -207,6 +219,35 @@ template <class T>
 buffer<pitched<T>> inout(const region<T>& block) {
   return buffer<pitched<T>>(detail::declare<buffer_role::inout>(block));
 }
+template <class T>
+buffer<T*> inout(const view<T>& elements) {
+  return buffer<T*>(detail::declare<buffer_role::inout>(elements));
+}
+
+/// Like `in`, but the function gets a copy that it may overwrite. The original stays as it is.
+/// Unless it is split, the job runs as one chunk.
+template <class T>
+auto copy_of(T* data, std::size_t count) {
+  return detail::overwritable<T>(detail::declare<buffer_role::in>(data, count));
+}
+template <class Source, class T = detail::viewed_element<Source>>
+auto copy_of(Source&& source) {
+  if constexpr (detail::is_range<Source>) {
+    return xferkit::copy_of(detail::range_data(source), std::size(source));
+  } else {
+    return detail::overwritable<T>(detail::declare<buffer_role::in>(detail::as_view(source)));
+  }
+}
+
+// The compiler's error then says what is missing.
+template <class T>
+void in(T* const&, detail::a_pointer_needs_its_number_of_elements = {}) = delete;
+template <class T>
+void out(T* const&, detail::a_pointer_needs_its_number_of_elements = {}) = delete;
+template <class T>
+void inout(T* const&, detail::a_pointer_needs_its_number_of_elements = {}) = delete;
+template <class T>
+void copy_of(T* const&, detail::a_pointer_needs_its_number_of_elements = {}) = delete;
 
 /// A result that all chunks contribute to. Each chunk gets a partial result filled with `identity`;
 /// the target becomes the partials combined elementwise by `operation(total, partial)`, on the

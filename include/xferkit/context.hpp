@@ -54,7 +54,7 @@ class XFERKIT_EXPORT context {
   /// is the legacy default stream. The job is copied; its buffers must live until the work has
   /// ended.
   ///
-  /// The call waits if the budgets are used up, or if the job appends or has `split_at` offsets.
+  /// The call waits if the budgets are used up, or if the job appends or has offsets or indices.
   /// It throws what goes wrong while it queues; later failures come from `synchronize`.
   void run_async(const any_job& work, stream_t stream);
   /// The same by this plan. What the plan would register or hand to CUDA as pageable is staged.
@@ -99,6 +99,14 @@ class XFERKIT_EXPORT context {
     copy_elements(detail::range_data(source), std::size(source), detail::range_data(destination),
                   std::size(destination), detail::describe_element<T>().size);
   }
+  /// The same with a view or a `region` on either side, or on both.
+  template <class Source, class Destination, class T = detail::viewed_element<Destination>,
+            class Element = detail::viewed_element<const Source&>,
+            class = detail::if_either_is_a_view<Source, Destination>>
+  void copy(const Source& source, Destination&& destination) {
+    copy_views(detail::as_view(source).spec(), target_of<Element>(detail::as_view(destination)),
+               std::nullopt);
+  }
 
   /// A copy that is ordered by a stream, as `cudaMemcpyAsync` is on pinned memory, for memory of
   /// any kinds. It returns without waiting unless the budgets are used up. Both sides must live,
@@ -114,6 +122,15 @@ class XFERKIT_EXPORT context {
                   "the source and the destination have different element types");
     queue_copy(detail::range_data(source), std::size(source), detail::range_data(destination),
                std::size(destination), detail::describe_element<T>().size, stream);
+  }
+  /// The same with a view or a `region` on either side, or on both. For `rows`, it first waits for
+  /// the stream's earlier work, which may be writing the indices.
+  template <class Source, class Destination, class T = detail::viewed_element<Destination>,
+            class Element = detail::viewed_element<Source>,
+            class = detail::if_either_is_a_view<Source, Destination>>
+  void copy_async(Source&& source, Destination&& destination, stream_t stream) {
+    copy_views(detail::as_view(source).spec(), target_of<Element>(detail::as_view(destination)),
+               stream);
   }
 
   /// Copies a host array to the device, to stay there between jobs.
@@ -147,6 +164,17 @@ class XFERKIT_EXPORT context {
                      std::size_t destination_count, std::size_t element_size);
   void queue_copy(const void* source, std::size_t source_count, void* destination,
                   std::size_t destination_count, std::size_t element_size, stream_t stream);
+  /// Without a stream, it blocks.
+  void copy_views(const detail::view_spec& source, const detail::view_spec& destination,
+                  std::optional<stream_t> stream);
+
+  template <class Element, class T>
+  static const detail::view_spec& target_of(const view<T>& destination) {
+    static_assert(!std::is_const_v<T>, "the destination cannot be const");
+    static_assert(std::is_same_v<const T, const Element>,
+                  "the source and the destination have different element types");
+    return destination.spec();
+  }
 
   std::shared_ptr<detail::context_state> state_;
 };

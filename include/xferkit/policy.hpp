@@ -22,6 +22,9 @@ struct buffer_shape {
   bool mappable = true;   ///< The kernel may see it in host memory.
   /// Whether a sample of its data would shrink if packed. Known to `tune` only, else false.
   bool packable = false;
+  /// For a view: the mean length of its pieces. 0 if the bytes lie together. A view is gathered by
+  /// threads if it is staged, and otherwise by a kernel, if one can reach it.
+  std::size_t piece_bytes = 0;
 };
 
 /// What a policy may know about a job.

@@ -36,6 +36,8 @@ struct route {
   bool packed = false;
   /// For managed inputs seen in place: advise CUDA to keep the host's copy valid meanwhile.
   bool read_mostly = false;
+  /// For a view that is copied directly: copy engines take its strides, and no kernel gathers it.
+  bool by_engine = false;
 };
 
 /// A plan made concrete for one job: all that the executor needs to know.

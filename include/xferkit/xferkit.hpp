@@ -20,3 +20,4 @@
 #include <xferkit/schedule.hpp>
 #include <xferkit/submission.hpp>
 #include <xferkit/version.hpp>
+#include <xferkit/views.hpp>

@@ -3,7 +3,6 @@
 #include <utility>
 
 #include "context/context_state.hpp"
-#include "util/arithmetic.hpp"
 #include "util/atomic_file.hpp"
 
 namespace xferkit {
@@ -50,26 +49,6 @@ std::shared_ptr<detail::submitted_run> start_run(const std::shared_ptr<context_s
 void queue_run(context_state* state, const any_job& work, const plan* chosen, stream_t stream) {
   context_lock mine(state);
   mine->plans.run(mine.bind_copy(work, detail::queue_of(stream)), chosen, detail::queue_of(stream));
-}
-
-/// Throws unless the two can be copied.
-std::size_t bytes_to_copy(const char* call, const void* source, std::size_t source_count,
-                          const void* destination, std::size_t destination_count,
-                          std::size_t element_size) {
-  const auto refuse = [call](const std::string& cause) {
-    throw error(errc::invalid_argument, call + (": " + cause));
-  };
-  if (source_count != destination_count) {
-    refuse("the source has " + std::to_string(source_count) + " elements, but the destination " +
-           std::to_string(destination_count));
-  }
-  const std::size_t bytes = detail::saturating_multiply(source_count, element_size);
-  const std::uintptr_t from = detail::address_of(source);
-  const std::uintptr_t to = detail::address_of(destination);
-  if (bytes > detail::too_large / 2) refuse("the byte count overflows");
-  if (bytes != 0 && (from == 0 || to == 0)) refuse("a pointer is null");
-  if (from - to < bytes || to - from < bytes) refuse("the source and the destination overlap");
-  return bytes;
 }
 
 }  // namespace
@@ -153,24 +132,6 @@ std::optional<report> context::online_report(const any_job& work) {
 void context::export_decisions(const std::string& path) {
   const context_lock mine(state_.get());
   detail::write_file_atomically(path, detail::decisions_text(mine->records.decisions()));
-}
-
-void context::copy_elements(const void* source, std::size_t source_count, void* destination,
-                            std::size_t destination_count, std::size_t element_size) {
-  const std::size_t bytes =
-      bytes_to_copy("copy", source, source_count, destination, destination_count, element_size);
-  const context_lock mine(state_.get());
-  mine->machine.device.queues->throw_pending_error();
-  mine->machine.copier.copy(destination, source, bytes);
-}
-
-void context::queue_copy(const void* source, std::size_t source_count, void* destination,
-                         std::size_t destination_count, std::size_t element_size, stream_t stream) {
-  const std::size_t bytes = bytes_to_copy("copy_async", source, source_count, destination,
-                                          destination_count, element_size);
-  const context_lock mine(state_.get());
-  mine->machine.device.queues->throw_pending_error();
-  mine->machine.copier.copy_async(destination, source, bytes, detail::queue_of(stream));
 }
 
 void context::add_policy(std::shared_ptr<const policy> added) {

@@ -9,6 +9,7 @@
 #include <functional>
 
 #include "device/packed_tile.hpp"
+#include "device/strided_box.hpp"
 
 namespace xferkit::detail {
 
@@ -33,11 +34,14 @@ struct strided {
   std::size_t pitch = 0;
 };
 
-struct late_copy {
+struct piece_copy {
   std::byte* to = nullptr;
   const std::byte* from = nullptr;
   std::size_t bytes = 0;
 };
+
+/// As many as fit in a kernel's parameters.
+inline constexpr std::size_t most_piece_copies = 1360;
 
 /// A call of a job's function.
 class kernel_call {
@@ -59,6 +63,11 @@ class device_queues {
   virtual void copy(queue on, void* to, const void* from, std::size_t bytes) = 0;
   virtual void copy_rows(queue on, strided to, strided from, std::size_t row_bytes,
                          std::size_t rows) = 0;
+  /// Gathers and scatters with a kernel, which must be able to reach both sides.
+  virtual void copy_box(queue on, const box_position& to, const box_position& from,
+                        std::size_t bytes) = 0;
+  /// The same for a list of at most `most_piece_copies`, which is read at once.
+  virtual void copy_pieces(queue on, const piece_copy* copies, std::size_t count) = 0;
   virtual void fill(queue on, void* to, std::byte value, std::size_t bytes) = 0;
   virtual void prefetch(queue on, const void* data, std::size_t bytes, bool to_device) = 0;
   /// Widens `count` tiles from pinned memory. `to` and `from` are 16-byte aligned.
@@ -66,7 +75,8 @@ class device_queues {
                       std::size_t count) = 0;
   /// Stalls a queue, and then makes the copies, which are listed in device memory. It is one step,
   /// so other streams run meanwhile even if they share a hardware queue with this one.
-  virtual void copy_after(queue on, double seconds, const late_copy* copies, std::size_t count) = 0;
+  virtual void copy_after(queue on, double seconds, const piece_copy* copies,
+                          std::size_t count) = 0;
   /// Adds the call's work to the compute queue. CUDA invokes it now; the host device, in its turn.
   virtual void launch(kernel_call& call) = 0;
 

@@ -52,14 +52,16 @@ bound_buffer measure(const job_data& job, const declaration& declared) {
   const std::size_t unit = declared.is_region ? saturating_multiply(declared.width, size) : size;
   const std::size_t stride = declared.is_region ? saturating_multiply(declared.pitch, size) : size;
   if (saturating_multiply(declared.count, stride) > too_large / 2)
-    refuse("its byte count overflows");
+    refuse(declared.view ? "its extents are negative, or its byte count overflows"
+                         : "its byte count overflows");
 
   bound_buffer buffer;
   buffer.declared = &declared;
   buffer.bytes = declared.count * unit;
-  buffer.data = view(static_cast<std::byte*>(declared.data), {unit, stride});
+  buffer.data = view(static_cast<std::byte*>(declared.data), {unit, stride, declared.count});
   buffer.appended = declared.appended;
-  if (buffer.bytes != 0 && declared.data == nullptr) refuse("its pointer is null");
+  if (buffer.bytes != 0 && declared.data == nullptr && !declared.view)
+    refuse("its pointer is null");
 
   if (declared.divided == division::even) {
     const std::size_t ghosts = saturating_add(declared.ghosts.before, declared.ghosts.after);
@@ -91,20 +93,25 @@ chunk_function* choose_function(const job_data& job, bool on_host_device) {
   return on_host_device ? job.cpu.get() : job.gpu.get();
 }
 
-void locate_memory(bound_buffer& buffer, device_memory& memory) {
-  if (buffer.bytes == 0) return;
+void locate_memory(bound_buffer& buffer, const backend& device) {
+  if (const auto& spec = buffer.declared->view) {
+    static_cast<located_view&>(buffer) = locate_view(*spec, buffer.is_written(), device);
+  }
+  if (buffer.bytes == 0 || buffer.is_scattered()) return;
   const address_facts facts =
-      locate_bytes(memory, buffer.data.base(), buffer.data.extent(0, buffer.bytes));
+      locate_bytes(*device.memory, buffer.data.base(), buffer.data.extent(0, buffer.bytes));
   if (facts.on_other_device) throw error(errc::invalid_argument, "it is another GPU's memory");
   buffer.memory = facts.kind;
   buffer.on_device = facts.on_device;
+  buffer.reachable = facts.on_device == buffer.data.base();
 }
 
 }  // namespace
 
 bool reads_host_memory_to_bind(const job_data& job) {
-  return std::any_of(job.buffers.begin(), job.buffers.end(),
-                     [](const declaration& each) { return each.divided == division::ragged; });
+  return std::any_of(job.buffers.begin(), job.buffers.end(), [](const declaration& each) {
+    return each.divided == division::ragged || (each.view && each.view->indices.count != 0);
+  });
 }
 
 void bind(const job_data& job, const backend& device, team& workers, bound_job& bound) {
@@ -115,7 +122,7 @@ void bind(const job_data& job, const backend& device, team& workers, bound_job& 
   for (const declaration& declared : job.buffers) {
     bound_buffer& buffer = bound.buffers.emplace_back(measure(job, declared));
     try {
-      locate_memory(buffer, *device.memory);
+      locate_memory(buffer, device);
     } catch (const error& failure) {
       if (failure.code() != errc::invalid_argument) throw;
       throw buffer_error(failure.code(), job, declared, failure.cause());

@@ -50,7 +50,7 @@ argument bound_buffer::in_place(std::byte* base, const byte_span& span) const {
 traffic declared_traffic(const bound_job& job) {
   traffic total;
   for (const bound_buffer& buffer : job.buffers) {
-    if (buffer.is_resident() || buffer.role() == buffer_role::append) continue;
+    if (buffer.is_on_device() || buffer.role() == buffer_role::append) continue;
     const std::size_t bytes = buffer.part(0, job.items).size();
     if (buffer.is_input()) total.in += bytes;
     if (buffer.is_written()) total.out += bytes;

@@ -9,7 +9,8 @@
 #include <string>
 #include <vector>
 
-#include "transfer/view.hpp"
+#include "transfer/footprint.hpp"
+#include "transfer/located_view.hpp"
 
 namespace xferkit::detail {
 
@@ -23,12 +24,9 @@ struct byte_span {
 };
 
 /// A checked declaration, with what the device says about its memory.
-struct bound_buffer {
+struct bound_buffer : located_view {
   const declaration* declared = nullptr;
-  view data;
-  std::size_t bytes = 0;
-  std::size_t item_bytes = 0;  ///< If it is split evenly.
-  memory_kind memory = memory_kind::pageable;
+  std::size_t item_bytes = 0;      ///< If it is split evenly.
   std::byte* on_device = nullptr;  ///< `data.base()` as a kernel sees it, unless it is pageable.
   std::size_t* appended = nullptr;
 
@@ -46,7 +44,15 @@ struct bound_buffer {
   [[nodiscard]] bool is_mappable() const {
     return !declared->no_mapping && role() != buffer_role::reduce;
   }
-  [[nodiscard]] bool is_resident() const {
+  /// Whether it is a view that has to be gathered. The function sees a `region` with its gaps.
+  [[nodiscard]] bool is_scattered() const { return declared->view && !data.is_dense(); }
+  /// Whether the function must see a copy, wherever the buffer lives.
+  [[nodiscard]] bool needs_window() const {
+    return bytes != 0 && (is_scattered() || declared->overwritable);
+  }
+  /// Whether the function sees it where it is, on the device.
+  [[nodiscard]] bool is_resident() const { return is_on_device() && !needs_window(); }
+  [[nodiscard]] bool is_on_device() const {
     return memory == memory_kind::device ||
            (memory == memory_kind::managed && declared->stays_on_device && !is_gathered());
   }
@@ -67,6 +73,7 @@ struct bound_job {
   std::size_t items = 0;  ///< How many to run: fewer than the source has, in a prefix.
   std::vector<bound_buffer> buffers;
   chunk_function* device_function = nullptr;  ///< Null if only the CPU can run the job.
+  std::vector<footprint> footprints;          ///< Storage for the overlap check.
 };
 
 /// Bytes of work that travel each way.
@@ -75,7 +82,7 @@ struct traffic {
   std::size_t out = 0;
 };
 
-/// Every declared byte of the job that is not resident; `append` targets count as empty.
+/// Every declared byte of the job that is not on the device; `append` targets count as empty.
 [[nodiscard]] XFERKIT_EXPORT traffic declared_traffic(const bound_job& job);
 
 [[nodiscard]] inline std::size_t travelling_bytes(const bound_job& job) {

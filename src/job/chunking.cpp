@@ -27,7 +27,8 @@ std::size_t weight_of(const bound_job& job, std::size_t begin, std::size_t end) 
 }
 
 std::size_t aligned_step(const bound_buffer& buffer) {
-  if (buffer.declared->divided != division::even || buffer.item_bytes == 0) return 1;
+  if (buffer.declared->divided != division::even || buffer.item_bytes == 0 || buffer.needs_window())
+    return 1;
   const std::size_t start = address_of(buffer.data.at(buffer.part(0, 0).anchor));
   const std::size_t alignment = std::gcd<std::size_t>(start, 256);
   return alignment / std::gcd(alignment, buffer.data.distance(buffer.item_bytes));

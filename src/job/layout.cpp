@@ -150,6 +150,11 @@ void lay_out(const bound_job& job, const schedule& plan, const device_descriptio
   laid.buffers.assign(job.buffers.size(), {});
   laid.uses_device = plan.contender.empty() && plan.cpu_threads != plan.threads;
   if (!plan.contender.empty()) {
+    for (const bound_buffer& buffer : job.buffers) {
+      if (!buffer.needs_window() || !buffer.is_on_device()) continue;
+      throw buffer_error(errc::unsupported, *job.source, *buffer.declared,
+                         "a contender cannot be given a view or a copy of device memory");
+    }
     laid.host_callers = 1;
     cut_chunks(job, 0, false, 1, laid.bounds);
     return lay_partials(job, laid);

@@ -1,66 +1,56 @@
 #include "job/overlap.hpp"
 
-#include <algorithm>
-
-#include "util/arithmetic.hpp"
-
 namespace xferkit::detail {
 namespace {
 
-/// Equally long stretches of addresses, a fixed distance apart.
-struct footprint {
-  std::uintptr_t start = 0;
-  std::size_t length = 0;
-  std::size_t pitch = 0;
-  std::size_t rows = 0;
+/// A buffer's footprints are its elements, then its offsets, then its indices.
+constexpr std::size_t footprints_a_buffer = 3;
 
-  [[nodiscard]] std::uintptr_t end() const { return start + (rows - 1) * pitch + length; }
-};
-
-footprint footprint_of(const void* data, std::size_t bytes) {
-  return {address_of(data), bytes, bytes, bytes == 0 ? 0U : 1U};
-}
-
-footprint footprint_of(const bound_buffer& buffer, std::size_t items) {
-  const byte_span span = buffer.part(0, items);
-  const std::byte* first = buffer.data.at(span.first);
-  const auto& rows = buffer.data.gaps();
-  if (!rows) return footprint_of(first, span.size());
-  return {address_of(first), rows->bytes, rows->pitch, span.size() / rows->bytes};
-}
-
-bool intersect(footprint a, footprint b) {
-  if (a.rows == 0 || b.rows == 0 || a.end() <= b.start || b.end() <= a.start) return false;
-  while (a.rows != 0 && b.rows != 0) {
-    footprint& lower = a.start <= b.start ? a : b;
-    if (lower.start + lower.length > std::max(a.start, b.start)) return true;
-    lower.start += lower.pitch;
-    --lower.rows;
+void list_footprints(bound_job& job) {
+  job.footprints.clear();
+  for (std::size_t i = 0; i < job.buffers.size(); ++i) {
+    const bound_buffer& buffer = job.buffers[i];
+    std::size_t owner = i * footprints_a_buffer;
+    const byte_span span = buffer.part(0, job.items);
+    if (span.size() != 0)
+      job.footprints.emplace_back(buffer.data, span.first, span.size(), buffer.is_written(), owner);
+    const auto& spec = buffer.declared->view;
+    for (const offset_list& read :
+         {buffer.declared->offsets, spec ? spec->indices : offset_list{}}) {
+      ++owner;
+      if (read.count == 0) continue;
+      job.footprints.emplace_back(view(static_cast<std::byte*>(const_cast<void*>(read.data))), 0,
+                                  read.count * read.width, false, owner);
+    }
   }
-  return false;
 }
 
 }  // namespace
 
-void check_overlaps(const bound_job& job) {
-  for (const bound_buffer& written : job.buffers) {
-    if (!written.is_written()) continue;
-    const footprint target = footprint_of(written, job.items);
-    for (const bound_buffer& other : job.buffers) {
-      const auto refuse = [&](const char* what, const char* remedy) {
-        throw buffer_error(errc::invalid_argument, *job.source, *written.declared,
-                           std::string("it is written, and overlaps ") + what + "buffer " +
-                               buffer_label(*job.source, *other.declared) + remedy);
-      };
-      if (&other != &written && intersect(target, footprint_of(other, job.items))) {
-        refuse("", "; to work in place, declare the memory once, as inout");
-      }
-      const offset_list& offsets = other.declared->offsets;
-      if (intersect(target, footprint_of(offsets.data, offsets.count * offsets.width))) {
-        refuse("the offsets of ", "");
-      }
+void check_overlaps(bound_job& job) {
+  list_footprints(job);
+  const auto found = find_collision(job.footprints.data(), job.footprints.size());
+  if (!found) return;
+  const bound_buffer& written = job.buffers[found->owner / footprints_a_buffer];
+  const bound_buffer& other = job.buffers[found->other_owner / footprints_a_buffer];
+  const std::size_t part = found->other_owner % footprints_a_buffer;
+  const std::string label = "buffer " + buffer_label(*job.source, *other.declared);
+  const auto position = [](const bound_buffer& buffer, std::size_t offset) {
+    return position_text(buffer.data, offset, buffer.declared->element.size);
+  };
+
+  std::string cause = "it is written, and overlaps ";
+  if (part != 0) {
+    cause += (part == 1 ? "the offsets of " : "the indices of ") + label;
+  } else {
+    cause += &other == &written ? "itself" : label;
+    if (written.is_scattered() || other.is_scattered()) {
+      cause += ": " + position(written, found->offset) + " is also " +
+               position(other, found->other_offset);
     }
+    if (&other != &written) cause += "; to work in place, declare the memory once, as inout";
   }
+  throw buffer_error(errc::invalid_argument, *job.source, *written.declared, cause);
 }
 
 }  // namespace xferkit::detail

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "transfer/codec.hpp"
+#include "transfer/device_step.hpp"
 
 namespace xferkit::detail {
 namespace {
@@ -27,11 +28,26 @@ const char* objection_to(const bound_buffer& buffer, const route& way, const cap
   return nullptr;
 }
 
+/// For host memory that the function must not see in place.
+route through_a_window(const bound_buffer& buffer, route way, const device_description& device) {
+  const bool kernel_can_gather =
+      buffer.memory == memory_kind::pinned && buffer.reachable && can_gather(device);
+  const bool device_can_fetch = !buffer.is_scattered() || (way.host == host_access::direct &&
+                                                           (way.by_engine || kernel_can_gather));
+  if (way.view != kernel_view::copied || !device_can_fetch) way.host = host_access::staged;
+  return way;
+}
+
 }  // namespace
 
 route settle_route(const bound_job& job, const bound_buffer& buffer, route asked,
                    const device_description& described) {
   const capabilities& device = described.capabilities;
+  if (buffer.is_on_device() && buffer.needs_window()) {
+    route gathered;
+    gathered.by_engine = asked.by_engine || !buffer.reachable || !can_gather(described);
+    return gathered;
+  }
   if (buffer.memory == memory_kind::device || buffer.bytes == 0) return {};
   if (buffer.is_resident()) return {host_access::direct, kernel_view::managed};
 
@@ -39,6 +55,7 @@ route settle_route(const bound_job& job, const bound_buffer& buffer, route asked
   if (way.host == host_access::registered && buffer.memory != memory_kind::pageable) {
     way.host = buffer.memory == memory_kind::pinned ? host_access::direct : host_access::staged;
   }
+  if (buffer.needs_window()) way = through_a_window(buffer, way, described);
   if (buffer.is_gathered()) {
     // Partial results pass through the library's ordinary memory, whatever their target's kind.
     const bool plain =
@@ -76,6 +93,7 @@ std::optional<schedule> queueable(const bound_job& job, schedule planned,
                                   const device_description& device) {
   const auto needs_the_caller = [&](const bound_buffer& buffer) {
     return buffer.role() == buffer_role::append ||
+           (buffer.is_on_device() && buffer.is_scattered() && !buffer.reachable) ||
            (buffer.memory == memory_kind::managed && !device.capabilities.concurrent_managed);
   };
   if (!planned.contender.empty() || planned.cpu_threads != 0 || job.items == 0 ||
@@ -87,7 +105,7 @@ std::optional<schedule> queueable(const bound_job& job, schedule planned,
     const bound_buffer& buffer = job.buffers[i];
     const route way = settle_route(job, buffer, planned.routes[i], device);
     const bool direct = way.host == host_access::direct && buffer.memory != memory_kind::pageable;
-    planned.routes[i] = direct ? route{way.host, way.view}
+    planned.routes[i] = direct ? route{way.host, way.view, false, false, way.by_engine}
                                : route{host_access::staged, kernel_view::copied, way.packed};
   }
   return planned;

@@ -20,7 +20,7 @@ std::string why_host_must_wait(const bound_job& job, const capabilities& device)
   if (device.concurrent_managed) return {};
   return blame(job, " is managed, and on this device the host cannot touch it while kernels run",
                [](const bound_buffer& buffer) {
-                 return buffer.memory == memory_kind::managed && !buffer.is_resident();
+                 return buffer.memory == memory_kind::managed && !buffer.is_on_device();
                });
 }
 
@@ -34,7 +34,8 @@ bool rounds_untolerated(const bound_buffer& buffer) {
 std::string why_unsplittable(const bound_job& job, const capabilities& device) {
   std::string reason =
       blame(job, " is written whole, which means one chunk", [](const auto& buffer) {
-        return buffer.is_written() && !buffer.is_gathered() && !buffer.is_split();
+        return (buffer.is_written() || buffer.declared->overwritable) && !buffer.is_gathered() &&
+               !buffer.is_split();
       });
   if (!reason.empty()) return reason;
   const auto is_split = [](const bound_buffer& buffer) { return buffer.is_split(); };
@@ -46,7 +47,7 @@ std::string why_no_cpu_share(const bound_job& job, const capabilities& device) {
   if (!job.source->allow_hybrid) return "the job does not say .allow_hybrid()";
   if (!job.source->cpu) return "the job has no .cpu function";
   std::string reason = blame(job, " stays on the device",
-                             [](const bound_buffer& buffer) { return buffer.is_resident(); });
+                             [](const bound_buffer& buffer) { return buffer.is_on_device(); });
   return reason.empty() ? why_host_must_wait(job, device) : reason;
 }
 
@@ -71,7 +72,8 @@ job_shape describe(const bound_job& job, const capabilities& device) {
     const bool append = buffer.role() == buffer_role::append;
     shape.buffers.push_back({buffer.role(), buffer.memory,
                              append ? buffer.bytes : buffer.part(0, job.items).size(),
-                             buffer.is_split(), buffer.is_resident(), buffer.is_mappable()});
+                             buffer.is_split(), buffer.is_on_device(), buffer.is_mappable(), false,
+                             buffer.is_scattered() ? buffer.data.stretch_bytes() : 0});
   }
   shape.split_bytes = weight_of(job, 0, job.items);
   shape.why_whole = why_unsplittable(job, device);
@@ -87,7 +89,7 @@ void mark_packable(const bound_job& job, const device_description& device, job_s
     const bound_buffer& buffer = job.buffers[i];
     const byte_span span = buffer.part(0, job.items);
     shape.buffers[i].packable =
-        buffer.is_input() && !buffer.is_resident() && codec::can_encode(buffer.data, device) &&
+        buffer.is_input() && !buffer.is_on_device() && codec::can_encode(buffer.data, device) &&
         codec::packing(buffer.declared->element.size).shrinks(buffer.data, span.first, span.size());
   }
 }

@@ -45,7 +45,7 @@ bool proposer::uses(const plan& chosen, host_access access) const {
                      [=](const route& way) { return way.host == access; });
 }
 
-// The model cannot tell what mapping or packing will gain.
+// The model cannot tell what mapping, packing or gathering will gain.
 bool proposer::takes_same_routes(const plan& a, const plan& b) const {
   const std::vector<route> first = routes_of(a);
   const std::vector<route> second = routes_of(b);
@@ -97,7 +97,8 @@ std::vector<proposal> proposer::neighbours(const plan& from, bool prune) const {
   const double limit = much_slower * predict(from) + model_error_seconds;
   std::vector<proposal> proposals;
   for (plan& near : policies_.of(from).neighbours(from, shape_, device_)) {
-    if (!prune || !takes_same_routes(near, from) || predict(near) <= limit)
+    if (!prune || near.setting("gather") != from.setting("gather") ||
+        !takes_same_routes(near, from) || predict(near) <= limit)
       proposals.push_back({std::move(near), {}});
   }
   return proposals;
@@ -121,6 +122,9 @@ std::vector<plan> proposer::defaults() const {
   }
   for (std::size_t bytes = 1 * mib; splittable && bytes >= 4 * kib; bytes /= 16) {
     plans.push_back(frugal("pageable", "chunk", bytes));
+  }
+  if (uses(plan("pageable"), host_access::staged)) {
+    plans.push_back(plan("pageable").with("gather", "strides"));  // It needs no pinned memory.
   }
   return plans;
 }

@@ -58,7 +58,10 @@ segment chunk_slot::segment_for(std::size_t buffer) const {
   moved.bytes = at.window ? seen.span.size() : bound.data.extent(seen.span.first, seen.span.size());
   moved.window = seen.first;
   moved.through_ring = at.uses_ring();
-  moved.pageable = bound.memory == memory_kind::pageable && at.way.host == host_access::direct;
+  moved.pageable =
+      at.way.host == host_access::direct &&
+      (bound.is_scattered() ? !bound.reachable : bound.memory == memory_kind::pageable);
+  moved.by_kernel = bound.is_scattered() && !at.way.by_engine;
   moved.cache = run_->laid.cache;
   moved.streaming = is_worth_streaming(bound.bytes);
   if (at.window == memory_kind::device) {
@@ -136,7 +139,8 @@ void chunk_slot::launch() {
   run_observer* const observer = run_->observer;
   if (observer != nullptr) {
     for (std::size_t i = 0; i < buffers.size(); ++i) {
-      if (!buffers[i].is_written()) observer->sees_input(i, views_[i].first);
+      if (!buffers[i].is_written() && !buffers[i].declared->overwritable)
+        observer->sees_input(i, views_[i].first);
     }
     observer->before_function(written_windows());
     observer->entering(activity::lane::kernel, queue::compute, index_);

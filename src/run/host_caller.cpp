@@ -14,8 +14,14 @@ void* host_caller::take(std::size_t count, std::size_t element_size) {
 void host_caller::prepare_arguments(run_state& run, std::size_t set, const chunk& part) {
   for (std::size_t i = 0; i < arguments_.size(); ++i) {
     const bound_buffer& buffer = run.job->buffers[i];
-    arguments_[i] =
-        buffer.in_place(buffer.data.base(), buffer.part(part.begin, part.begin + part.size));
+    const byte_span span = buffer.part(part.begin, part.begin + part.size);
+    if (buffer.needs_window()) {
+      auto* const first = static_cast<std::byte*>(copies_[i].reserve(span.size()));
+      if (buffer.is_input()) buffer.data.read(span.first, span.size(), first);
+      arguments_[i] = buffer.in_window(first + (span.anchor - span.first), span);
+      continue;
+    }
+    arguments_[i] = buffer.in_place(buffer.data.base(), span);
     if (buffer.role() == buffer_role::reduce) {
       arguments_[i].data = run.results.partial(set, i);
       std::memcpy(arguments_[i].data, run.results.identity(i), buffer.bytes);
@@ -24,16 +30,20 @@ void host_caller::prepare_arguments(run_state& run, std::size_t set, const chunk
       arguments_[i].counter = &counters_[i];
       arguments_[i].count = buffer.room_for(part.size);
       if (arguments_[i].count <= buffer.declared->count) continue;
-      arguments_[i].data = appended_[i].reserve(
+      arguments_[i].data = copies_[i].reserve(
           saturating_multiply(arguments_[i].count, buffer.declared->element.size));
     }
   }
 }
 
 // A job that appends has one chunk here, so its results start at the target's start.
-void host_caller::deliver_appended(run_state& run) {
+void host_caller::deliver(run_state& run, const chunk& part) {
   for (std::size_t i = 0; i < arguments_.size(); ++i) {
     const bound_buffer& buffer = run.job->buffers[i];
+    if (buffer.needs_window() && buffer.is_written()) {
+      const byte_span span = buffer.part(part.begin, part.begin + part.size);
+      buffer.data.write(span.first, span.size(), static_cast<std::byte*>(arguments_[i].data));
+    }
     if (buffer.role() != buffer_role::append) continue;
     std::byte* target =
         buffer.data.base() + run.results.place(i, counters_[i], arguments_[i].count);
@@ -46,7 +56,7 @@ void host_caller::take_chunks(run_state& run, std::size_t number, chunk_function
                               stream_t stream, scratch_source* device_scratch) {
   arguments_.resize(run.job->buffers.size());
   counters_.resize(arguments_.size());
-  appended_.resize(arguments_.size());
+  copies_.resize(arguments_.size());
   const std::size_t set = run.laid.flow.slots + number;
   while (const auto index = run.claim_chunk()) {
     chunk part = (device_scratch != nullptr ? device_scratch : this)->serving(run.chunk_at(*index));
@@ -55,7 +65,7 @@ void host_caller::take_chunks(run_state& run, std::size_t number, chunk_function
     prepare_arguments(run, set, part);
     run.note_writing();
     function(part, arguments_.data());
-    deliver_appended(run);
+    deliver(run, part);
     run.results.add(*index, set);
   }
 }

@@ -19,11 +19,12 @@ class host_caller final : private scratch_source {
  private:
   void* take(std::size_t count, std::size_t element_size) override;
   void prepare_arguments(run_state& run, std::size_t set, const chunk& part);
-  void deliver_appended(run_state& run);
+  void deliver(run_state& run, const chunk& part);
 
   std::vector<argument> arguments_;
   std::vector<unsigned long long> counters_;
-  std::vector<aligned_bytes> appended_;  ///< Room for results that might not fit their target.
+  std::vector<aligned_bytes>
+      copies_;  ///< Of views, and of results that might not fit their target.
   std::vector<aligned_bytes> scratch_;
   std::size_t scratch_taken_ = 0;
 };

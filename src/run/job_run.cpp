@@ -164,7 +164,7 @@ bool job_run::try_launch_in_place(const schedule& planned) {
     const bool mapped = buffer.memory == memory_kind::pinned && way.view == kernel_view::mapped &&
                         way.host != host_access::staged && !buffer.declared->no_mapping &&
                         !buffer.is_gathered() && machine_.info.capabilities.mapping;
-    if (!mapped && buffer.memory != memory_kind::device) return false;
+    if ((!mapped && buffer.memory != memory_kind::device) || buffer.needs_window()) return false;
     whole_call_.arguments[i] = buffer.in_place(buffer.on_device, buffer.part(0, job_.items));
   }
   if (machine_.order.default_streams_may_be_busy())

@@ -72,7 +72,7 @@ block& block_ring::cut() {
     used += round_up(piece.bytes, 256);
     piece.codec.take_headers(headers, piece.window, piece.bytes);
     rest.offset += piece.bytes;
-    rest.window += piece.bytes;
+    if (rest.window != nullptr) rest.window += piece.bytes;
     rest.bytes -= piece.bytes;
     if (rest.bytes != 0) break;
   }

@@ -15,7 +15,7 @@ codec codec::packing(std::size_t element_size) {
 }
 
 bool codec::can_encode(const view& data, const device_description& device) {
-  return !data.gaps() && device.capabilities.mapping && device.runs_own_kernels;
+  return data.is_dense() && device.capabilities.mapping && device.runs_own_kernels;
 }
 
 std::size_t codec::header_bytes(std::size_t bytes) {

@@ -16,10 +16,6 @@ namespace {
 // Below this, even threads that are awake save little.
 constexpr std::size_t threaded_copy_bytes = 1 * mib;
 
-bool is_on_host(memory_kind kind) {
-  return kind == memory_kind::pageable || kind == memory_kind::pinned;
-}
-
 }  // namespace
 
 bool copier::request::stays_on_host() const {
@@ -85,7 +81,8 @@ void copier::copy_located(const request& asked, bool like_memcpy) {
   const std::size_t interruptions = helpers_.interruptions();
   const std::size_t allocations = mover_.allocations();
   const stopwatch clock;
-  if (!helped || !try_staging(asked)) copy_by_ranges(asked, like_memcpy);
+  if (helped) describe(asked, false, blocking_);
+  if (!helped || !try_moving()) copy_by_ranges(asked, like_memcpy);
   if (!helped) {
     watch.record_alone(clock.seconds(), asked.bytes);
   } else if (mover_.allocations() == allocations) {
@@ -93,8 +90,7 @@ void copier::copy_located(const request& asked, bool like_memcpy) {
   }
 }
 
-bool copier::try_staging(const request& asked) {
-  describe(asked, false, blocking_);
+bool copier::try_moving() {
   lease memory;
   try {
     memory = mover_.prepare(blocking_.shape());
@@ -141,19 +137,36 @@ void copier::describe(const request& asked, bool queued, copy_transfer& describe
   } else {
     moved.step = segment::device_step::copy;
   }
-  if (staged) {
-    const std::size_t pinned = budget_.limit(memory_kind::pinned);
-    schedule ring;
-    // The link idles while a stream passes the flags between two blocks, so those are larger.
-    const std::size_t block = queued && bytes >= 64 * mib ? 8 * mib : 0;
-    ring.depth = usual_staging_depth(bytes, block, pinned / 4);
-    ring.block_bytes = usual_staging_block(bytes, block, ring.depth, pinned);
-    (way == direction::up ? shape.up : shape.down) =
-        lay_ring(bytes, 1, ring, is_worth_a_ramp(bytes), shape.need[memory_kind::pinned]);
-    moved.through_ring = true;
-    moved.cache = usual_staging_cache(bytes, shape.threads);
-  }
+  if (staged) stage(moved, way, queued, shape);
   described.assign(moved, way, shape);
+}
+
+void copier::stage(segment& moved, direction way, bool queued, transfer_shape& shape) const {
+  const std::size_t bytes = moved.bytes;
+  const std::size_t pinned = budget_.limit(memory_kind::pinned);
+  schedule ring;
+  // The link idles while a stream passes the flags between two blocks, so those are larger.
+  const std::size_t block = queued && bytes >= 64 * mib ? 8 * mib : 0;
+  ring.depth = usual_staging_depth(bytes, block, pinned / 4);
+  ring.block_bytes = usual_staging_block(bytes, block, ring.depth, pinned);
+  (way == direction::up ? shape.up : shape.down) =
+      lay_ring(bytes, 1, ring, is_worth_a_ramp(bytes), shape.need[memory_kind::pinned]);
+  moved.through_ring = true;
+  moved.cache = usual_staging_cache(bytes, shape.threads);
+}
+
+bool copier::try_queueing(const std::shared_ptr<copy_transfer>& moved, queue stream) {
+  if (!device_.description.capabilities.mapping && queued_pipeline::has_host_steps(moved->shape()))
+    return false;
+  lease memory;
+  try {
+    memory = mover_.prepare_queued(moved->shape(), stream);
+  } catch (const error& failure) {
+    if (failure.code() != errc::out_of_memory) throw;
+    return false;
+  }
+  mover_.enqueue(moved, std::move(memory), stream);
+  return true;
 }
 
 void copier::copy_async(void* to, const void* from, std::size_t bytes, queue stream) {
@@ -162,17 +175,7 @@ void copier::copy_async(void* to, const void* from, std::size_t bytes, queue str
   const request asked = locate(to, from, bytes);
   const auto moved = std::make_shared<copy_transfer>();
   describe(asked, true, *moved);
-  std::optional<lease> memory;
-  try {
-    if (device_.description.capabilities.mapping ||
-        !queued_pipeline::has_host_steps(moved->shape())) {
-      memory = mover_.prepare_queued(moved->shape(), stream);
-    }
-  } catch (const error& failure) {
-    if (failure.code() != errc::out_of_memory) throw;
-  }
-  if (memory) return mover_.enqueue(moved, std::move(*memory), stream);
-  // Without pinned memory that the device can see, the caller has to do the waiting.
+  if (try_queueing(moved, stream)) return;
   order_.wait_for(stream);
   copy_located(asked, false);
 }

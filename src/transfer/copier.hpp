@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "platform/helper_watch.hpp"
+#include "transfer/located_view.hpp"
 #include "transfer/mover.hpp"
 #include "util/process.hpp"
 
@@ -19,6 +20,13 @@ class copy_transfer final : public transfer {
     shape_ = shape;
   }
 
+  /// Keeps the views that the segment refers to.
+  const view& keep(const located_view& near, const located_view& far) {
+    near_ = near;
+    far_ = far;
+    return far_.data;
+  }
+
   [[nodiscard]] const transfer_shape& shape() const override { return shape_; }
   bool open_part(std::size_t /*ticket*/, std::vector<segment>& uploads) override {
     if (way_ == direction::up) uploads.push_back(moved_);
@@ -29,6 +37,8 @@ class copy_transfer final : public transfer {
   }
 
  private:
+  located_view near_;
+  located_view far_;
   segment moved_;
   direction way_ = direction::up;
   transfer_shape shape_;
@@ -49,6 +59,12 @@ class copier {
   /// Ordered as `cudaMemcpyAsync` is on pinned memory.
   void copy_async(void* to, const void* from, std::size_t bytes, queue stream);
 
+  // The same for views of one length, or, with `offset`, for the same range of two views.
+  void copy(const located_view& to, const located_view& from);
+  void copy_unordered(const located_view& to, const located_view& from, std::size_t offset,
+                      std::size_t bytes);
+  void copy_async(const located_view& to, const located_view& from, queue stream);
+
  private:
   struct request {
     std::byte* to;
@@ -65,11 +81,18 @@ class copier {
   [[nodiscard]] request locate(void* to, const void* from, std::size_t bytes) const;
   [[nodiscard]] bool is_worth_threads(std::size_t bytes) const;
   void copy_located(const request& asked, bool like_memcpy);
-  /// False if there is no memory to stage in.
-  [[nodiscard]] bool try_staging(const request& asked);
   /// By CUDA, cut wherever a pinned range ends.
   void copy_by_ranges(const request& asked, bool like_memcpy);
   void describe(const request& asked, bool queued, copy_transfer& described) const;
+  /// Returns whether CUDA is handed pageable memory, which makes the caller wait.
+  bool describe(const located_view& to, const located_view& from, segment moved, bool may_stage,
+                copy_transfer& described) const;
+  /// Sends the segment through a ring.
+  void stage(segment& moved, direction way, bool queued, transfer_shape& shape) const;
+  /// False if there is no memory for it.
+  [[nodiscard]] bool try_moving();
+  /// False if there is no memory for it that the device can see.
+  [[nodiscard]] bool try_queueing(const std::shared_ptr<copy_transfer>& moved, queue stream);
 
   const backend& device_;
   stream_order& order_;

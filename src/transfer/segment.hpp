@@ -22,14 +22,23 @@ struct segment {
   view host;
   std::size_t offset = 0;
   std::size_t bytes = 0;
-  std::byte* staging = nullptr;  ///< Null: no host step.
+  std::byte* staging = nullptr;
   std::byte* window = nullptr;
+  /// In a copy of views, the other side, with the same offset. It stands in for `window`, or for
+  /// `staging` if there is no device step.
+  const view* partner = nullptr;
   device_step step = device_step::none;
   bool through_ring = false;  ///< `staging` is to be found in a ring's block.
   bool pageable = false;      ///< Parts of the host's memory may still be pinned.
-  bool streaming = false;     ///< The host's side is too large for the caches.
+  bool partner_pageable = false;
+  bool by_kernel = false;  ///< The device step may gather and scatter with a kernel.
+  bool streaming = false;  ///< The host's side is too large for the caches.
   staging_cache cache = staging_cache::keep;
   detail::codec codec;  ///< For the way up.
+
+  [[nodiscard]] bool has_host_step() const {
+    return staging != nullptr || (partner != nullptr && step == device_step::none);
+  }
 };
 
 /// Starts the host step. The segment must stay where it is until `pending` is 0.

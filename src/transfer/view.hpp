@@ -2,78 +2,116 @@
 
 #include <algorithm>
 #include <cstddef>
-#include <optional>
+#include <vector>
 
+#include "device/strided_box.hpp"
 #include "platform/host_copy.hpp"
+#include "util/arithmetic.hpp"
 
 namespace xferkit::detail {
 
-/// Memory seen as one dense sequence of bytes, whether they lie together or in rows with gaps
-/// between them. Offsets everywhere in the engine count along that sequence.
+/// Pieces of memory anywhere, one after another.
+struct piece_table {
+  std::vector<std::byte*> starts;
+  std::size_t piece_bytes = 0;       ///< If they are equally long, and otherwise 0.
+  std::vector<std::size_t> offsets;  ///< If they are not: in bytes, with one more than `starts`.
+
+  [[nodiscard]] std::size_t offset_of(std::size_t piece) const {
+    return piece_bytes != 0 ? piece * piece_bytes : offsets[piece];
+  }
+  [[nodiscard]] std::size_t piece_at(std::size_t offset) const;
+};
+
+/// Memory seen as one dense sequence of bytes, whether they lie together, on a grid, or in pieces.
+/// Offsets everywhere in the engine count along that sequence.
 class view {
  public:
+  /// Equally long stretches, a fixed distance apart.
   struct rows {
     std::size_t bytes;
     std::size_t pitch;
+    std::size_t count = too_large;
   };
 
   view() = default;
-  explicit view(std::byte* base) : base_(base) {}
-  view(std::byte* base, rows shape) : base_(base) {
-    if (shape.bytes != shape.pitch && shape.bytes != 0) rows_ = shape;
+  explicit view(std::byte* base) { box_.base = base; }
+  view(std::byte* base, rows shape) : view(base) {
+    if (shape.bytes != shape.pitch && shape.bytes != 0)
+      box_ = {base, shape.bytes, 1, {shape.count}, {shape.pitch}};
   }
+  explicit view(const strided_box& box) : box_(box) {}
+  /// The table must outlive the view.
+  explicit view(const piece_table& pieces) : pieces_(&pieces) {}
 
-  [[nodiscard]] std::byte* base() const { return base_; }
-  /// Nothing if the bytes lie together.
-  [[nodiscard]] const std::optional<rows>& gaps() const { return rows_; }
-  /// The same shape in other memory.
+  [[nodiscard]] bool is_dense() const { return box_.rank == 0 && pieces_ == nullptr; }
+  /// Null unless it is in pieces. If it is, it has no box and no base.
+  [[nodiscard]] const piece_table* pieces() const { return pieces_; }
+  [[nodiscard]] const strided_box& box() const { return box_; }
+  [[nodiscard]] std::byte* base() const { return box_.base; }
+  /// The same box in other memory.
   [[nodiscard]] view moved_to(std::byte* base) const {
     view moved = *this;
-    moved.base_ = base;
+    moved.box_.base = base;
     return moved;
   }
 
   /// How far from the base the byte at `offset` lies.
-  [[nodiscard]] std::size_t distance(std::size_t offset) const {
-    return rows_ ? offset / rows_->bytes * rows_->pitch + offset % rows_->bytes : offset;
+  [[nodiscard]] std::size_t distance(std::size_t offset) const { return box_.distance(offset); }
+  [[nodiscard]] std::byte* at(std::size_t offset) const {
+    if (pieces_ == nullptr) return base() + distance(offset);
+    const std::size_t piece = pieces_->piece_at(offset);
+    return pieces_->starts[piece] + (offset - pieces_->offset_of(piece));
   }
-  [[nodiscard]] std::byte* at(std::size_t offset) const { return base_ + distance(offset); }
-
-  /// The length of memory, gaps included, that these bytes span.
+  /// The length of memory, gaps included, that these bytes span if their addresses rise.
   [[nodiscard]] std::size_t extent(std::size_t offset, std::size_t bytes) const {
-    return bytes == 0 ? 0 : distance(offset + bytes - 1) + 1 - distance(offset);
+    return bytes == 0 ? 0 : address_of(at(offset + bytes - 1)) + 1 - address_of(at(offset));
   }
+  /// What lies regularly from `offset` on: whole rows of a box, or else the rest of one stretch.
+  [[nodiscard]] rows rows_at(std::size_t offset) const;
+  /// The mean length of a stretch, or 0 if the bytes lie together.
+  [[nodiscard]] std::size_t stretch_bytes() const;
 
   /// Calls `visit(address, bytes_before, bytes)` for each stretch without a gap.
   template <class Visit>
   void for_each_stretch(std::size_t offset, std::size_t bytes, Visit visit) const {
-    for (std::size_t done = 0; done < bytes;) {
-      const std::size_t length =
-          rows_ ? std::min(bytes - done, rows_->bytes - (offset + done) % rows_->bytes) : bytes;
-      visit(at(offset + done), done, length);
-      done += length;
-    }
+    for_each_group(offset, bytes, [&](std::byte* first, std::size_t done, const rows& group) {
+      for (std::size_t i = 0; i < group.count; ++i) {
+        visit(first + i * group.pitch, done + i * group.bytes, group.bytes);
+      }
+    });
   }
 
   /// Copies a range of the sequence to dense memory.
   void read(std::size_t offset, std::size_t bytes, std::byte* to,
-            copy_function copy = copy_plainly) const {
-    for_each_stretch(offset, bytes,
-                     [=](const std::byte* from, std::size_t done, std::size_t count) {
-                       copy(to + done, from, count);
-                     });
-  }
+            copy_function copy = copy_plainly) const;
   /// Fills a range of the sequence from dense memory.
   void write(std::size_t offset, std::size_t bytes, const std::byte* from,
-             copy_function copy = copy_plainly) const {
-    for_each_stretch(offset, bytes, [=](std::byte* to, std::size_t done, std::size_t count) {
-      copy(to, from + done, count);
-    });
-  }
+             copy_function copy = copy_plainly) const;
+  /// Fills a range of the sequence from the same range of another.
+  void write(std::size_t offset, std::size_t bytes, const view& from) const;
 
  private:
-  std::byte* base_ = nullptr;
-  std::optional<rows> rows_;
+  /// Calls `visit(address, bytes_before, rows)` until the range is covered.
+  template <class Visit>
+  void for_each_group(std::size_t offset, std::size_t bytes, Visit visit) const {
+    std::size_t piece = pieces_ != nullptr && bytes != 0 ? pieces_->piece_at(offset) : 0;
+    for (std::size_t done = 0; done < bytes; ++piece) {
+      const std::size_t now = offset + done;
+      rows group =
+          pieces_ != nullptr ? rows{pieces_->offset_of(piece + 1) - now, 0, 1} : rows_at(now);
+      group.bytes = std::min(group.bytes, bytes - done);
+      if (group.count > 1) group.count = std::min(group.count, (bytes - done) / group.bytes);
+      visit(
+          pieces_ != nullptr ? pieces_->starts[piece] + (now - pieces_->offset_of(piece)) : at(now),
+          done, group);
+      done += group.bytes * group.count;
+    }
+  }
+  template <bool Writes>
+  void exchange(std::size_t offset, std::size_t bytes, std::byte* dense, copy_function copy) const;
+
+  strided_box box_;
+  const piece_table* pieces_ = nullptr;
 };
 
 }  // namespace xferkit::detail

@@ -1,7 +1,7 @@
 # Thrust and CUB are slow to parse, so algorithms.cu holds every use of them.
 target_sources(xferkit_workloads PRIVATE algorithms.cu catalogue.cpp cublas.cpp workload.cpp)
 
-foreach(name sum filter sort gemm)
+foreach(name sum filter sort gemm views)
   target_sources(xferkit_workloads PRIVATE ${name}.cpp)
 endforeach()
 foreach(name map saxpy heavy gather reread stencil spmv histogram)

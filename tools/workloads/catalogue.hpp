@@ -21,6 +21,11 @@ recipe labels_recipe();
 recipe filter_recipe();
 recipe sort_recipe();
 recipe gemm_recipe();
+// These are in views.cpp.
+recipe patches_recipe();
+recipe lookup_recipe();
+recipe particles_recipe();
+recipe interior_recipe();
 
 /// The bundled workloads, simplest first.
 [[nodiscard]] const std::vector<recipe>& catalogue();

@@ -1,6 +1,8 @@
 #pragma once
 
 #include <xferkit/chunk.hpp>
+#include <xferkit/detail/range.hpp>
+#include <xferkit/detail/view_spec.hpp>
 #include <xferkit/export.hpp>
 #include <xferkit/kinds.hpp>
 
@@ -87,18 +89,20 @@ struct element_type {
 
 template <class T>
 constexpr element_type describe_element() {
-  static_assert(is_bitwise_copyable<std::remove_const_t<T>>::value,
-                "xferkit moves elements as bytes: use a trivially copyable type, or specialise "
-                "xferkit::is_bitwise_copyable");
-  return {sizeof(T), alignof(T), std::has_unique_object_representations_v<T>, !std::is_scalar_v<T>};
+  if constexpr (std::is_void_v<T>) {
+    static_assert(!std::is_void_v<T>, "void has no elements: cast to their type, or to std::byte*");
+    return {};
+  } else {
+    constexpr bool copyable = is_bitwise_copyable<std::remove_const_t<T>>::value;
+    static_assert(copyable || !is_range<T>,
+                  "these elements are arrays that lie elsewhere: wrap them in xferkit::list(...)");
+    static_assert(copyable || is_range<T>,
+                  "xferkit moves elements as bytes: use a trivially copyable type, or specialise "
+                  "xferkit::is_bitwise_copyable");
+    return {sizeof(T), alignof(T), std::has_unique_object_representations_v<T>,
+            !std::is_scalar_v<T>};
+  }
 }
-
-struct offset_list {
-  const void* data = nullptr;
-  std::size_t count = 0;
-  std::size_t width = 0;
-  bool is_signed = false;
-};
 
 struct margins {
   std::size_t before = 0;
@@ -121,6 +125,8 @@ struct declaration {
   bool is_region = false;  ///< If so, `count` is its number of rows.
   std::size_t width = 0;
   std::size_t pitch = 0;
+  std::shared_ptr<const view_spec> view;  ///< If there is one, it stands in for `data`.
+  bool overwritable = false;              ///< An `in` that was declared with `copy_of`.
   detail::tolerance tolerance;
   bool no_mapping = false;
   bool stays_on_device = false;

@@ -1,6 +1,7 @@
 #include "device/cuda/cuda_kernels.hpp"
 
 #include "device/cuda/cuda_check.hpp"
+#include "device/cuda/gather_kernels.hpp"
 
 namespace xferkit::detail {
 namespace {
@@ -53,7 +54,7 @@ __device__ unsigned long long nanoseconds_now() {
   return now;
 }
 
-__global__ void copy_late(unsigned long long nanoseconds, const late_copy* copies,
+__global__ void copy_late(unsigned long long nanoseconds, const piece_copy* copies,
                           std::size_t count) {
   for (const auto start = nanoseconds_now(); nanoseconds_now() - start < nanoseconds;) continue;
   for (std::size_t i = 0; i < count; ++i) {
@@ -70,10 +71,10 @@ bool load_kernels() {
   cudaError_t status = cudaFuncGetAttributes(&ignored, unpack_tiles);
   if (status == cudaSuccess) status = cudaFuncGetAttributes(&ignored, copy_late);
   ignore_cuda(status);
-  return status == cudaSuccess;
+  return status == cudaSuccess && load_gather_kernels();
 }
 
-void launch_late_copies(stream_t stream, double seconds, const late_copy* copies,
+void launch_late_copies(stream_t stream, double seconds, const piece_copy* copies,
                         std::size_t count) {
   copy_late<<<1, 128, 0, stream>>>(static_cast<unsigned long long>(seconds * 1e9), copies, count);
 }

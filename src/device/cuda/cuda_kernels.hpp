@@ -13,7 +13,7 @@ namespace xferkit::detail {
 [[nodiscard]] bool load_kernels();
 
 /// Launches the kernel behind `device_queues::copy_after`.
-void launch_late_copies(stream_t stream, double seconds, const late_copy* copies,
+void launch_late_copies(stream_t stream, double seconds, const piece_copy* copies,
                         std::size_t count);
 
 /// Launches the kernel behind `device_queues::unpack`.

@@ -7,6 +7,7 @@
 #include "device/cuda/cuda_check.hpp"
 #include "device/cuda/cuda_kernels.hpp"
 #include "device/cuda/driver.hpp"
+#include "device/cuda/gather_kernels.hpp"
 #include "util/arithmetic.hpp"
 
 namespace xferkit::detail {
@@ -46,6 +47,17 @@ class cuda_queues final : public device_queues {
                "cudaMemcpy2DAsync");
   }
 
+  void copy_box(queue on, const box_position& to, const box_position& from,
+                std::size_t bytes) override {
+    launch_box_copy(get(on), to, from, bytes);
+    check_cuda(cudaGetLastError(), "the gathering kernel");
+  }
+
+  void copy_pieces(queue on, const piece_copy* copies, std::size_t count) override {
+    launch_piece_copies(get(on), copies, count);
+    check_cuda(cudaGetLastError(), "the gathering kernel");
+  }
+
   void fill(queue on, void* to, std::byte value, std::size_t bytes) override {
     check_cuda(cudaMemsetAsync(to, static_cast<int>(value), bytes, get(on)), "cudaMemsetAsync");
   }
@@ -68,7 +80,7 @@ class cuda_queues final : public device_queues {
     check_cuda(cudaGetLastError(), "the unpacking kernel");
   }
 
-  void copy_after(queue on, double seconds, const late_copy* copies, std::size_t count) override {
+  void copy_after(queue on, double seconds, const piece_copy* copies, std::size_t count) override {
     launch_late_copies(get(on), seconds, copies, count);
     check_cuda(cudaGetLastError(), "the stalling kernel");
   }

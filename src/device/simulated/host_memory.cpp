@@ -153,6 +153,11 @@ void host_memory::require_one_range(const void* data, std::size_t bytes) {
   }
 }
 
+void host_memory::require_reachable(const void* data) {
+  if (probe(data).kind == memory_kind::pageable)
+    throw host_failure(cudaErrorIllegalAddress, "a kernel cannot reach pageable memory");
+}
+
 void host_memory::require_migratable(const void* data, std::size_t bytes) {
   if (!settings_.capabilities.concurrent_managed || probe(data).kind != memory_kind::managed) {
     throw host_failure(cudaErrorInvalidDevice, "this memory cannot be prefetched or advised");

@@ -49,6 +49,8 @@ class host_memory final : public device_memory {
   void admit(std::string_view call);
   /// Throws, as CUDA does, if the bytes start in a known range and leave it.
   void require_one_range(const void* data, std::size_t bytes);
+  /// Throws where a kernel would fault.
+  void require_reachable(const void* data);
   /// Throws unless the device can prefetch and advise, and the bytes are managed.
   void require_migratable(const void* data, std::size_t bytes);
 

@@ -1,7 +1,9 @@
 #include "device/simulated/host_queues.hpp"
 
+#include <algorithm>
 #include <cstring>
 #include <utility>
+#include <vector>
 
 namespace xferkit::detail {
 namespace {
@@ -38,6 +40,35 @@ void host_queues::copy_rows(queue on, strided to, strided from, std::size_t row_
   });
 }
 
+void host_queues::copy_box(queue on, const box_position& to, const box_position& from,
+                           std::size_t bytes) {
+  memory_->admit("copy");
+  for (const box_position& side : {to, from}) memory_->require_reachable(side.box.base);
+  scheduler_.add(on, [=] {
+    for (std::size_t done = 0, length = 0; done < bytes; done += length) {
+      length = bytes - done;
+      for (const box_position* side : {&to, &from}) {
+        const std::size_t run = side->box.run;
+        if (side->box.rank != 0) length = std::min(length, run - (side->offset + done) % run);
+      }
+      std::memcpy(to.box.base + to.box.distance(to.offset + done),
+                  from.box.base + from.box.distance(from.offset + done), length);
+    }
+  });
+}
+
+void host_queues::copy_pieces(queue on, const piece_copy* copies, std::size_t count) {
+  memory_->admit("copy");
+  std::vector<piece_copy> listed(copies, copies + count);
+  for (const piece_copy& each : listed) {
+    memory_->require_reachable(each.to);
+    memory_->require_reachable(each.from);
+  }
+  scheduler_.add(on, [listed = std::move(listed)] {
+    for (const piece_copy& each : listed) std::memcpy(each.to, each.from, each.bytes);
+  });
+}
+
 void host_queues::fill(queue on, void* to, std::byte value, std::size_t bytes) {
   memory_->admit("fill");
   memory_->require_one_range(to, bytes);
@@ -62,7 +93,7 @@ void host_queues::unpack(queue on, void* to, const void* from, const packed_tile
 }
 
 // Everything here is late already.
-void host_queues::copy_after(queue on, double /*seconds*/, const late_copy* copies,
+void host_queues::copy_after(queue on, double /*seconds*/, const piece_copy* copies,
                              std::size_t count) {
   memory_->admit("copy");
   scheduler_.add(on, [=] {

@@ -19,11 +19,14 @@ class host_queues : public device_queues {
   void copy(queue on, void* to, const void* from, std::size_t bytes) override;
   void copy_rows(queue on, strided to, strided from, std::size_t row_bytes,
                  std::size_t rows) override;
+  void copy_box(queue on, const box_position& to, const box_position& from,
+                std::size_t bytes) override;
+  void copy_pieces(queue on, const piece_copy* copies, std::size_t count) override;
   void fill(queue on, void* to, std::byte value, std::size_t bytes) override;
   void prefetch(queue on, const void* data, std::size_t bytes, bool to_device) override;
   void unpack(queue on, void* to, const void* from, const packed_tile* tiles,
               std::size_t count) override;
-  void copy_after(queue on, double seconds, const late_copy* copies, std::size_t count) override;
+  void copy_after(queue on, double seconds, const piece_copy* copies, std::size_t count) override;
   void launch(kernel_call& call) override;
   void set_flag(queue on, flag& counter, std::uint32_t value) override;
   void wait_for_flag(queue on, const flag& counter, std::uint32_t value) override;

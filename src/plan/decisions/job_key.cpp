@@ -47,7 +47,7 @@ auto traits_of(const bound_job& job) {
 
 auto traits_of(const bound_buffer& buffer) {
   const declaration& declared = *buffer.declared;
-  return std::array<trait, 17>{
+  return std::array<trait, 20>{
       {{"bytes", bucket_of(buffer.bytes)},
        {"element", declared.element.size},
        {"rounds", as_number(buffer.is_written() && !declared.element.exact)},
@@ -64,7 +64,10 @@ auto traits_of(const bound_buffer& buffer) {
        {"any_order", as_number(declared.any_order)},
        {"tolerance", declared.tolerance.scalar_size},
        {"relative", bits_of(declared.tolerance.relative)},
-       {"absolute", bits_of(declared.tolerance.absolute)}}};
+       {"absolute", bits_of(declared.tolerance.absolute)},
+       {"view", declared.view ? static_cast<std::uint64_t>(declared.view->kind) + 1 : 0},
+       {"pieces", buffer.is_scattered() ? bucket_of(buffer.data.stretch_bytes()) : 0},
+       {"copy_of", as_number(declared.overwritable)}}};
 }
 
 template <std::size_t Count>
@@ -126,7 +129,7 @@ decision_key findings_key(const bound_job& job, const engine& machine) {
   const auto size_free = [](auto traits) {
     for (trait& each : traits) {
       const std::string_view name = each.name;
-      if (name == "items" || name == "bytes" || name == "width") each.value = 0;
+      if (name == "items" || name == "bytes" || name == "width" || name == "pieces") each.value = 0;
       if (name == "split") each.value = as_number(each.value != 0);
     }
     return traits_text(traits);

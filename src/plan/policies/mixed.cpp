@@ -97,7 +97,7 @@ class mixed_policy final : public policy {
   [[nodiscard]] schedule arrange(const plan& chosen, const job_shape& shape,
                                  const device_info& device) const override {
     chosen.allow_only(
-        {"block", "cache", "chunk", "depth", "pack", "ramp", "routes", "threads", "via"});
+        {"block", "cache", "chunk", "depth", "gather", "pack", "ramp", "routes", "threads", "via"});
     schedule planned =
         read_schedule(chosen, shape, device, kernel_view::copied, usual_chunk(shape, device));
     const mapping_choice mapped = read_routes(chosen, shape);

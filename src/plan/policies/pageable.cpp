@@ -16,9 +16,13 @@ class pageable_policy final : public policy {
 
   [[nodiscard]] schedule arrange(const plan& chosen, const job_shape& shape,
                                  const device_info& device) const override {
-    chosen.allow_only({"chunk"});
+    chosen.allow_only({"chunk", "gather"});
     schedule planned;
     planned.routes.resize(shape.buffers.size());
+    for (std::size_t i = 0; i < shape.buffers.size(); ++i) {
+      const route way = route_to(kernel_view::copied, shape.buffers[i], chosen);
+      if (shape.buffers[i].piece_bytes != 0) planned.routes[i] = way;
+    }
     planned.chunk_bytes = chosen.bytes("chunk").value_or(needed_chunk(shape, device));
     return planned;
   }

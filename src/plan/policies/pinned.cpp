@@ -20,13 +20,13 @@ class pinned_policy final : public policy {
 
   [[nodiscard]] schedule arrange(const plan& chosen, const job_shape& shape,
                                  const device_info& device) const override {
-    chosen.allow_only({"block", "cache", "depth", "pack", "ramp", "threads", "via"});
+    chosen.allow_only({"block", "cache", "depth", "gather", "pack", "ramp", "threads", "via"});
     return read_schedule(chosen, shape, device, kernel_view::copied, 0);
   }
 
   [[nodiscard]] std::vector<plan> neighbours(const plan& from, const job_shape& shape,
                                              const device_info& device) const override {
-    return steps(from, shape, device).pack().threads().cache().taken();
+    return steps(from, shape, device).pack().gather().threads().cache().taken();
   }
 };
 

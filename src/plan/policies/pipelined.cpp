@@ -25,13 +25,22 @@ class pipelined_policy final : public policy {
 
   [[nodiscard]] schedule arrange(const plan& chosen, const job_shape& shape,
                                  const device_info& device) const override {
-    chosen.allow_only({"block", "cache", "chunk", "depth", "pack", "ramp", "threads", "via"});
+    chosen.allow_only(
+        {"block", "cache", "chunk", "depth", "gather", "pack", "ramp", "threads", "via"});
     return read_schedule(chosen, shape, device, kernel_view::copied, default_chunk(shape, device));
   }
 
   [[nodiscard]] std::vector<plan> neighbours(const plan& from, const job_shape& shape,
                                              const device_info& device) const override {
-    return steps(from, shape, device).pack().chunk().threads().depth().cache().ramp().taken();
+    return steps(from, shape, device)
+        .pack()
+        .gather()
+        .chunk()
+        .threads()
+        .depth()
+        .cache()
+        .ramp()
+        .taken();
   }
 };
 

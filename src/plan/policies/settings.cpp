@@ -6,6 +6,7 @@
 #include <cmath>
 
 #include "device/device_memory.hpp"
+#include "transfer/device_step.hpp"
 #include "transfer/staging.hpp"
 #include "util/arithmetic.hpp"
 #include "util/text.hpp"
@@ -41,7 +42,9 @@ bool moves(const buffer_shape& buffer) {
 }
 
 bool needs_staging(const buffer_shape& buffer) {
-  return moves(buffer) && buffer.memory != memory_kind::pinned;
+  return moves(buffer) &&
+         (buffer.memory != memory_kind::pinned ||
+          (buffer.piece_bytes != 0 && buffer.piece_bytes < shortest_mapped_stretch));
 }
 
 bool is_input(const buffer_shape& buffer) {
@@ -64,7 +67,8 @@ bool can_register(const job_shape& shape, const device_info& device) {
          std::any_of(shape.buffers.begin(), shape.buffers.end(), [](const buffer_shape& buffer) {
            const bool gathered =
                buffer.role == buffer_role::reduce || buffer.role == buffer_role::append;
-           return buffer.memory == memory_kind::pageable && buffer.bytes >= 1 * mib && !gathered;
+           return buffer.memory == memory_kind::pageable && buffer.bytes >= 1 * mib && !gathered &&
+                  buffer.piece_bytes == 0;
          });
 }
 
@@ -116,6 +120,18 @@ route route_to(kernel_view view, const buffer_shape& buffer, const plan& chosen)
   if (via != "staged" && via != "registered") {
     throw error(errc::invalid_argument,
                 "setting 'via' must be staged or registered, not " + quote(via));
+  }
+  const auto gather = chosen.setting("gather");
+  if (gather && gather != "threads" && gather != "kernel" && gather != "strides") {
+    throw error(errc::invalid_argument,
+                "setting 'gather' must be threads, kernel or strides, not " + quote(*gather));
+  }
+  if (buffer.piece_bytes != 0) {
+    const bool staged = view != kernel_view::copied || gather == "threads" ||
+                        (needs_staging(buffer) && gather != "strides" &&
+                         !(gather && buffer.memory == memory_kind::pinned));
+    return {staged ? host_access::staged : host_access::direct, view, false, false,
+            gather == "strides"};
   }
   const memory_kind reachable =
       view == kernel_view::managed ? memory_kind::managed : memory_kind::pinned;

@@ -5,6 +5,7 @@
 
 #include "plan/policies/settings.hpp"
 #include "platform/host_copy.hpp"
+#include "transfer/staging.hpp"
 #include "util/text.hpp"
 #include "util/units.hpp"
 
@@ -102,6 +103,23 @@ steps& steps::threads() {
 
 steps& steps::ramp() {
   if (from_.bytes("chunk").value_or(0) != 0 && shape_.split_bytes >= 8 * mib) toggle("ramp", 0);
+  return *this;
+}
+
+steps& steps::gather() {
+  constexpr std::size_t worth_a_call = 4 * kib;
+  const auto largest =
+      largest_buffers(shape_, 1, [](const buffer_shape& each) { return each.piece_bytes != 0; });
+  if (largest.empty() || from_.setting("gather")) return *this;
+  const buffer_shape& buffer = shape_.buffers[largest.front()];
+  if (buffer.memory == memory_kind::pinned) {
+    const std::size_t threads = usual_staging_threads(buffer.bytes, device_.threads);
+    plans_.push_back(needs_staging(buffer)
+                         ? from_.with("gather", "kernel")
+                         : from_.with("gather", "threads").with_number("threads", threads));
+  }
+  if (!needs_staging(buffer) && buffer.piece_bytes >= worth_a_call)
+    plans_.push_back(from_.with("gather", "strides"));
   return *this;
 }
 

@@ -21,6 +21,8 @@ class steps {
   steps& cache();
   /// Packing switched over for each large input that could gain by it.
   steps& pack();
+  /// The other ways to gather the largest view, if there is one.
+  steps& gather();
 
   [[nodiscard]] std::vector<plan> taken() { return std::move(plans_); }
 

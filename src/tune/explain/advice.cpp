@@ -86,7 +86,8 @@ std::string adviser::gain_of(const candidate& moved) const {
 std::optional<std::string> adviser::on_pinning() {
   homes moved;
   for (const bound_buffer& buffer : job_.buffers) {
-    const bool stays = buffer.is_resident() || buffer.memory == memory_kind::pinned ||
+    const bool stays = buffer.is_on_device() || buffer.is_scattered() ||
+                       buffer.memory == memory_kind::pinned ||
                        buffer.role() == buffer_role::reduce || buffer.bytes == 0;
     moved.push_back(stays ? std::nullopt : std::optional(memory_kind::pinned));
   }
@@ -114,7 +115,7 @@ std::vector<std::string> adviser::advise(double deadline) {
 
   const job_shape shape = describe(job_, machine_.info.capabilities);
   const auto can_be_kept = [](const buffer_shape& buffer) {
-    return moves(buffer) && buffer.role != buffer_role::reduce &&
+    return moves(buffer) && buffer.piece_bytes == 0 && buffer.role != buffer_role::reduce &&
            buffer.role != buffer_role::append;
   };
   for (const std::size_t buffer : largest_buffers(shape, 4, can_be_kept)) {

@@ -5,6 +5,7 @@
 #include <cstring>
 
 #include "platform/trace_range.hpp"
+#include "tune/verify/inputs.hpp"
 #include "util/arithmetic.hpp"
 #include "util/units.hpp"
 
@@ -13,16 +14,6 @@ namespace {
 
 constexpr std::size_t piece_bytes = 8 * mib;
 
-/// A view in which the host can read this range. Device memory is brought into `store`.
-view readable_piece(const view& data, bool on_device, std::size_t offset, std::size_t bytes,
-                    std::vector<std::byte>& store, engine& machine) {
-  if (!on_device) return data;
-  store.resize(std::max(store.size(), data.extent(offset, bytes)));
-  machine.copier.copy_unordered(store.data(), data.at(offset), data.extent(offset, bytes));
-  return data.moved_to(
-      reinterpret_cast<std::byte*>(address_of(store.data()) - data.distance(offset)));
-}
-
 }  // namespace
 
 input_check::input_check(working_copy& data, const schedule& planned, engine& machine)
@@ -30,7 +21,8 @@ input_check::input_check(working_copy& data, const schedule& planned, engine& ma
   const layout laid = check_schedule(data.job(), planned, machine);
   for (std::size_t i = 0; i < laid.buffers.size(); ++i) {
     const bound_buffer& buffer = data.job().buffers[i];
-    const bool in_place = !laid.buffers[i].window || laid.host_callers != 0;
+    const bool in_place =
+        !buffer.needs_window() && (!laid.buffers[i].window || laid.host_callers != 0);
     if (buffer.is_written() || buffer.bytes == 0 || !in_place || data.is_shielded(i)) continue;
     (data.shield(i) ? shielded_ : unchecked_).push_back(i);
   }
@@ -46,23 +38,18 @@ void input_check::keep_shields(const std::vector<std::size_t>& buffers) {
   }
 }
 
-bool input_check::differs(const bound_buffer& original, const view& seen, bool on_device) {
+bool input_check::differs(const bound_buffer& original, const located_view& seen, bool on_device) {
   const byte_span span = original.part(0, data_.job().items);
   std::vector<std::byte> original_store;
   std::vector<std::byte> seen_store;
   std::atomic<bool> changed{false};
   for (std::size_t at = span.first, bytes = 0; at < span.last && !changed; at += bytes) {
     bytes = std::min(piece_bytes, span.last - at);
-    while (original.data.extent(at, bytes) > 2 * piece_bytes) bytes /= 2;
-    const view before =
-        readable_piece(original.data, original.is_resident(), at, bytes, original_store, machine_);
-    const view after = readable_piece(seen, on_device, at, bytes, seen_store, machine_);
+    const std::byte* const before =
+        readable_piece(original, original.is_on_device(), at, bytes, original_store, machine_);
+    const std::byte* const after = readable_piece(seen, on_device, at, bytes, seen_store, machine_);
     machine_.workers.parallel_for(bytes, 128 * kib, [&](std::size_t first, std::size_t count) {
-      before.for_each_stretch(at + first, count,
-                              [&](const std::byte* data, std::size_t done, std::size_t length) {
-                                if (std::memcmp(data, after.at(at + first + done), length) != 0)
-                                  changed = true;
-                              });
+      if (std::memcmp(before + first, after + first, count) != 0) changed = true;
     });
   }
   return changed;
@@ -76,11 +63,11 @@ std::vector<std::size_t> input_check::overwritten(const std::vector<std::byte*>&
     const bound_buffer& used = data_.job().buffers[i];
     bool changed = false;
     if (std::count(shielded_.begin(), shielded_.end(), i) != 0) {
-      changed = differs(original, used.data, used.is_resident());
+      changed = differs(original, used, used.is_on_device());
     } else if (i < windows.size() && windows[i] != nullptr && !used.is_resident()) {
       const std::size_t first = used.part(0, data_.job().items).first;
       changed = differs(original,
-                        view(reinterpret_cast<std::byte*>(address_of(windows[i]) - first)), true);
+                        {view(reinterpret_cast<std::byte*>(address_of(windows[i]) - first))}, true);
     }
     if (changed) found.push_back(i);
   }

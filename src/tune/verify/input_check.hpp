@@ -24,7 +24,8 @@ class input_check {
   [[nodiscard]] const std::vector<std::size_t>& unchecked() const { return unchecked_; }
 
  private:
-  [[nodiscard]] bool differs(const bound_buffer& original, const view& seen, bool on_device);
+  [[nodiscard]] bool differs(const bound_buffer& original, const located_view& seen,
+                             bool on_device);
 
   working_copy& data_;
   engine& machine_;

@@ -14,25 +14,30 @@ bool is_constant(const bound_buffer& buffer, std::size_t items, engine& machine)
   const std::size_t step = round_up(64 * kib, size);
   const byte_span span = buffer.part(0, items);
   std::vector<std::byte> value;
-  std::vector<std::byte> mirror;
-  bool constant = true;
-  const auto inspect = [&](const std::byte* data, std::size_t /*done*/, std::size_t bytes) {
-    if (buffer.memory == memory_kind::device) {
-      mirror.resize(bytes);
-      machine.copier.copy_unordered(mirror.data(), data, bytes);
-      data = mirror.data();
-    }
+  std::vector<std::byte> store;
+  for (std::size_t at = span.first; at < span.last; at += step) {
+    const std::size_t bytes = std::min(step, span.last - at);
+    const std::byte* const data =
+        readable_piece(buffer, buffer.memory == memory_kind::device, at, bytes, store, machine);
     if (value.empty()) value.assign(data, data + size);
-    constant = constant && std::memcmp(data, value.data(), size) == 0 &&
-               std::memcmp(data, data + size, bytes - size) == 0;
-  };
-  for (std::size_t at = span.first; constant && at < span.last; at += step) {
-    buffer.data.for_each_stretch(at, std::min(step, span.last - at), inspect);
+    if (std::memcmp(data, value.data(), size) != 0 ||
+        std::memcmp(data, data + size, bytes - size) != 0) {
+      return false;
+    }
   }
-  return constant;
+  return true;
 }
 
 }  // namespace
+
+const std::byte* readable_piece(const located_view& source, bool on_device, std::size_t offset,
+                                std::size_t bytes, std::vector<std::byte>& store, engine& machine) {
+  if (!on_device && source.data.is_dense()) return source.data.at(offset);
+  store.resize(std::max(store.size(), bytes));
+  const view shifted(reinterpret_cast<std::byte*>(address_of(store.data()) - offset));
+  machine.copier.copy_unordered({shifted}, source, offset, bytes);
+  return store.data();
+}
 
 bool inputs_are_constant(const bound_job& job, engine& machine) {
   const auto holds_input = [](const bound_buffer& buffer) {

@@ -86,7 +86,7 @@ void stream_probe::before_function(const std::vector<written_window>& windows) {
   if (!machine_.device.description.runs_own_kernels) return;
   for (const written_window& window : windows)
     sampled_bytes_ += std::min(window.bytes, sample_bytes);
-  const std::size_t list_bytes = windows.size() * sizeof(late_copy);
+  const std::size_t list_bytes = windows.size() * sizeof(piece_copy);
   memory_ = machine_.memory.take(memory_kind::device, list_bytes + 2 * sampled_bytes_);
   std::byte* sample = memory_.get() + list_bytes;
   for (const written_window& window : windows) {
@@ -98,7 +98,7 @@ void stream_probe::before_function(const std::vector<written_window>& windows) {
   if (list_bytes != 0) queues_.copy(queue::compute, memory_.get(), late_copies_.data(), list_bytes);
   queues_.synchronize(queue::compute);
   queues_.copy_after(queue::compute, stall_seconds_,
-                     reinterpret_cast<const late_copy*>(memory_.get()), late_copies_.size());
+                     reinterpret_cast<const piece_copy*>(memory_.get()), late_copies_.size());
 }
 
 void stream_probe::entering(activity::lane lane, queue /*on*/, std::size_t /*chunk*/) {

@@ -97,7 +97,7 @@ class stream_probe final : public poisoner {
   engine& machine_;
   double stall_seconds_;
   allocation memory_;  ///< The list of late copies, the samples before the stall, and those after.
-  std::vector<late_copy> late_copies_;
+  std::vector<piece_copy> late_copies_;
   std::size_t sampled_bytes_ = 0;
 };
 

@@ -18,6 +18,35 @@ constexpr std::size_t page_bytes = 4 * kib;
 // Throughput has long levelled off at this size, so more would only make tuning slow.
 constexpr std::size_t largest_timed_bytes = 1 * gib;
 
+// A view may lie in far more memory than it has bytes, so its copy has at most this after a
+// stretch.
+constexpr std::size_t widest_copied_gap = 256;
+
+/// The memory that a copy of the first `bytes` takes.
+std::size_t room_for_copy(const bound_buffer& buffer, std::size_t bytes) {
+  if (!buffer.is_scattered()) return buffer.data.extent(0, bytes);
+  if (buffer.pieces) return bytes + (buffer.pieces->piece_at(bytes) + 1) * widest_copied_gap;
+  const strided_box& box = buffer.data.box();
+  return divide_up(bytes, box.run) *
+         std::min(std::max(box.strides[0], 2 * box.run), box.run + widest_copied_gap);
+}
+
+/// Gives a view stretches of the same lengths from `start` on, at rising addresses.
+void compact(bound_buffer& buffer, std::byte* start) {
+  if (!buffer.pieces) {
+    const std::size_t run = buffer.data.box().run;
+    buffer.data = view(start, {run, room_for_copy(buffer, run), buffer.bytes / run});
+    return;
+  }
+  auto table = std::make_shared<piece_table>(*buffer.pieces);
+  for (std::size_t i = 0; i < table->starts.size(); ++i) {
+    table->starts[i] = reinterpret_cast<std::byte*>(address_of(start) + table->offset_of(i) +
+                                                    i * widest_copied_gap);
+  }
+  buffer.data = view(*table);
+  buffer.pieces = std::move(table);
+}
+
 /// Whether a whole-buffer run, the copies and the reference all fit, with room to spare.
 bool can_afford(const bound_job& job, std::size_t items, const budgets& room, std::size_t spare) {
   by_kind<std::size_t> need;
@@ -31,7 +60,7 @@ bool can_afford(const bound_job& job, std::size_t items, const budgets& room, st
     }
     if (!buffer.is_written() || append) continue;
     if (buffer.role() == buffer_role::reduce) need[memory_kind::pageable] += 3 * buffer.bytes;
-    need[buffer.memory] += buffer.data.extent(0, bytes);
+    need[buffer.memory] += room_for_copy(buffer, bytes);
     need[memory_kind::pageable] += buffer.memory == memory_kind::device ? 2 * bytes : bytes;
   }
   return need[memory_kind::pageable] <= room.host &&
@@ -86,7 +115,7 @@ working_copy::working_copy(const working_copy& lender,
 bool working_copy::shield(std::size_t buffer) try {
   const bound_buffer& input = job_.buffers[buffer];
   shields_.emplace(buffer,
-                   make_copy(buffer, input.is_resident() ? memory_kind::device : input.memory));
+                   make_copy(buffer, input.is_on_device() ? memory_kind::device : input.memory));
   return true;
 } catch (const error& failure) {
   if (failure.code() != errc::out_of_memory) throw;
@@ -101,18 +130,23 @@ void working_copy::unshield(std::size_t buffer) {
 allocation working_copy::make_copy(std::size_t buffer, memory_kind kind) {
   const trace_range traced("copy buffer");
   bound_buffer& copied = job_.buffers[buffer];
-  const std::size_t extent = copied.data.extent(0, copied.part(0, job_.items).last);
+  const std::size_t extent = room_for_copy(copied, copied.part(0, job_.items).last);
   allocation memory = machine_.memory.take(kind, extent + page_bytes);
   std::byte* const start = memory.get();
-  if (kind == memory_kind::pageable && !copied.data.gaps() && !copied.is_gathered()) {
+  if (kind == memory_kind::pageable && !copied.declared->is_region && !copied.is_gathered()) {
     touch_pages(start, extent + page_bytes, machine_.info.threads);
   }
-  copied.data = copied.data.moved_to(start + (address_of(copied.data.base()) - address_of(start)) %
-                                                 page_bytes);
+  std::byte* const first =
+      start + (address_of(copied.data.base()) - address_of(start)) % page_bytes;
+  if (copied.is_scattered()) {
+    compact(copied, first);
+  } else {
+    copied.data = copied.data.moved_to(first);
+  }
   copied.memory = kind;
-  copied.on_device = kind == memory_kind::pageable
-                         ? nullptr
-                         : machine_.device.memory->probe(copied.data.base()).on_device;
+  copied.on_device =
+      kind == memory_kind::pageable ? nullptr : machine_.device.memory->probe(first).on_device;
+  copied.reachable = copied.on_device == first;
   return memory;
 }
 
@@ -120,17 +154,10 @@ void working_copy::copy_original(std::size_t buffer) {
   const bound_buffer& from = original_.buffers[buffer];
   const bound_buffer& to = job_.buffers[buffer];
   const byte_span span = to.part(0, job_.items);
-  const auto on_host = [](const bound_buffer& side) { return !side.is_resident(); };
-  if (!on_host(from) || !on_host(to)) {
-    return machine_.copier.copy_unordered(to.data.at(span.first), from.data.at(span.first),
-                                          to.data.extent(span.first, span.size()));
-  }
+  if (from.is_on_device() || to.is_on_device())
+    return machine_.copier.copy_unordered(to, from, span.first, span.size());
   machine_.workers.parallel_for(span.size(), 1 * mib, [&](std::size_t first, std::size_t count) {
-    const std::size_t offset = span.first + first;
-    from.data.for_each_stretch(offset, count,
-                               [&](const std::byte* data, std::size_t done, std::size_t bytes) {
-                                 std::memcpy(to.data.at(offset + done), data, bytes);
-                               });
+    to.data.write(span.first + first, count, from.data);
   });
 }
 
@@ -153,11 +180,12 @@ void working_copy::send_managed_home() {
   if (!machine_.info.capabilities.concurrent_managed) return;
   for (const bound_buffer& buffer : job_.buffers) {
     const byte_span span = buffer.part(0, job_.items);
-    if (buffer.memory != memory_kind::managed || span.size() == 0) continue;
-    if (buffer.is_resident()) machine_.memory.source()->require_managed_room(span.size());
+    if (buffer.memory != memory_kind::managed || span.size() == 0 || buffer.is_scattered())
+      continue;
+    if (buffer.is_on_device()) machine_.memory.source()->require_managed_room(span.size());
     machine_.device.queues->prefetch(queue::compute, buffer.data.at(span.first),
                                      buffer.data.extent(span.first, span.size()),
-                                     buffer.is_resident());
+                                     buffer.is_on_device());
   }
 }
 
@@ -176,7 +204,7 @@ void working_copy::restore(std::optional<std::byte> poison) {
 
 void working_copy::chill() {
   for (const bound_buffer& buffer : job_.buffers) {
-    if (buffer.is_resident()) continue;
+    if (buffer.is_on_device()) continue;
     const byte_span span = buffer.part(0, job_.items);
     machine_.workers.parallel_for(
         span.size(), 256 * kib, [&](std::size_t first, std::size_t count) {
@@ -202,14 +230,14 @@ byte_span working_copy::produced(std::size_t buffer) const {
 view working_copy::readable(std::size_t buffer) {
   const bound_buffer& held = job_.buffers[buffer];
   if (held.memory != memory_kind::device) return held.data;
-  const std::size_t extent = held.data.extent(0, held.part(0, job_.items).last);
-  if (extent > size_of(mirror_)) {
+  const byte_span span = held.part(0, job_.items);
+  if (span.last > size_of(mirror_)) {
     mirror_.reset();
-    mirror_ = machine_.memory.take(memory_kind::pageable, extent);
-    ask_for_huge_pages(mirror_.get(), extent);
+    mirror_ = machine_.memory.take(memory_kind::pageable, span.last);
+    ask_for_huge_pages(mirror_.get(), span.last);
   }
-  machine_.copier.copy_unordered(mirror_.get(), held.data.base(), extent);
-  return held.data.moved_to(mirror_.get());
+  machine_.copier.copy_unordered({view(mirror_.get())}, held, span.first, span.size());
+  return view(mirror_.get());
 }
 
 }  // namespace xferkit::detail

@@ -1,0 +1,56 @@
+#pragma once
+
+#include <cstddef>
+#include <limits>
+#include <memory>
+#include <vector>
+
+namespace xferkit::detail {
+
+/// Integers of any type, which the host can read.
+struct offset_list {
+  const void* data = nullptr;
+  std::size_t count = 0;
+  std::size_t width = 0;
+  bool is_signed = false;
+};
+
+/// Where the arrays of a `list` were when it was made.
+struct array_list {
+  std::vector<std::byte*> starts;
+  std::vector<std::size_t> offsets{0};  ///< In elements, with one more than `starts`.
+};
+
+/// Stands for a count that overflows, and for a length that nobody has given.
+inline constexpr std::size_t unbounded = std::numeric_limits<std::size_t>::max();
+
+constexpr std::size_t product_of(std::size_t a, std::size_t b) {
+  return a != 0 && b > unbounded / a ? unbounded : a * b;
+}
+
+/// Everything that a user said about a view. Nothing here is checked until it is used.
+struct view_spec {
+  enum class form { box, rows, list };
+  static constexpr std::size_t most_dimensions = 4;
+
+  form kind = form::box;
+  void* data = nullptr;
+  std::size_t capacity = unbounded;  ///< Bytes from `data` on that the view may reach.
+  std::size_t count = 0;             ///< Elements.
+  std::size_t element_size = 1;
+  std::size_t width = 1;  ///< Elements in a row, or at each point of a box.
+
+  std::size_t rank = 0;
+  std::size_t extents[most_dimensions] = {};  ///< The slowest first.
+  std::size_t strides[most_dimensions] = {};  ///< In bytes.
+  offset_list indices;
+  std::shared_ptr<const array_list> arrays;
+
+  void add_dimension(std::size_t extent, std::size_t stride) {
+    extents[rank] = extent;
+    strides[rank++] = stride;
+    count = product_of(count, extent);
+  }
+};
+
+}  // namespace xferkit::detail

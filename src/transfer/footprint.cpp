@@ -1,0 +1,160 @@
+#include "transfer/footprint.hpp"
+
+#include <algorithm>
+#include <array>
+#include <numeric>
+#include <vector>
+
+namespace xferkit::detail {
+namespace {
+
+/// How much of each period a box's bytes cover, counted from its base.
+std::size_t width_within(const strided_box& box, std::size_t period) {
+  std::size_t width = box.run;
+  for (std::size_t i = 0; i < box.rank; ++i) {
+    if (box.strides[i] % period == 0) continue;
+    width = saturating_add(width, saturating_multiply(box.extents[i] - 1, box.strides[i]));
+  }
+  return width;
+}
+
+/// Whether two boxes take turns, as the fields of a struct or the faces of an array do.
+bool interleave(const footprint& a, const footprint& b) {
+  const auto apart_within = [&](std::size_t period) {
+    const auto width_of = [&](const footprint& side) {
+      return side.data.is_dense() ? side.offset + side.bytes
+                                  : width_within(side.data.box(), period);
+    };
+    const std::size_t lead =
+        (address_of(b.data.base()) % period + period - address_of(a.data.base()) % period) % period;
+    return width_of(a) <= lead && width_of(b) <= period - lead;
+  };
+  if (a.data.pieces() != nullptr || b.data.pieces() != nullptr) return false;
+  for (const strided_box* box : {&a.data.box(), &b.data.box()}) {
+    for (std::size_t i = 0; i < box->rank; ++i) {
+      if (box->strides[i] != 0 && apart_within(box->strides[i])) return true;
+    }
+  }
+  return false;
+}
+
+bool may_overlap_itself(const view& data) {
+  if (data.pieces() != nullptr) return data.pieces()->piece_bytes == 0;  // Rows have been checked.
+  const strided_box& box = data.box();
+  // Each stride must step over all that the smaller ones reach.
+  for (std::size_t i = 0; i < box.rank; ++i) {
+    std::size_t reach = box.run;
+    for (std::size_t j = 0; j < box.rank; ++j) {
+      if (j != i && box.strides[j] <= box.strides[i])
+        reach += (box.extents[j] - 1) * box.strides[j];
+    }
+    if (box.strides[i] < reach) return true;
+  }
+  return false;
+}
+
+struct placed_stretch {
+  std::uintptr_t start;
+  std::size_t bytes;
+  std::size_t offset;
+  const footprint* of;
+};
+
+/// A radix sort, over only those bits in which the addresses differ.
+void sort_by_address(std::vector<placed_stretch>& stretches) {
+  constexpr unsigned digit_bits = 10;
+  constexpr std::uintptr_t digit_mask = (1U << digit_bits) - 1;
+  std::uintptr_t differing = 0;
+  bool sorted = true;
+  for (std::size_t i = 1; i < stretches.size(); ++i) {
+    differing |= stretches[i].start ^ stretches[0].start;
+    sorted = sorted && stretches[i - 1].start <= stretches[i].start;
+  }
+  if (sorted) return;
+  std::vector<placed_stretch> moved(stretches.size());
+  while (differing != 0) {
+    const int shift = __builtin_ctzll(differing);
+    std::array<std::size_t, digit_mask + 2> places{};
+    for (const placed_stretch& each : stretches) ++places[((each.start >> shift) & digit_mask) + 1];
+    std::partial_sum(places.begin(), places.end(), places.begin());
+    for (const placed_stretch& each : stretches)
+      moved[places[(each.start >> shift) & digit_mask]++] = each;
+    stretches.swap(moved);
+    differing &= ~(digit_mask << shift);
+  }
+}
+
+std::optional<collision> compare_stretches(const footprint* first, const footprint* last) {
+  std::vector<placed_stretch> stretches;
+  for (const footprint* each = first; each != last; ++each) {
+    if (!each->suspect) continue;
+    // More bytes than room for them must repeat, and the first few are enough to show where.
+    const std::size_t bytes =
+        each->written ? std::min(each->bytes, each->high - each->low + 1) : each->bytes;
+    each->data.for_each_stretch(each->offset, bytes, [&](std::byte* at, auto done, auto length) {
+      if (length != 0) stretches.push_back({address_of(at), length, each->offset + done, each});
+    });
+  }
+  sort_by_address(stretches);
+  std::array<const placed_stretch*, 2> furthest{};  // Of those read, and of those written.
+  for (const placed_stretch& next : stretches) {
+    for (const placed_stretch* earlier : {furthest[1], next.of->written ? furthest[0] : nullptr}) {
+      if (earlier == nullptr || earlier->start + earlier->bytes <= next.start) continue;
+      const std::size_t offset = earlier->offset + (next.start - earlier->start);
+      return earlier->of->written
+                 ? collision{earlier->of->owner, offset, next.of->owner, next.offset}
+                 : collision{next.of->owner, next.offset, earlier->of->owner, offset};
+    }
+    const placed_stretch*& known = furthest[next.of->written ? 1 : 0];
+    if (known == nullptr || known->start + known->bytes < next.start + next.bytes) known = &next;
+  }
+  return std::nullopt;
+}
+
+}  // namespace
+
+footprint::footprint(const view& of, std::size_t from, std::size_t count, bool is_written,
+                     std::size_t name)
+    : data(of), offset(from), bytes(count), written(is_written), owner(name) {
+  const strided_box& box = data.box();
+  if (data.pieces() != nullptr) {
+    low = too_large;
+    data.for_each_stretch(offset, bytes, [this](std::byte* at, std::size_t, std::size_t length) {
+      if (length == 0) return;
+      low = std::min(low, address_of(at));
+      high = std::max(high, address_of(at) + length);
+    });
+  } else if (data.is_dense()) {
+    low = address_of(data.at(offset));
+    high = low + bytes;
+  } else {
+    low = address_of(box.base);
+    high = low + width_within(box, too_large);
+  }
+}
+
+std::optional<collision> find_collision(footprint* first, std::size_t count) {
+  footprint* const last = first + count;
+  std::sort(first, last, [](const footprint& a, const footprint& b) { return a.low < b.low; });
+  bool any_suspect = false;
+  footprint* next_written = last;  // What is only read need not be compared with its like.
+  for (std::size_t i = count; i-- != 0;) {
+    footprint& a = first[i];
+    for (footprint* b = a.written ? &a + 1 : next_written; b != last && b->low < a.high; ++b) {
+      if ((a.written || b->written) && !interleave(a, *b))
+        any_suspect = a.suspect = b->suspect = true;
+    }
+    if (a.written && may_overlap_itself(a.data)) any_suspect = a.suspect = true;
+    if (a.written) next_written = &a;
+  }
+  return any_suspect ? compare_stretches(first, last) : std::nullopt;
+}
+
+std::string position_text(const view& data, std::size_t offset, std::size_t element_size) {
+  if (data.pieces() == nullptr) return "element " + std::to_string(offset / element_size);
+  const std::size_t piece = data.pieces()->piece_at(offset);
+  return "element " + std::to_string((offset - data.pieces()->offset_of(piece)) / element_size) +
+         " of piece " + std::to_string(piece);
+}
+
+}  // namespace xferkit::detail

@@ -1,0 +1,200 @@
+#include "transfer/located_view.hpp"
+
+#include <array>
+#include <cstdint>
+#include <map>
+#include <string>
+#include <unordered_set>
+
+#include "memory/pinning.hpp"
+#include "util/units.hpp"
+
+namespace xferkit::detail {
+namespace {
+
+[[noreturn]] void refuse_view(const std::string& cause) {
+  throw error(errc::invalid_argument, cause);
+}
+
+/// Without dimensions of one element, and with those merged that continue each other.
+strided_box simplest_box(const view_spec& spec) {
+  strided_box box{static_cast<std::byte*>(spec.data), spec.width * spec.element_size};
+  for (std::size_t i = spec.rank; i-- != 0;) {
+    if (spec.extents[i] == 1) continue;
+    std::size_t& inner = box.rank == 0 ? box.run : box.extents[box.rank - 1];
+    if (spec.strides[i] == inner * (box.rank == 0 ? 1 : box.strides[box.rank - 1])) {
+      inner *= spec.extents[i];
+    } else {
+      box.extents[box.rank] = spec.extents[i];
+      box.strides[box.rank++] = spec.strides[i];
+    }
+  }
+  return box;
+}
+
+/// The bytes from a box's first to its last.
+std::size_t checked_span(const view_spec& spec) {
+  std::size_t span = spec.width * spec.element_size;
+  for (std::size_t i = 0; i < spec.rank; ++i) {
+    span = saturating_add(span, saturating_multiply(spec.extents[i] - 1, spec.strides[i]));
+    if (span > too_large / 4) {
+      refuse_view("the stride of its dimension " + std::to_string(i) + " is negative or overflows");
+    }
+  }
+  if (span > spec.capacity) {
+    refuse_view("it reaches element " + std::to_string(span / spec.element_size - 1) +
+                ", but its range has " + std::to_string(spec.capacity / spec.element_size));
+  }
+  return span;
+}
+
+/// Tells whether a row has been named before, in time and room that the table's size leaves alone.
+class row_set {
+ public:
+  row_set(std::size_t table_rows, std::size_t count)
+      : flags_(table_rows / 4096 <= count ? table_rows : 0) {}
+
+  bool is_new(std::size_t row) {
+    if (flags_.empty()) return sparse_.insert(row).second;
+    const bool known = flags_[row];
+    flags_[row] = true;
+    return !known;
+  }
+
+ private:
+  std::vector<bool> flags_;
+  std::unordered_set<std::size_t> sparse_;
+};
+
+template <class Index>
+void look_up_rows(const view_spec& spec, bool written, piece_table& table) {
+  const std::size_t count = spec.indices.count;
+  const std::size_t table_rows = spec.capacity / table.piece_bytes;
+  const auto* indices = static_cast<const Index*>(spec.indices.data);
+  const auto named = [&](std::size_t i) {
+    return "indices[" + std::to_string(i) + "] = " + std::to_string(indices[i]);
+  };
+  row_set seen(written ? table_rows : 0, count);
+  table.starts.resize(count);
+  for (std::size_t i = 0; i < count; ++i) {
+    // NOLINTNEXTLINE(bugprone-signed-char-misuse): a negative index is to become too large.
+    const auto row = static_cast<std::size_t>(indices[i]);
+    if (row >= table_rows) {
+      refuse_view(named(i) + " is not one of its table's " + std::to_string(table_rows) + " rows");
+    }
+    if (written && !seen.is_new(row)) {
+      const auto first = std::find(indices, indices + i, indices[i]) - indices;
+      refuse_view("it is written, and " + named(i) + " repeats indices[" + std::to_string(first) +
+                  "]");
+    }
+    table.starts[i] = static_cast<std::byte*>(spec.data) + row * table.piece_bytes;
+  }
+}
+
+template <class Signed>
+void look_up_rows_of_width(const view_spec& spec, bool written, piece_table& table) {
+  spec.indices.is_signed ? look_up_rows<Signed>(spec, written, table)
+                         : look_up_rows<std::make_unsigned_t<Signed>>(spec, written, table);
+}
+
+piece_table table_of_rows(const view_spec& spec, bool written, device_memory& memory) {
+  if (spec.indices.data == nullptr) refuse_view("its indices' pointer is null");
+  if (memory.probe(spec.indices.data).kind == memory_kind::device) {
+    refuse_view("its indices are in device memory, but the host must read them");
+  }
+  piece_table table;
+  table.piece_bytes = spec.width * spec.element_size;
+  switch (spec.indices.width) {
+    case 1: look_up_rows_of_width<std::int8_t>(spec, written, table); break;
+    case 2: look_up_rows_of_width<std::int16_t>(spec, written, table); break;
+    case 4: look_up_rows_of_width<std::int32_t>(spec, written, table); break;
+    default: look_up_rows_of_width<std::int64_t>(spec, written, table);
+  }
+  return table;
+}
+
+// Empty arrays stay in the table, so that a piece's position is that of its array.
+piece_table table_of_arrays(const view_spec& spec) {
+  piece_table table{spec.arrays->starts, 0, spec.arrays->offsets};
+  for (std::size_t& offset : table.offsets) offset *= spec.element_size;
+  return table;
+}
+
+/// Finds the kind of memory that a view's pieces have in common. Asking CUDA takes longer than
+/// copying a kibibyte, so answers are reused: for all of a pinned range, and otherwise for the
+/// 2 MiB of addresses around a piece, which CUDA never shares out between host and device.
+class kind_finder {
+ public:
+  explicit kind_finder(const backend& device)
+      : memory_(*device.memory), granule_(device.description.is_host() ? 1 : 2 * mib) {}
+
+  void add(const std::byte* data, std::size_t bytes) {
+    const std::uintptr_t start = address_of(data);
+    const auto pinned = pinned_starts_.lower_bound(start + bytes);
+    if (pinned != pinned_starts_.end() && pinned->second <= start) return;
+    std::uintptr_t& granule = granules_[start / granule_ % granules_.size()];
+    if (granule == start / granule_) return;
+
+    const address_facts facts = locate_bytes(memory_, data, bytes);
+    if (facts.on_other_device) refuse_view("it is another GPU's memory");
+    if (facts.kind == memory_kind::pinned) {
+      pinned_starts_[start + facts.pinned_ahead] = start;
+    } else {
+      granule = start / granule_;
+    }
+    reachable_ = reachable_ && facts.on_device == data;
+    if (!kind_ || facts.kind == memory_kind::device) kind_ = facts.kind;
+    if (kind_ != facts.kind && kind_ != memory_kind::device) kind_ = memory_kind::pageable;
+  }
+
+  void conclude(located_view& located) const {
+    located.memory = kind_.value_or(memory_kind::pageable);
+    located.reachable = reachable_ && located.memory != memory_kind::pageable;
+  }
+
+ private:
+  device_memory& memory_;
+  std::size_t granule_;
+  std::array<std::uintptr_t, 256> granules_{};
+  std::map<std::uintptr_t, std::uintptr_t> pinned_starts_;  ///< By their ranges' ends.
+  std::optional<memory_kind> kind_;
+  bool reachable_ = true;
+};
+
+}  // namespace
+
+located_view locate_view(const view_spec& spec, bool written, const backend& device) {
+  located_view located;
+  for (std::size_t i = 0; i < spec.rank; ++i) {
+    if (spec.extents[i] > too_large / 2)
+      refuse_view("the extent of its dimension " + std::to_string(i) + " is negative");
+  }
+  located.bytes = saturating_multiply(spec.count, spec.element_size);
+  if (located.bytes > too_large / 4) refuse_view("its byte count overflows");
+  if (located.bytes == 0) return located;
+
+  kind_finder kinds(device);
+  if (spec.kind == view_spec::form::list) {
+    located.pieces = std::make_shared<piece_table>(table_of_arrays(spec));
+    const piece_table& table = *located.pieces;
+    for (std::size_t i = 0; i < table.starts.size(); ++i) {
+      const std::size_t bytes = table.offsets[i + 1] - table.offsets[i];
+      if (bytes == 0) continue;
+      if (table.starts[i] == nullptr)
+        refuse_view("the pointer of its array " + std::to_string(i) + " is null");
+      kinds.add(table.starts[i], bytes);
+    }
+  } else if (spec.data == nullptr) {
+    refuse_view("its pointer is null");
+  } else if (spec.kind == view_spec::form::rows) {
+    located.pieces = std::make_shared<piece_table>(table_of_rows(spec, written, *device.memory));
+    kinds.add(static_cast<const std::byte*>(spec.data), spec.capacity);
+  } else {
+    kinds.add(static_cast<const std::byte*>(spec.data), checked_span(spec));
+  }
+  located.data = located.pieces ? view(*located.pieces) : view(simplest_box(spec));
+  kinds.conclude(located);
+  return located;
+}
+
+}  // namespace xferkit::detail

@@ -1,0 +1,105 @@
+#include "transfer/view.hpp"
+
+#include <cstring>
+
+namespace xferkit::detail {
+namespace {
+
+constexpr std::size_t cache_line_bytes = 64;
+
+/// `Bytes` is the rows' length, so that each takes a move or two instead of a call.
+template <bool Writes, std::size_t Bytes>
+void exchange_short_rows(std::byte* first, view::rows group, std::byte* dense) {
+  const std::size_t ahead = std::max<std::size_t>(16 * group.pitch, 2048);
+  for (std::size_t i = 0; i < group.count; ++i, first += group.pitch, dense += Bytes) {
+    __builtin_prefetch(reinterpret_cast<const void*>(address_of(first) + ahead), Writes ? 1 : 0);
+    std::memcpy(Writes ? first : dense, Writes ? dense : first, Bytes);
+  }
+}
+
+template <bool Writes>
+void exchange_rows(std::byte* first, view::rows group, std::byte* dense, copy_function copy) {
+  switch (group.bytes) {
+    case 1: return exchange_short_rows<Writes, 1>(first, group, dense);
+    case 2: return exchange_short_rows<Writes, 2>(first, group, dense);
+    case 4: return exchange_short_rows<Writes, 4>(first, group, dense);
+    case 8: return exchange_short_rows<Writes, 8>(first, group, dense);
+    case 12: return exchange_short_rows<Writes, 12>(first, group, dense);
+    case 16: return exchange_short_rows<Writes, 16>(first, group, dense);
+    case 24: return exchange_short_rows<Writes, 24>(first, group, dense);
+    case 32: return exchange_short_rows<Writes, 32>(first, group, dense);
+    default:
+      for (std::size_t i = 0; i < group.count; ++i, first += group.pitch, dense += group.bytes) {
+        copy(Writes ? first : dense, Writes ? dense : first, group.bytes);
+      }
+  }
+}
+
+/// No prefetcher can guess where the next piece starts. Once inside a long one, it finds its way.
+void fetch_start(const piece_table& pieces, std::size_t piece) {
+  if (piece >= pieces.starts.size()) return;
+  const std::size_t bytes =
+      std::min(pieces.offset_of(piece + 1) - pieces.offset_of(piece), 16 * cache_line_bytes);
+  for (std::size_t at = 0; at < bytes; at += cache_line_bytes) {
+    __builtin_prefetch(pieces.starts[piece] + at, 0, 2);
+  }
+}
+
+}  // namespace
+
+std::size_t piece_table::piece_at(std::size_t offset) const {
+  if (piece_bytes != 0) return std::min(offset / piece_bytes, starts.size() - 1);
+  const auto after = std::upper_bound(offsets.begin(), offsets.end() - 1, offset);
+  return static_cast<std::size_t>(after - offsets.begin()) - 1;
+}
+
+view::rows view::rows_at(std::size_t offset) const {
+  if (pieces_ != nullptr) return {pieces_->offset_of(pieces_->piece_at(offset) + 1) - offset, 0, 1};
+  if (box_.rank == 0) return {too_large, 0, 1};
+  if (const std::size_t into = offset % box_.run) return {box_.run - into, 0, 1};
+  return {box_.run, box_.strides[0],
+          box_.rank == 1 ? too_large : box_.extents[0] - offset / box_.run % box_.extents[0]};
+}
+
+std::size_t view::stretch_bytes() const {
+  if (pieces_ == nullptr) return box_.rank == 0 ? 0 : box_.run;
+  return divide_up(pieces_->offset_of(pieces_->starts.size()), pieces_->starts.size());
+}
+
+template <bool Writes>
+void view::exchange(std::size_t offset, std::size_t bytes, std::byte* dense,
+                    copy_function copy) const {
+  if (bytes == 0) return;
+  std::size_t upcoming = 0;
+  if (pieces_ != nullptr) {
+    constexpr std::size_t most_ahead = 16;
+    upcoming =
+        pieces_->piece_at(offset) + std::clamp<std::size_t>(2048 / stretch_bytes(), 1, most_ahead);
+  }
+  for_each_group(offset, bytes, [&](std::byte* first, std::size_t done, const rows& group) {
+    if (pieces_ != nullptr) fetch_start(*pieces_, upcoming++);
+    exchange_rows<Writes>(first, group, dense + done, copy);
+  });
+}
+
+void view::read(std::size_t offset, std::size_t bytes, std::byte* to, copy_function copy) const {
+  exchange<false>(offset, bytes, to, copy);
+}
+
+void view::write(std::size_t offset, std::size_t bytes, const std::byte* from,
+                 copy_function copy) const {
+  exchange<true>(offset, bytes, const_cast<std::byte*>(from), copy);
+}
+
+void view::write(std::size_t offset, std::size_t bytes, const view& from) const {
+  if (from.is_dense()) return write(offset, bytes, from.at(offset));
+  if (is_dense()) return from.read(offset, bytes, at(offset));
+  std::byte between[4096];
+  for (std::size_t done = 0; done < bytes; done += sizeof between) {
+    const std::size_t count = std::min(sizeof between, bytes - done);
+    from.read(offset + done, count, between);
+    write(offset + done, count, between);
+  }
+}
+
+}  // namespace xferkit::detail
