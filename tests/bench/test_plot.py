@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import importlib.util
 import json
 import subprocess
 import sys
@@ -39,8 +40,16 @@ class PlotTest(unittest.TestCase):
         command: list[str | Path] = [sys.executable, SCRIPT, *files, "-o", self.output]
         return subprocess.run(command, capture_output=True, text=True, check=False)
 
-    def shapes(self, tag: str) -> list[ElementTree.Element]:
-        return ElementTree.parse(self.output).findall("{*}" + tag)
+    def labels(self) -> list[str | None]:
+        return [label.text for label in ElementTree.parse(self.output).findall(".//{*}text")]
+
+    def outlines(self) -> list[list[float]]:
+        """x and y in turn, of each bar and curve. Only those and the grey grid are clipped."""
+        return [
+            [float(word) for word in path.attrib["d"].split() if not word.isalpha()]
+            for path in ElementTree.parse(self.output).findall(".//{*}path[@clip-path]")
+            if "#b0b0b0" not in path.attrib["style"]
+        ]
 
     def test_bars_show_the_largest_size_to_scale(self) -> None:
         times = {
@@ -50,19 +59,18 @@ class PlotTest(unittest.TestCase):
             "map/4MiB/pageable/xferkit_tuned": 1000.0,
         }
         self.assertEqual(self.plot(result_file(times)).returncode, 0)
-        slow, fast = (float(bar.attrib["width"]) for bar in self.shapes("rect"))
-        self.assertEqual(slow, 5 * fast)
-        self.assertIn("5 ms", [label.text for label in self.shapes("text")])
+        slow, fast = (max(bar[::2]) - min(bar[::2]) for bar in self.outlines())
+        self.assertAlmostEqual(slow / fast, 5, places=3)
+        self.assertIn("5 ms", self.labels())
 
     def test_a_curve_rises_with_its_rate_and_names_stay_text(self) -> None:
-        times = {"up/<a>&/1KiB": 10.0, "up/<a>&/1MiB": 40.0, "allocate/pinned/1KiB": 1.0}
+        times = {"up/<$a$>&/1KiB": 10.0, "up/<$a$>&/1MiB": 40.0, "allocate/pinned/1KiB": 1.0}
         self.assertEqual(self.plot(result_file(times)).returncode, 0)
-        curve = next(line for line in self.shapes("polyline") if "stroke-width" in line.attrib)
-        small, large = (float(point.split(",")[1]) for point in curve.attrib["points"].split())
+        (curve,) = self.outlines()
+        small, large = curve[1::2]
         self.assertLess(large, small)
-        labels = [label.text for label in self.shapes("text")]
-        self.assertIn("<a>&", labels)
-        self.assertNotIn("pinned", labels)
+        self.assertIn("<$a$>&", self.labels())
+        self.assertNotIn("pinned", self.labels())
 
     def test_bad_input_is_named_and_leaves_the_old_plot(self) -> None:
         self.output.write_text("old")
@@ -80,4 +88,7 @@ class PlotTest(unittest.TestCase):
 
 
 if __name__ == "__main__":
-    unittest.main()
+    if importlib.util.find_spec("matplotlib"):
+        unittest.main()
+    else:
+        print("Skipped: there is no matplotlib")
