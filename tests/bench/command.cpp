@@ -59,6 +59,16 @@ TEST_CASE("bench writes Google Benchmark's JSON wherever it is asked to") {
   }
 }
 
+TEST_CASE("bench writes CSV to standard output and to a file") {
+  const temporary_folder folder;
+  const auto ran = run_host_copies({"--benchmark_format=csv", "--benchmark_out_format=csv",
+                                    "--benchmark_out=" + folder / "out.csv"});
+  REQUIRE(ran.status == 0);
+  CHECK_THAT(ran.output,
+             StartsWith("name,iterations,") && ContainsSubstring("host_copy/streaming"));
+  CHECK_THAT(file_text(folder / "out.csv"), ContainsSubstring(ran.output));
+}
+
 TEST_CASE("bench refuses bad flags before it runs") {
   for (const char* flag :
        {"--max-size=3", "--max-size=1000TiB", "--benchmark_min_time=10x", "--benchmark_format=xml",

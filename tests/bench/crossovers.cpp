@@ -54,6 +54,19 @@ TEST_CASE("ties make no crossover") {
   }
 }
 
+TEST_CASE("of methods that tie the plainest is named") {
+  std::vector<timing> timings;
+  add_curve(timings, "down", "write_combined", {1.00, 1.00, 1.00, 1.0});
+  add_curve(timings, "down", "pinned", {1.20, 1.03, 1.04, 1.2});
+  add_curve(timings, "down", "pageable", {1.04, 2.00, 3.00, 4.0});
+  CHECK(leads_in(timings) ==
+        texts{"down pageable 1-1", "down pinned 2-3", "down write_combined 4-4"});
+
+  std::ostringstream text;
+  print_leads(text, find_leads(timings));
+  CHECK(text.str().find("reads write-combined memory very slowly") != std::string::npos);
+}
+
 TEST_CASE("a method leads only at sizes at which it was timed") {
   std::vector<timing> timings;
   add_curve(timings, "up", "managed", {1, 1});

@@ -3,10 +3,13 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <array>
+#include <iterator>
 #include <limits>
 #include <map>
 #include <ostream>
 #include <set>
+#include <string_view>
 
 #include "util/statistics.hpp"
 #include "util/units.hpp"
@@ -14,7 +17,24 @@
 namespace xferkit::microbench {
 namespace {
 
-/// The methods that tie for the best at one size, each with its time over the fastest.
+/// 0 for the method that asks least of a program. Write-combined memory asks most: the CPU reads it
+/// very slowly.
+std::ptrdiff_t intricacy(std::string_view method) {
+  constexpr std::array<std::string_view, 7> plainest_first{
+      "pageable",       "pinned",           "registered",    "mapped_kernel",
+      "managed_demand", "managed_prefetch", "write_combined"};
+  return std::find(plainest_first.begin(), plainest_first.end(), method) - plainest_first.begin();
+}
+
+void keep_plainest(std::map<std::string, double>& ratios) {
+  std::ptrdiff_t least = std::numeric_limits<std::ptrdiff_t>::max();
+  for (const auto& entry : ratios) least = std::min(least, intricacy(entry.first));
+  for (auto entry = ratios.begin(); entry != ratios.end();) {
+    entry = intricacy(entry->first) == least ? std::next(entry) : ratios.erase(entry);
+  }
+}
+
+/// The plainest methods that tie for the best at one size, each with its time over the fastest.
 struct front {
   std::size_t size;
   std::map<std::string, double> ratios;
@@ -40,6 +60,7 @@ std::vector<front> fronts_of(const std::vector<timing>& timings, const std::stri
       const double ratio = typical == fastest ? 1 : typical / fastest;
       if (ratio <= tie_factor) added.ratios[method] = ratio;
     }
+    keep_plainest(added.ratios);
   }
   return fronts;
 }
@@ -87,8 +108,9 @@ std::vector<lead> find_leads(const std::vector<timing>& timings) {
 void print_leads(std::ostream& stream, const std::vector<lead>& leads) {
   if (leads.empty()) return;
   stream << "\nThe best method for one transfer, by size (for 2-D, by the width of a row).\n"
-         << fmt::format("Methods within {:.0f}% of the fastest count as ties.\n",
-                        100 * (tie_factor - 1));
+         << fmt::format(
+                "Methods within {:.0f}% of the fastest count as ties, and the plainest is named.\n",
+                100 * (tie_factor - 1));
   std::string group;
   for (const lead& each : leads) {
     std::string sizes = detail::readable_size(each.first_size);
@@ -96,6 +118,12 @@ void print_leads(std::ostream& stream, const std::vector<lead>& leads) {
     stream << fmt::format("  {:9}{:22}{}\n", each.group == group ? "" : each.group, sizes,
                           each.method);
     group = each.group;
+  }
+  const auto needs_reading = [](const lead& each) {
+    return each.method == "write_combined" && each.group != "up";
+  };
+  if (std::any_of(leads.begin(), leads.end(), needs_reading)) {
+    stream << "The CPU reads write-combined memory very slowly, which these times leave out.\n";
   }
 }
 

@@ -25,7 +25,7 @@ struct lead {
 /// A method within this factor of the fastest counts as being as good.
 inline constexpr double tie_factor = 1.05;
 
-/// Covers each group's sizes with as few leads as ties allow, so that noise makes no crossover.
+/// Of methods that tie, the plainest leads; of equally plain ones, the one that lasts longest.
 /// Repeated timings count by their median. Groups keep their order; one with a single method is
 /// left out.
 [[nodiscard]] std::vector<lead> find_leads(const std::vector<timing>& timings);

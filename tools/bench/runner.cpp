@@ -5,8 +5,12 @@
 
 #include <benchmark/benchmark.h>
 
+#include <algorithm>
+#include <memory>
 #include <sstream>
+#include <utility>
 
+#include "bench/csv_reporter.hpp"
 #include "util/text.hpp"
 
 namespace xferkit::microbench {
@@ -15,7 +19,8 @@ namespace {
 /// Shows results as the flags ask, and keeps them as JSON too.
 class recording_reporter final : public benchmark::BenchmarkReporter {
  public:
-  explicit recording_reporter(std::ostream& text) {
+  recording_reporter(std::unique_ptr<BenchmarkReporter> shown, std::ostream& text)
+      : shown_(std::move(shown)) {
     SetOutputStream(&text);
     shown_->SetOutputStream(&text);
     recorded_.SetOutputStream(&json_);
@@ -36,7 +41,7 @@ class recording_reporter final : public benchmark::BenchmarkReporter {
   [[nodiscard]] std::string json() const { return json_.str(); }
 
  private:
-  std::unique_ptr<benchmark::BenchmarkReporter> shown_{benchmark::CreateDefaultDisplayReporter()};
+  std::unique_ptr<BenchmarkReporter> shown_;
   std::ostringstream json_;
   benchmark::JSONReporter recorded_;
 };
@@ -89,8 +94,16 @@ run_outcome run_cases(const scope& given, double sampling_seconds, std::vector<s
     benchmark::RegisterBenchmark(each.name().c_str(), body)->Iterations(1)->UseManualTime();
   }
 
-  recording_reporter reporter(text);
-  outcome.selected = benchmark::RunSpecifiedBenchmarks(&reporter);
+  const auto has_flag = [&](std::string_view start) {
+    return std::any_of(flags.begin(), flags.end(),
+                       [&](const std::string& flag) { return flag.rfind(start, 0) == 0; });
+  };
+  std::unique_ptr<benchmark::BenchmarkReporter> shown(benchmark::CreateDefaultDisplayReporter());
+  if (has_flag("--benchmark_format=csv")) shown = std::make_unique<csv_reporter>();
+  recording_reporter reporter(std::move(shown), text);
+  csv_reporter csv_file;
+  const bool saves_csv = has_flag("--benchmark_out=") && has_flag("--benchmark_out_format=csv");
+  outcome.selected = benchmark::RunSpecifiedBenchmarks(&reporter, saves_csv ? &csv_file : nullptr);
   benchmark::ClearRegisteredBenchmarks();
   benchmark::Shutdown();
   outcome.json = reporter.json();
