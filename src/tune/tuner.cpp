@@ -75,16 +75,17 @@ class tuning {
     working_copy data(job_, affordable_items(job_, machine_), machine_);
     const arranged_plan winner = search_plans(data);
     report& found = result_.report;
-    explain(found, winner.schedule, shape_, rates_);
     // Advice takes unlike steps in unlike processes, so a group of processes goes without. So does
     // a function that writes to its inputs, which advice would put where it sees them in place.
-    if (peers_.alone() && !overwrites_inputs_) add_advice(data);
+    std::vector<relocation> measured;
+    if (peers_.alone() && !overwrites_inputs_) measured = time_relocations(data);
+    explain(found, winner.schedule, shape_, rates_, machine_.info.threads, std::move(measured));
     found.tuning_seconds = timer_.elapsed();
     return std::move(result_);
   }
 
  private:
-  void add_advice(const working_copy& data) {
+  std::vector<relocation> time_relocations(const working_copy& data) {
     report& found = result_.report;
     const bool paced = is_large(job_) && options_.objective == objective::time;
     const double deadline = paced
@@ -92,12 +93,12 @@ class tuning {
                                       time_limits::allowance(options_, found.best().median_seconds)
                                 : std::numeric_limits<double>::infinity();
     adviser other_homes(data, found, setup_.policies, rates_, machine_, timer_);
-    const std::vector<std::string> advice = other_homes.advise(deadline);
-    found.advice.insert(found.advice.end(), advice.begin(), advice.end());
+    std::vector<relocation> measured = other_homes.advise(deadline);
     if (other_homes.lacked_time()) {
       found.notes.emplace_back(
           "Some advice on where to keep the buffers was left out for lack of time.");
     }
+    return measured;
   }
 
   /// A CPU function can be a thousand times slower than the GPU's, so it is first timed on a

@@ -28,7 +28,6 @@ DEVICE_CASE("A large job's plain copies are checked and timed, and its false spl
   CHECK(showing(found, "pageable").status == status::ok);
   CHECK(found.baseline_seconds == showing(found, "pageable").median_seconds);
   CHECK(showing(found, "pipelined").status == status::wrong);
-  CHECK(mentions(found, "pinned memory"));
   device.run(work);
   CHECK(same(data.y, std::vector<word>(data.x.rbegin(), data.x.rend())));
 }

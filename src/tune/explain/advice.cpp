@@ -1,5 +1,7 @@
 #include "tune/explain/advice.hpp"
 
+#include <fmt/format.h>
+
 #include <algorithm>
 
 #include "job/shape.hpp"
@@ -8,7 +10,6 @@
 #include "platform/trace_range.hpp"
 #include "tune/search/ranking.hpp"
 #include "util/statistics.hpp"
-#include "util/units.hpp"
 
 namespace xferkit::detail {
 
@@ -74,16 +75,7 @@ std::optional<candidate> adviser::best_with(const homes& moved, bool also_mapped
   return best;
 }
 
-std::string adviser::gain_of(const candidate& moved) const {
-  const double now = tuned_.best().median_seconds;
-  const std::string time = "the job takes " + readable_seconds(moved.median_seconds);
-  if (moved.median_seconds > 0.95 * now) return time + ", which gains little or nothing.";
-  return time + " (" + moved.plan.policy() + "), which saves " +
-         readable_seconds(now - moved.median_seconds) +
-         " a run: " + fixed_point(now / moved.median_seconds, 2) + "x as fast.";
-}
-
-std::optional<std::string> adviser::on_pinning() {
+std::optional<relocation> adviser::on_pinning() {
   homes moved;
   for (const bound_buffer& buffer : job_.buffers) {
     const bool stays = buffer.is_resident() || buffer.memory == memory_kind::pinned ||
@@ -95,22 +87,24 @@ std::optional<std::string> adviser::on_pinning() {
   }
   const auto best = best_with(moved, true);
   if (!best) return std::nullopt;
-  return "With its buffers in pinned memory (xferkit::pinned_allocator), " + gain_of(*best);
+  return relocation{"its buffers in pinned memory (xferkit::pinned_allocator)", best->plan.policy(),
+                    best->median_seconds};
 }
 
-std::optional<std::string> adviser::on_keeping(std::size_t buffer) {
+std::optional<relocation> adviser::on_keeping(std::size_t buffer) {
   homes moved(job_.buffers.size());
   moved[buffer] = memory_kind::device;
   const auto best = best_with(moved, false);
   if (!best) return std::nullopt;
-  return "With buffer " + buffer_label(*job_.source, *job_.buffers[buffer].declared) +
-         " kept on the device (context::keep), " + gain_of(*best);
+  return relocation{fmt::format("buffer {} kept on the device (context::keep)",
+                                buffer_label(*job_.source, *job_.buffers[buffer].declared)),
+                    best->plan.policy(), best->median_seconds};
 }
 
-std::vector<std::string> adviser::advise(double deadline) {
+std::vector<relocation> adviser::advise(double deadline) {
   const trace_range traced("advise");
-  std::vector<std::string> advice;
-  if (const auto text = on_pinning()) advice.push_back(*text);
+  std::vector<relocation> advice;
+  if (const auto timed_there = on_pinning()) advice.push_back(*timed_there);
 
   const job_shape shape = describe(job_, machine_.info.capabilities);
   const auto can_be_kept = [](const buffer_shape& buffer) {
@@ -123,8 +117,8 @@ std::vector<std::string> adviser::advise(double deadline) {
     if (!matters || tuned_.items != job_.items) continue;
     if (timer_.elapsed() > deadline) {
       left_out_ = true;
-    } else if (const auto text = on_keeping(buffer)) {
-      advice.push_back(*text);
+    } else if (const auto timed_there = on_keeping(buffer)) {
+      advice.push_back(*timed_there);
     }
   }
   return advice;

@@ -3,16 +3,16 @@
 #include <xferkit/report.hpp>
 
 #include <optional>
-#include <string>
 #include <vector>
 
 #include "plan/proposals.hpp"
+#include "tune/explain/verdict.hpp"
 #include "tune/sampler.hpp"
 
 namespace xferkit::detail {
 
-/// Times a tuned job with its buffers in other kinds of memory, and says what that would gain.
-/// What there is no memory or time for is left out.
+/// Times a tuned job with its buffers in other kinds of memory. What there is no memory or
+/// time for is left out.
 class adviser {
  public:
   adviser(const working_copy& timed_plan, const report& tuned, const policy_set& policies,
@@ -26,19 +26,18 @@ class adviser {
         timer_(timer) {}
 
   /// Keeping a buffer is tried only until the timer shows `deadline`.
-  [[nodiscard]] std::vector<std::string> advise(double deadline);
+  [[nodiscard]] std::vector<relocation> advise(double deadline);
 
   [[nodiscard]] bool lacked_time() const { return left_out_; }
 
  private:
   using homes = std::vector<std::optional<memory_kind>>;
 
-  [[nodiscard]] std::optional<std::string> on_pinning();
-  [[nodiscard]] std::optional<std::string> on_keeping(std::size_t buffer);
+  [[nodiscard]] std::optional<relocation> on_pinning();
+  [[nodiscard]] std::optional<relocation> on_keeping(std::size_t buffer);
   [[nodiscard]] std::vector<plan> plans_to_try(const proposer& plans, bool also_mapped) const;
   [[nodiscard]] double seconds_to_move(const homes& moved) const;
   [[nodiscard]] std::optional<candidate> best_with(const homes& moved, bool also_mapped);
-  [[nodiscard]] std::string gain_of(const candidate& moved) const;
 
   const working_copy& data_;
   const bound_job& job_;
