@@ -25,13 +25,6 @@ export XFERKIT_CACHE_DIR="$work/cache"
 mkdir -p "$work"
 rm -f "$work"/run-?.json "$work/results.json" "$work/comparison.md" "$work/comparison.xml"
 
-tune() {
-  number=$1
-  shift
-  "$xferkit" cache clear >/dev/null
-  "$@" --json "$work/run-$number.json"
-}
-
 merge_runs_into() {
   "$xferkit" report "$work"/run-?.json --json "$1" >/dev/null
 }
@@ -41,6 +34,35 @@ compare() {
     "$xferkit" compare "$baseline" "$work/results.json" ${threshold:+--threshold "$threshold"} \
       ${share_of_floor:+--share-of-floor} \
       --markdown "$work/comparison.md" --junit "$work/comparison.xml" "$@"
+}
+
+# Writes the files after a run that failed with status $1. Without a baseline the results are
+# compared with themselves, which still shows the wrong ones.
+record_failure() {
+  [ -z "$record" ] && [ -e "$baseline" ] || baseline=$work/results.json
+  rm -f "$work/comparison.md" "$work/comparison.xml"
+  compare >/dev/null 2>&1 || true
+  if grep -qs '<failure type="wrong"' "$work/comparison.xml"; then return; fi
+  message="The tuning program failed with status $1; see its output."
+  printf '## xferkit compare\n\n**%s**\n' "$message" >"$work/comparison.md"
+  cat >"$work/comparison.xml" <<EOF
+<?xml version="1.0" encoding="UTF-8"?>
+<testsuites>
+  <testsuite name="xferkit compare" tests="1" failures="0" errors="1" skipped="0">
+    <testcase classname="xferkit" name="tuning program"><error message="$message"/></testcase>
+  </testsuite>
+</testsuites>
+EOF
+}
+
+tune() {
+  number=$1
+  shift
+  "$xferkit" cache clear >/dev/null
+  "$@" --json "$work/run-$number.json" && return
+  failure=$?
+  [ "$failure" -eq 77 ] || record_failure "$failure"
+  exit "$failure"
 }
 
 tune 1 "$@"

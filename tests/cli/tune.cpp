@@ -6,6 +6,7 @@
 
 #include <filesystem>
 #include <set>
+#include <sstream>
 
 #include "support/spawn.hpp"
 
@@ -145,6 +146,21 @@ TEST_CASE("with --json - standard output holds only the JSON") {
   CHECK(reports.at(1).at("bytes_in") == 8192);
   CHECK(reports.at(2).at("job") == "sum");
   CHECK(reports.at(2).at("memory") == "pinned");
+}
+
+TEST_CASE("several reports end in one summary table, and a single one in none") {
+  const auto several = run_command({"tune", "map", "sum", "--size", "4k,8k", "--plan", "pinned"});
+  REQUIRE(several.status == 0);
+  const std::size_t start = several.output.find("\nSummary\n\njob ");
+  REQUIRE(start != std::string::npos);
+  std::istringstream lines(several.output.substr(start + 10));
+  std::vector<std::string> rows;
+  for (std::string line; std::getline(lines, line);) rows.push_back(line.substr(0, 10));
+  CHECK(rows == std::vector<std::string>{"job   size", "map  4 KiB", "map  8 KiB", "sum  4 KiB",
+                                         "sum  8 KiB"});
+
+  const auto one = run_command({"tune", "map", "--size", "4k", "--plan", "pinned"});
+  CHECK_THAT(one.output, ContainsSubstring("verdict") && !ContainsSubstring("Summary"));
 }
 
 TEST_CASE("--plan races only the given plans, beside plain cudaMemcpy") {

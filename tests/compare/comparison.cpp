@@ -159,3 +159,13 @@ TEST_CASE("names stay text") {
     CHECK_FALSE(contains(markup, "<script"));
   }
 }
+
+TEST_CASE_METHOD(file_pair, "a job that tune refused is wrong, and not also gone") {
+  report refused;
+  refused.job = "map";
+  refused.backend = "cuda";
+  refused.items = before.reports[0].items;
+  refused.candidates = {{plan("pageable"), status::wrong, "element 0 is unwritten"}};
+  after.reports = {refused};
+  CHECK(judged() == verdicts{verdict::wrong});
+}

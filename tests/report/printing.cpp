@@ -5,6 +5,7 @@
 
 #include "report/sample.hpp"
 #include "support/errors.hpp"
+#include "tune/explain/print.hpp"
 #include "util/printable.hpp"
 #include "util/statistics.hpp"
 #include "util/text.hpp"
@@ -43,6 +44,23 @@ TEST_CASE("The best candidate is the first one if it may win") {
                 [&] { return value.best(); });
   CHECK(contains(printed(value), "No plan won."));
   CHECK_THROWS_AS(report().best(), error);
+}
+
+TEST_CASE("The summary has a line for each report, and marks wrong results") {
+  std::vector<report> reports(2);
+  reports[0].job = "map";
+  reports[0].tag = "f32";
+  reports[0].bytes_in = 1 << 20;
+  reports[0].baseline_seconds = 8e-3;
+  reports[0].floor_seconds = 1e-3;
+  reports[0].candidates = {{plan("pinned"), status::ok, "", 2e-3}};
+  reports[1].job = "sum";
+  reports[1].candidates = {{plan("pageable"), status::wrong}};
+  CHECK(detail::summary_table(reports) ==
+        "job         size  cudaMemcpy    tuned  speed-up    floor  best plan\n"
+        "map [f32]  1 MiB     8.00 ms  2.00 ms     4.00x  1.00 ms  pinned\n"
+        "sum            -           -        -         -        -  none (a plan gave wrong "
+        "results)\n");
 }
 
 TEST_CASE("A report prints its ranking and limits and advice") {

@@ -23,6 +23,20 @@ auto identity_of(const report& value) {
   return std::tuple_cat(work_of(value), std::tie(value.bytes_in, value.bytes_out));
 }
 
+/// A job that `tune` refused has no sizes, so it takes the place of a namesake that is missing.
+void pair_refused(std::vector<job_comparison>& jobs) {
+  for (job_comparison& refused : jobs) {
+    if (!refused.before.empty() || refused.after.empty()) continue;
+    const report& subject = refused.subject();
+    if (!subject.memory.empty() || detail::has_winner(subject)) continue;
+    const auto missing = std::find_if(jobs.begin(), jobs.end(), [&](const job_comparison& job) {
+      return job.after.empty() && !job.before.empty() && job.subject().job == subject.job &&
+             job.subject().tag == subject.tag && job.subject().items == subject.items;
+    });
+    if (missing != jobs.end()) missing->after.swap(refused.after);
+  }
+}
+
 /// A job whose items stayed while its bytes changed is still that job, unless there is a choice.
 void pair_resized(std::vector<job_comparison>& jobs) {
   std::map<decltype(work_of(std::declval<const report&>())), std::vector<job_comparison*>> lonely;
@@ -36,10 +50,6 @@ void pair_resized(std::vector<job_comparison>& jobs) {
       alike[0]->after.swap(alike[1]->after);
     }
   }
-  const auto emptied = [](const job_comparison& job) {
-    return job.before.empty() && job.after.empty();
-  };
-  jobs.erase(std::remove_if(jobs.begin(), jobs.end(), emptied), jobs.end());
 }
 
 std::vector<job_comparison> pair_jobs(const results& before, const results& after) {
@@ -52,6 +62,11 @@ std::vector<job_comparison> pair_jobs(const results& before, const results& afte
   for (const report& value : before.reports) job_for(value).before.push_back(&value);
   for (const report& value : after.reports) job_for(value).after.push_back(&value);
   pair_resized(jobs);
+  pair_refused(jobs);
+  const auto emptied = [](const job_comparison& job) {
+    return job.before.empty() && job.after.empty();
+  };
+  jobs.erase(std::remove_if(jobs.begin(), jobs.end(), emptied), jobs.end());
   return jobs;
 }
 

@@ -8,6 +8,9 @@
 #include <utility>
 
 #include "cli/values.hpp"
+#include "context/context_state.hpp"
+#include "tune/explain/format.hpp"
+#include "tune/explain/print.hpp"
 #include "tune/progress_line.hpp"
 
 namespace xferkit::cli {
@@ -16,6 +19,29 @@ namespace {
 constexpr std::string_view host_device_notice =
     "Running on the host device, a stand-in made of CPU memory and threads.\n"
     "These timings say nothing about a GPU.\n";
+
+/// A function can be so wrong that `tune` throws. Its job still gets a report, for the result file.
+report tune_or_refuse(context& device, const any_job& work, const tune_options& options) {
+  try {
+    return device.tune(work, options);
+  } catch (const error& failure) {
+    if (failure.code() != errc::wrong_result) throw;
+    report refused;
+    refused.job = work.name();
+    refused.tag = detail::access::data_of(work).tag;
+    refused.backend = device.device().ordinal < 0 ? "host" : "cuda";
+    refused.device = device.device().name;
+    refused.objective = options.objective;
+    refused.cold_cache = options.cold_cache;
+    refused.items = work.items();
+    const std::string& blamed = failure.details().plan;
+    candidate& tried = refused.candidates.emplace_back();
+    tried.plan = plan::parse(blamed.empty() ? "pageable" : blamed);
+    tried.status = status::wrong;
+    tried.reason = failure.what();
+    return refused;
+  }
+}
 
 }  // namespace
 
@@ -90,6 +116,9 @@ exit_status tuning::tune_each(context& device,
     if (!reports.empty()) write_reports(device, std::move(reports));
     throw;
   }
+  if (reports.size() > 1) {
+    output_.text() << "\nSummary\n\n" << detail::summary_table(reports) << std::flush;
+  }
   write_reports(device, std::move(reports));
   return outcome;
 }
@@ -102,19 +131,24 @@ std::vector<std::string> tuning::tune_one(context& device, const job_factory& fa
 
   tune_options options = tune_options_;
   options.progress = [&](std::string_view step) { progress.show(step); };
-  const report& found = reports.emplace_back(device.tune(prepared.job, options));
+  report& found = reports.emplace_back(tune_or_refuse(device, prepared.job, options));
 
   std::vector<std::string> failures;
   for (const candidate& entry : found.candidates) {
     if (entry.status != status::wrong) continue;
     failures.push_back(entry.plan.text() + " gave wrong results: " + entry.reason);
   }
-  if (prepared.check) {
+  if (prepared.check && detail::has_winner(found)) {
     progress.show("checking the winner's results");
-    const plan& winner = found.best().plan;
-    device.run(prepared.job, winner);
+    candidate& winner = found.candidates.front();
+    device.run(prepared.job, winner.plan);
     if (const auto mistake = prepared.check()) {
-      failures.push_back("the winner, " + winner.text() + ", failed the check: " + *mistake);
+      failures.push_back("the winner, " + winner.plan.text() + ", failed the check: " + *mistake);
+      winner.status = status::wrong;
+      winner.reason = *mistake;
+      found.bottleneck = bottleneck::unknown;
+      found.verdict.clear();
+      found.advice.clear();
     }
   }
   return failures;

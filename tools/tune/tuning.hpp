@@ -45,7 +45,8 @@ class tuning {
   /// Without `--device`: the GPU, or else the fallback. The host device is announced.
   [[nodiscard]] context open_device() const;
 
-  /// Tunes the jobs in order. If one throws, the reports before it are still written.
+  /// Tunes the jobs in order, and sums up several in a table. A wrong result goes into its job's
+  /// report. Any other error ends the run, and the reports before it are still written.
   [[nodiscard]] exit_status tune(context& device, const std::vector<job_factory>& jobs) const;
   /// The same for the jobs that `produce` hands to the sink.
   [[nodiscard]] exit_status tune_each(context& device,

@@ -1,4 +1,4 @@
-#include <xferkit/report.hpp>
+#include "tune/explain/print.hpp"
 
 #include <fmt/format.h>
 
@@ -55,14 +55,18 @@ class page {
   bool gap_due_ = false;
 };
 
+std::string title_of(const report& value) {
+  const std::string name = value.job.empty() ? "(unnamed job)" : value.job;
+  return value.tag.empty() ? name : fmt::format("{} [{}]", name, value.tag);
+}
+
 void print_heading(page& out, const report& value) {
   std::vector<std::string> work;
   if (value.items != 0) work.push_back(counted(std::to_string(value.items), "item"));
   if (value.bytes_in != 0) work.push_back(detail::readable_size(value.bytes_in) + " in");
   if (value.bytes_out != 0) work.push_back(detail::readable_size(value.bytes_out) + " out");
   if (!value.memory.empty()) work.push_back(value.memory + " memory");
-  std::string title = value.job.empty() ? "(unnamed job)" : value.job;
-  if (!value.tag.empty()) title += " [" + value.tag + "]";
+  const std::string title = title_of(value);
   out.paragraph("", work.empty() ? title : title + ": " + detail::join(work, ", "));
 
   std::vector<std::string> setting;
@@ -233,7 +237,36 @@ void print_limits(page& out, const report& value) {
   }
 }
 
+std::vector<std::string> summary_row(const report& value) {
+  const bool won = detail::has_winner(value);
+  const double winner = won ? value.best().median_seconds : 0;
+  const auto known = [](double seconds) { return seconds > 0 ? readable_seconds(seconds) : "-"; };
+  const bool compared = winner > 0 && value.baseline_seconds > 0;
+  const bool wrong =
+      std::any_of(value.candidates.begin(), value.candidates.end(),
+                  [](const candidate& each) { return each.status == status::wrong; });
+  const std::size_t bytes = std::max(value.bytes_in, value.bytes_out);
+  return {title_of(value),
+          bytes != 0 ? detail::readable_size(bytes) : "-",
+          known(value.baseline_seconds),
+          known(winner),
+          compared ? fmt::format("{:.2f}x", value.baseline_seconds / winner) : "-",
+          known(value.floor_seconds),
+          fmt::format("{}{}", won ? value.best().plan.text() : "none",
+                      wrong ? " (a plan gave wrong results)" : "")};
+}
+
 }  // namespace
+
+std::string detail::summary_table(const std::vector<report>& reports) {
+  std::vector<std::vector<std::string>> rows{
+      {"job", "size", "cudaMemcpy", "tuned", "speed-up", "floor", "best plan"}};
+  for (const report& value : reports) rows.push_back(summary_row(value));
+  constexpr auto right = align::right;
+  constexpr std::ptrdiff_t widest = 32;
+  return join(column_lines(rows, {align::left, right, right, right, right, right}, widest), "\n") +
+         '\n';
+}
 
 std::ostream& operator<<(std::ostream& stream, const report& value) {
   const std::vector<const candidate*> rows = best_of_each_entrant(value);
