@@ -30,7 +30,11 @@ xferkit_add_tests(doctor
   nvml.cpp nvml_header.cpp
   USES_COMMAND LIBRARIES xferkit_doctor)
 add_dependencies(test_doctor xferkit_gpu_code_samples)
+execute_process(COMMAND ${CUDAToolkit_NVCC_EXECUTABLE} --list-gpu-code OUTPUT_VARIABLE nvcc_targets)
+string(REPLACE "\n" "," nvcc_targets "${nvcc_targets}")
 target_compile_definitions(test_doctor PRIVATE
+  XFERKIT_NVCC_TARGETS="${nvcc_targets}"
+  XFERKIT_NVCC_MAJOR=${CUDAToolkit_VERSION_MAJOR} XFERKIT_NVCC_MINOR=${CUDAToolkit_VERSION_MINOR}
   XFERKIT_SAMPLES="${sample_folder}"
   XFERKIT_MACHINES="${CMAKE_CURRENT_SOURCE_DIR}/machines"
   XFERKIT_TOOLKIT_LIBRARIES="${CUDAToolkit_LIBRARY_DIR}"

@@ -5,6 +5,7 @@
 #include <random>
 
 #include "doctor/program.hpp"
+#include "doctor/toolkits.hpp"
 #include "support/errors.hpp"
 #include "support/process.hpp"
 #include "util/text.hpp"
@@ -90,6 +91,61 @@ TEST_CASE("PTX that is newer than the driver cannot run") {
   const doctor::program_check check = doctor::check_program("program", code, {90, 11040});
   CHECK(check.verdict.fit == doctor::code_fit::incompatible);
   CHECK(contains(check.remedy, "newer driver"));
+}
+
+TEST_CASE("Each version of PTX needs the release that brought it") {
+  CHECK(doctor::release_of_ptx(6, 5) == 0);
+  CHECK(doctor::release_of_ptx(7, 8) == 11080);
+  CHECK(doctor::release_of_ptx(8, 5) == 12050);
+  CHECK(doctor::release_of_ptx(8, 6) == 12070);
+  CHECK(doctor::release_of_ptx(8, 7) == 12080);
+  CHECK(doctor::release_of_ptx(8, 8) == 12090);
+  CHECK(doctor::release_of_ptx(9, 0) == 13000);
+}
+
+TEST_CASE("LTO code runs only where a link made machine code of it") {
+  const gpu_code code = sample_code("lto80.o");
+  CHECK(images_in(code) == "lto_80");
+  CHECK(fits(code, {75, 80, 90}) == "incompatible incompatible incompatible");
+  CHECK(contains(doctor::check_program("lto80.o", code, {90}).remedy, "-dlto"));
+  CHECK_FALSE(doctor::judge(code, {75}).needs_link);
+
+  gpu_code linked = code;
+  linked.modules.push_back({doctor::module_role::linked, {{doctor::image_kind::machine_code, 80}}});
+  CHECK(fits(linked, {80, 90}) == "native incompatible");
+}
+
+TEST_CASE("A library that picks among its modules needs most of those that all GPUs share") {
+  const auto machine_code = [](std::initializer_list<unsigned> gpus) {
+    doctor::code_module made;
+    for (const unsigned gpu : gpus) made.images.push_back({doctor::image_kind::machine_code, gpu});
+    return made;
+  };
+  gpu_code code{std::vector(10, machine_code({80, 90, 100, 120})), true};
+  code.modules.insert(code.modules.end(), 20, machine_code({90, 100, 120}));
+  code.modules.push_back(machine_code({75, 80, 90, 100, 120}));
+  code.modules.back().images.push_back({doctor::image_kind::ptx, 100});
+  CHECK(fits(code, {75, 80, 90, 110}) == "incompatible native native incompatible");
+  CHECK(contains(doctor::check_program("library", code, {110}).summary, "Only 1 of its 31"));
+}
+
+TEST_CASE("A flag is advised only with the releases of nvcc that take it") {
+  constexpr unsigned release = XFERKIT_NVCC_MAJOR * 1000 + XFERKIT_NVCC_MINOR * 10;
+  for (unsigned gpu = 20; gpu < 200; ++gpu) {
+    const auto target = doctor::nvcc_target_for(gpu);
+    if (!target) continue;
+    CAPTURE(gpu);
+    CHECK(contains(XFERKIT_NVCC_TARGETS, "sm_" + std::to_string(target->number) + ",") ==
+          (target->first_release <= release && release <= target->last_release.value_or(release)));
+  }
+
+  const auto advice = [](unsigned gpu) {
+    return doctor::check_program("program", sample_code("sm86_compressed.o"), {gpu});
+  };
+  CHECK(contains(advice(70).remedy, "With CUDA 9.0 to 12.9"));
+  CHECK(contains(advice(101).remedy, "sm_110"));
+  CHECK(advice(91).flag == "-gencode arch=compute_90,code=sm_90");
+  CHECK(advice(200).flag.empty());
 }
 
 TEST_CASE("A fat binary that a program keeps as data is found") {

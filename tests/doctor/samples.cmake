@@ -27,6 +27,7 @@ add_sample(sm80_ptx.o FROM ${kernel} WITH -c -arch=sm_80)
 add_sample(sm86_compressed.o FROM ${kernel}
   WITH -c -gencode=arch=compute_86,code=sm_86 -Xfatbin=-compress-all)
 add_sample(relocatable.o FROM ${kernel} WITH -dc -arch=sm_80)
+add_sample(lto80.o FROM ${kernel} WITH -dc -gencode=arch=compute_80,code=lto_80)
 add_sample(sm90a.fatbin FROM ${kernel}
   WITH -fatbin -gencode=arch=compute_90a,code=sm_90a -gencode=arch=compute_90a,code=compute_90a)
 add_sample(sm90a.cubin FROM ${kernel} WITH -cubin -arch=sm_90a)

@@ -9,6 +9,7 @@ add_library(xferkit_doctor STATIC
   json.cpp
   missing_gpu.cpp
   print.cpp
-  program.cpp)
+  program.cpp
+  toolkits.cpp)
 xferkit_set_build_options(xferkit_doctor)
 target_link_libraries(xferkit_doctor PUBLIC xferkit_internals)

@@ -26,6 +26,13 @@ bool image::suits(unsigned gpu) const {
   return gpu / 10 == number / 10 && gpu >= number;
 }
 
+unsigned release_of_ptx(unsigned major, unsigned minor) {
+  if (major < 7) return 0;
+  // PTX 7.x came with CUDA 11.x, and so on, except that CUDA 12.6 brought no new PTX.
+  const unsigned skipped = major == 8 && minor > 5 ? 1 : 0;
+  return (major + 4) * 1000 + (minor + skipped) * 10;
+}
+
 unsigned parse_gpu(std::string_view text) {
   std::string digits = detail::lower_case(text);
   if (starts_with(digits, "sm_")) digits.erase(0, 3);

@@ -15,7 +15,7 @@ enum class reach {
 enum class image_kind {
   machine_code,
   ptx,
-  link_time_ir,  ///< It becomes machine code when it is linked.
+  link_time_ir,  ///< Only a link makes machine code of it; the driver does not load it.
 };
 
 /// One compilation of a module. GPUs go by number: 90 is compute capability 9.0.
@@ -30,6 +30,9 @@ struct image {
   /// Whether it runs on this GPU, or can be compiled for it.
   [[nodiscard]] bool suits(unsigned gpu) const;
 };
+
+/// The CUDA release that brought this version of PTX, or 0 for one before CUDA 11.
+[[nodiscard]] unsigned release_of_ptx(unsigned major, unsigned minor);
 
 /// Reads `sm_90`, `sm_90a`, `90` or `9.0` as a GPU. Throws `errc::invalid_argument`.
 [[nodiscard]] unsigned parse_gpu(std::string_view text);

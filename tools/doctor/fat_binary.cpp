@@ -47,9 +47,7 @@ std::optional<image> image_of(const entry_header& entry) {
   switch (entry.kind) {
     case 1:
       found.kind = image_kind::ptx;
-      // PTX 7.x came with CUDA 11.x, 8.x with 12.x or a little later, and 9.x with 13.x.
-      if (entry.code_major >= 7)
-        found.cuda_version = (entry.code_major + 4U) * 1000 + entry.code_minor * 10U;
+      found.cuda_version = release_of_ptx(entry.code_major, entry.code_minor);
       return found;
     case 2: return found;
     case 8: found.kind = image_kind::link_time_ir; return found;

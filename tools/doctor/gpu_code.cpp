@@ -83,13 +83,8 @@ void add_embedded_modules(gpu_code& code, std::string_view bytes) {
 /// A library that is built for GPU after GPU also has modules that only one of them ever loads.
 bool serves_many_generations(const gpu_code& code) {
   constexpr std::size_t least_modules = 8;
-  constexpr std::size_t least_generations = 3;
-  const auto spans_generations = [](const code_module& module) {
-    std::set<unsigned> generations;
-    for (const image& each : module.images) {
-      if (each.kind == image_kind::machine_code) generations.insert(each.number / 10);
-    }
-    return generations.size() >= least_generations;
+  const auto spans_generations = [](const code_module& each) {
+    return each.generations() >= many_generations;
   };
   return code.modules.size() >= least_modules &&
          std::any_of(code.modules.begin(), code.modules.end(), spans_generations);
@@ -131,6 +126,14 @@ gpu_code read_gpu_code(std::string_view bytes) {
     refuse_file("it is not an ELF program, library or object, nor a fat binary");
   }
   return code;
+}
+
+std::size_t code_module::generations() const {
+  std::set<unsigned> majors;
+  for (const image& each : images) {
+    if (each.kind == image_kind::machine_code) majors.insert(each.number / 10);
+  }
+  return majors.size();
 }
 
 std::vector<std::string> gpu_code::image_names() const {

@@ -19,7 +19,13 @@ struct code_module {
   module_role role = module_role::whole;
   std::vector<image> images;
   bool tiny = false;  ///< So small that it probably holds no function.
+
+  /// How many major versions it has machine code for.
+  [[nodiscard]] std::size_t generations() const;
 };
+
+/// A module for this many generations is not one GPU's variant of other code.
+inline constexpr std::size_t many_generations = 3;
 
 /// The GPU code in a file.
 struct gpu_code {
@@ -52,9 +58,11 @@ struct code_verdict {
   std::size_t jit_modules = 0;
   std::size_t incompatible_modules = 0;
   bool driver_too_old = false;  ///< A newer one could compile what is now incompatible.
+  bool needs_link = false;      ///< What is incompatible has LTO code for this GPU.
 };
 
-/// A file fits as badly as its worst module, or as well as its best if it picks among them.
+/// A file fits as badly as its worst module. If it picks among them, it fits as most of those that
+/// all GPUs share do, or without any such as well as its best.
 [[nodiscard]] code_verdict judge(const gpu_code& code, target_gpu gpu);
 
 }  // namespace xferkit::doctor

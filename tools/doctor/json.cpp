@@ -113,10 +113,15 @@ std::string to_json_text(const program_check& check) {
   const json modules{{"native", check.verdict.native_modules},
                      {"jit", check.verdict.jit_modules},
                      {"incompatible", check.verdict.incompatible_modules}};
-  const json program{
-      {"path", check.path},     {"arch", check.arch},    {"code", to_string(check.verdict.fit)},
-      {"images", check.images}, {"modules", modules},    {"summary", check.summary},
-      {"flag", check.flag},     {"remedy", check.remedy}};
+  const json program{{"path", check.path},
+                     {"arch", check.arch},
+                     {"code", to_string(check.verdict.fit)},
+                     {"images", check.images},
+                     {"modules", modules},
+                     {"summary", check.summary},
+                     {"flag", check.flag},
+                     {"toolkits", check.toolkits},
+                     {"remedy", check.remedy}};
   return document_text({{"format", doctor_format}, {"program", program}});
 }
 

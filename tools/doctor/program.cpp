@@ -1,6 +1,7 @@
 #include "doctor/program.hpp"
 
 #include <fcntl.h>
+#include <fmt/format.h>
 #include <sys/mman.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -10,6 +11,7 @@
 
 #include "device/backend.hpp"
 #include "doctor/bytes.hpp"
+#include "doctor/toolkits.hpp"
 #include "platform/fingerprint.hpp"
 #include "util/text.hpp"
 
@@ -58,12 +60,45 @@ std::string summarise(const code_verdict& verdict, const std::string& arch) {
              " it needs JIT compilation: the first start is slow, and the code may miss this GPU's "
              "features.";
     case code_fit::incompatible:
+      if (verdict.needs_link && !verdict.driver_too_old) {
+        return fmt::format(
+            "It cannot run on {}: it has only LTO code for it, which the driver does not load.",
+            arch);
+      }
       return "It cannot run on " + arch +
              (verdict.driver_too_old ? ": its PTX is newer than this driver can compile."
                                      : ": launches fail with 'no kernel image is available'.");
     case code_fit::none: break;
   }
   return "It holds no GPU code. If it uses a GPU, check the libraries that it loads.";
+}
+
+std::string release_name(unsigned release) {
+  return fmt::format("{}.{}", release / 1000, release % 1000 / 10);
+}
+
+/// Names a flag only together with the releases of nvcc that take it.
+void add_remedy(program_check& check, unsigned gpu) {
+  const std::optional<nvcc_target> target = nvcc_target_for(gpu);
+  if (!target) {
+    check.remedy = fmt::format(
+        "xferkit knows no CUDA release that compiles for {}. If there is such a GPU, use a toolkit "
+        "whose 'nvcc --list-gpu-code' names it.",
+        check.arch);
+    return;
+  }
+  check.flag = fmt::format("-gencode arch=compute_{0},code=sm_{0}", target->number);
+  check.toolkits =
+      fmt::format("CUDA {} {}", release_name(target->first_release),
+                  target->last_release ? "to " + release_name(*target->last_release) : "or later");
+  check.remedy =
+      fmt::format("With {}, compile and link with nvcc {}, or add {} to CMAKE_CUDA_ARCHITECTURES.",
+                  check.toolkits, check.flag, target->number);
+  if (target->last_release) check.remedy += " Later releases reject that architecture.";
+  if (target->number == 101) check.remedy += " CUDA 13 calls this GPU sm_110.";
+  if (check.verdict.needs_link) {
+    check.remedy += " Linking with -dlto and that option turns LTO code into machine code.";
+  }
 }
 
 }  // namespace
@@ -86,16 +121,20 @@ program_check check_program(const std::string& path, const gpu_code& code, targe
   const std::string number = std::to_string(gpu.number);
   program_check check{path, "sm_" + number, code.image_names(), judge(code, gpu)};
   check.summary = summarise(check.verdict, check.arch);
-  if (code.picks_modules && check.verdict.fit != code_fit::incompatible)
-    check.summary += " It seems to pick among its modules, so the best of them decides.";
-  if (check.verdict.fit == code_fit::incompatible &&
-      check.verdict.native_modules + check.verdict.jit_modules > 0)
-    check.summary += " Kernels in its other modules do run.";
+  const code_verdict& verdict = check.verdict;
+  const std::size_t running = verdict.native_modules + verdict.jit_modules;
+  if (verdict.fit != code_fit::incompatible && verdict.incompatible_modules > 0) {
+    check.summary += fmt::format(
+        " It seems to pick among its modules, so the {} that cannot run here are taken to be "
+        "variants for other GPUs.",
+        verdict.incompatible_modules);
+  } else if (verdict.fit == code_fit::incompatible && running > 0) {
+    check.summary += fmt::format(" Only {} of its {} modules can run.", running,
+                                 running + verdict.incompatible_modules);
+  }
   if (check.verdict.fit < code_fit::jit) return check;
 
-  check.flag = "-gencode arch=compute_" + number + ",code=" + check.arch;
-  check.remedy = "Compile and link with nvcc " + check.flag + ", or add " + number +
-                 " to CMAKE_CUDA_ARCHITECTURES.";
+  add_remedy(check, gpu.number);
   if (check.verdict.driver_too_old) check.remedy += " A newer driver would do too.";
   return check;
 }

@@ -20,7 +20,8 @@ struct program_check {
   std::vector<std::string> images;
   code_verdict verdict;
   std::string summary;
-  std::string flag;  ///< For nvcc, if the code is not native.
+  std::string flag;  ///< For nvcc, if the code is not native and some release compiles for the GPU.
+  std::string toolkits;  ///< The releases that take the flag: `CUDA 9.0 to 12.9`.
   std::string remedy;
 };
 
