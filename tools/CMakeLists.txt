@@ -11,15 +11,15 @@ if(NOT XFERKIT_BUILD_COMMAND)
 endif()
 
 # Each subcommand has a folder, in which command.cpp reads its arguments.
-set(subcommands bench cache compare doctor power report tune)
+set(subcommands bench cache compare doctor power report run tune)
 list(TRANSFORM subcommands APPEND /command.cpp)
 xferkit_add_program(xferkit_cli cli/documents.cpp cli/main.cpp ${subcommands}
-  LIBRARIES xferkit_compare xferkit_doctor xferkit_microbench xferkit_power
+  LIBRARIES xferkit_compare xferkit_doctor xferkit_microbench xferkit_power xferkit_run
             xferkit_tuning_internals xferkit_workloads xferkit_internals CLI11::CLI11)
 set_target_properties(xferkit_cli PROPERTIES OUTPUT_NAME xferkit EXPORT_NAME command)
 add_executable(xferkit::command ALIAS xferkit_cli)
 
-foreach(folder report compare bench tune inject power)
+foreach(folder report compare bench tune inject power preload run)
   add_subdirectory(${folder})
 endforeach()
 if(TARGET xferkit_mpi)

@@ -68,6 +68,10 @@ function(test_command_stands_alone prefix)
     endif()
   endforeach()
   run(${prefix}/bin/xferkit bench --device host --benchmark_list_tests)
+  output_of(mapped ${prefix}/bin/xferkit run --quiet -- cat /proc/self/maps)
+  if(NOT mapped MATCHES "/xferkit/libxferkit_preload\\.so")
+    message(FATAL_ERROR "xferkit run did not preload its library:\n${mapped}")
+  endif()
 endfunction()
 
 # Builds the consumer as a Makefile would: with nothing but the flags that pkg-config gives.

@@ -18,7 +18,7 @@ struct fake_state {
   bool records_copies = false;
   CUpti_BuffersCallbackRequestFunc request = nullptr;
   CUpti_BuffersCallbackCompleteFunc complete = nullptr;
-  std::vector<CUpti_ActivityMemcpy> copies;
+  std::vector<xferkit::test::copy_record> copies;
   CUuuid uuid{};
   std::uint32_t context = 0;
   xferkit::test::fake_stream per_thread;
@@ -68,7 +68,7 @@ void call_driver(CUpti_CallbackId id, const void* parameters, CUresult result) {
   fake.callback(fake.callback_data, CUPTI_CB_DOMAIN_DRIVER_API, id, &call);
 }
 
-void record_copy(const CUpti_ActivityMemcpy& copy) {
+void record_copy(const copy_record& copy) {
   if (fake.records_copies) fake.copies.push_back(copy);
 }
 
@@ -77,6 +77,11 @@ void record_copy(const CUpti_ActivityMemcpy& copy) {
 // NOLINTBEGIN(readability-*): the names are NVIDIA's.
 #undef cuDeviceGetUuid
 extern "C" {
+
+CUptiResult cuptiGetVersion(std::uint32_t* version) {
+  *version = CUPTI_API_VERSION;
+  return CUPTI_SUCCESS;
+}
 
 CUptiResult cuptiSubscribe(CUpti_SubscriberHandle*, CUpti_CallbackFunc callback, void* data) {
   if (fake.subscribed) return CUPTI_ERROR_MULTIPLE_SUBSCRIBERS_NOT_SUPPORTED;
@@ -108,7 +113,7 @@ CUptiResult cuptiActivityGetNextRecord(std::uint8_t* buffer, size_t bytes,
                                        CUpti_Activity** record) {
   std::uint8_t* next =
       *record == nullptr ? buffer
-                         : reinterpret_cast<std::uint8_t*>(*record) + sizeof(CUpti_ActivityMemcpy);
+                         : reinterpret_cast<std::uint8_t*>(*record) + sizeof(xferkit::test::copy_record);
   if (next >= buffer + bytes) return CUPTI_ERROR_MAX_LIMIT_REACHED;
   *record = reinterpret_cast<CUpti_Activity*>(next);
   return CUPTI_SUCCESS;
@@ -125,7 +130,7 @@ CUptiResult cuptiActivityFlushAll(std::uint32_t) {
   size_t size = 0;
   size_t most_records = 0;
   fake.request(&buffer, &size, &most_records);
-  const size_t bytes = std::min(size, fake.copies.size() * sizeof(CUpti_ActivityMemcpy));
+  const size_t bytes = std::min(size, fake.copies.size() * sizeof(xferkit::test::copy_record));
   std::memcpy(buffer, fake.copies.data(), bytes);
   fake.complete(nullptr, 0, buffer, size, bytes);
   return CUPTI_SUCCESS;

@@ -3,6 +3,8 @@
 #include <catch2/catch_test_macros.hpp>
 #include <catch2/generators/catch_generators.hpp>
 
+#include <cuda_runtime_api.h>
+
 #include <cmath>
 #include <csignal>
 
@@ -105,6 +107,16 @@ TEST_CASE("child processes are counted, each on its GPU") {
   REQUIRE(run.finish() == 0);
   CHECK(run.report().at("launches").count() == 66);
   CHECK(run.has_note("20 launches went to other GPUs"));
+}
+
+TEST_CASE("each copy of a batch is counted") {
+  if (CUDART_VERSION < 12080) SKIP("this CUDA has no batches");
+  const nvml_stand_in nvml;
+  power_run run(nvml, {}, fake_program("batch"));
+  REQUIRE(run.finish() == 0);
+  const detail::json_value copies = run.report().at("copies");
+  CHECK(copies.at("pinned_upload").at("count").count() == 7);
+  CHECK(copies.at("pinned_upload").at("bytes").count() == 700);
 }
 
 TEST_CASE("copies are told apart by direction and kind of host memory") {

@@ -100,9 +100,20 @@ void launch_graphs() {
   launch_graph(instantiate(graph));
 }
 
+void copy_a_batch() {
+  copy_record batch{CUPTI_ACTIVITY_KIND_MEMCPY};
+  batch.copyKind = CUPTI_ACTIVITY_MEMCPY_KIND_HTOD;
+  batch.srcKind = CUPTI_ACTIVITY_MEMORY_KIND_PINNED;
+  batch.bytes = 700;
+#if CUDA_VERSION >= 12080
+  batch.copyCount = 7;
+#endif
+  record_copy(batch);
+}
+
 void make_copies() {
   const auto make = [](int direction, int from, int to, std::uint64_t bytes) {
-    CUpti_ActivityMemcpy copy{CUPTI_ACTIVITY_KIND_MEMCPY};
+    copy_record copy{CUPTI_ACTIVITY_KIND_MEMCPY};
     copy.copyKind = direction;
     copy.srcKind = from;
     copy.dstKind = to;
@@ -159,6 +170,8 @@ extern "C" int run_scenario(const char* name, std::size_t card) {
   } else if (scenario == "conditional") {
     fake_node graph{CU_GRAPH_NODE_TYPE_GRAPH, {{}, {13}}};
     launch_graph(instantiate(graph));
+  } else if (scenario == "batch") {
+    copy_a_batch();
   } else if (scenario == "copies") {
     make_copies();
   } else if (scenario == "steady") {

@@ -12,5 +12,6 @@ namespace xferkit::cli {
 [[nodiscard]] command cache_command();
 [[nodiscard]] command doctor_command();
 [[nodiscard]] command power_command();
+[[nodiscard]] command run_command();
 
 }  // namespace xferkit::cli

@@ -2,6 +2,7 @@
 
 #include <unistd.h>
 
+#include <algorithm>
 #include <cstdlib>
 
 namespace xferkit::power {
@@ -15,6 +16,7 @@ struct {
   cupti_functions cupti;
   shared_counters* counters = nullptr;
   pid_t process = 0;
+  std::uint32_t cupti_version = 0;
 } copy_tracing;
 
 /// Later versions of the record only append to the first.
@@ -33,11 +35,23 @@ std::optional<copy_kind> kind_of_copy(const CUpti_ActivityMemcpy& copy) {
   }
 }
 
+/// From CUDA 12.8 on, one record may stand for many copies of a batch.
+std::uint64_t copies_in([[maybe_unused]] const CUpti_ActivityMemcpy& record) {
+#if CUDA_VERSION >= 12080
+  constexpr std::uint32_t first_with_batches = 26;
+  if (copy_tracing.cupti_version >= first_with_batches) {
+    const auto& longer = reinterpret_cast<const CUpti_ActivityMemcpy6&>(record);
+    return std::max<std::uint64_t>(longer.copyCount, 1);
+  }
+#endif
+  return 1;
+}
+
 void add_copy(const CUpti_ActivityMemcpy& copy) {
   const std::optional<copy_kind> kind = kind_of_copy(copy);
   if (!kind) return;
   copy_counters& total = copy_tracing.counters->copies[static_cast<std::size_t>(*kind)];
-  ++total.count;
+  total.count += copies_in(copy);
   total.bytes += copy.bytes;
   // A copy that is unfinished at exit lacks one time or both.
   if (copy.start != 0 && copy.end > copy.start) total.nanoseconds += copy.end - copy.start;
@@ -77,7 +91,8 @@ void flush_copies() {
 
 void count_copies(const cupti_functions& cupti, shared_counters& counters) {
   copy_tracing = {cupti, &counters, ::getpid()};
-  if (cupti.register_buffers(lend_buffer, read_buffer) != CUPTI_SUCCESS ||
+  if (cupti.version(&copy_tracing.cupti_version) != CUPTI_SUCCESS ||
+      cupti.register_buffers(lend_buffer, read_buffer) != CUPTI_SUCCESS ||
       cupti.enable_activity(CUPTI_ACTIVITY_KIND_MEMCPY) != CUPTI_SUCCESS ||
       std::atexit(flush_copies) != 0) {
     counters.note(gap::no_copy_records);

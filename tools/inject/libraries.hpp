@@ -9,6 +9,7 @@ namespace xferkit::power {
 // The library links neither CUPTI nor CUDA: it must use the very copies that the program has.
 
 struct cupti_functions {
+  decltype(&cuptiGetVersion) version = nullptr;
   decltype(&cuptiSubscribe) subscribe = nullptr;
   decltype(&cuptiEnableCallback) enable_callback = nullptr;
   decltype(&cuptiActivityRegisterCallbacks) register_buffers = nullptr;

@@ -1,7 +1,7 @@
 # All of `xferkit power` but its options.
 add_library(xferkit_power STATIC
-  capping.cpp child_process.cpp energy_meter.cpp guardian.cpp injection.cpp summary.cpp
-  summary_json.cpp watch.cpp)
+  capping.cpp child_process.cpp energy_meter.cpp guardian.cpp injection.cpp launch.cpp
+  summary.cpp summary_json.cpp watch.cpp)
 xferkit_set_build_options(xferkit_power)
 target_link_libraries(xferkit_power PUBLIC xferkit_internals)
 

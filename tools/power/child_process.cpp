@@ -7,6 +7,7 @@
 
 #include <system_error>
 
+#include "power/launch.hpp"
 #include "util/file_descriptor.hpp"
 
 namespace xferkit::power {
@@ -65,7 +66,7 @@ void child_process::start(std::vector<std::string> arguments,
   const int failure =
       ::posix_spawnp(&process_, argv[0], nullptr, &attributes, argv.data(), envp.data());
   ::posix_spawnattr_destroy(&attributes);
-  if (failure != 0) throw std::system_error(failure, std::generic_category());
+  if (failure != 0) throw start_failure({failure, std::generic_category()});
 }
 
 child_process::event child_process::wait() {

@@ -22,7 +22,7 @@ class child_process {
   /// Blocks the signals that it relays, for good. Make it before any thread has started.
   child_process();
 
-  /// Throws `std::system_error` if the program cannot be started.
+  /// Throws `start_failure` if the program cannot be started.
   void start(std::vector<std::string> arguments, std::vector<std::string> environment);
 
   /// Waits a few milliseconds for a signal, and passes it on unless the program got it too.

@@ -10,10 +10,6 @@
 namespace xferkit::cli {
 namespace {
 
-// As a shell reports them.
-constexpr int status_cannot_execute = 126;
-constexpr int status_not_found = 127;
-
 double parse_slowdown(std::string_view text) {
   if (!text.empty() && text.back() == '%') text.remove_suffix(1);
   return text == "0" ? 0 : parse_positive_number(text) / 100;
@@ -74,10 +70,7 @@ class power_watch {
       if (output_.wants_json()) output_.write_json(to_json_text(summary));
       return static_cast<exit_status>(imitate(summary.outcome));
     } catch (const power::start_failure& failure) {
-      std::cerr << "xferkit: cannot run " << detail::quote(request_.program.front()) << ": "
-                << failure.code().message() << '\n';
-      const bool missing = failure.code() == std::errc::no_such_file_or_directory;
-      return static_cast<exit_status>(missing ? status_not_found : status_cannot_execute);
+      return static_cast<exit_status>(failure.report(request_.program.front()));
     }
   }
 

@@ -1,17 +1,11 @@
 #include "power/injection.hpp"
 
-#include <fmt/format.h>
-#include <sys/mman.h>
-#include <unistd.h>
-
 #include <algorithm>
 #include <charconv>
-#include <filesystem>
-#include <new>
 #include <string_view>
 #include <utility>
 
-#include "util/file_descriptor.hpp"
+#include "power/launch.hpp"
 #include "util/process.hpp"
 #include "util/text.hpp"
 
@@ -19,19 +13,6 @@ namespace xferkit::power {
 namespace {
 
 constexpr const char* injection_variable = "CUDA_INJECTION64_PATH";
-
-std::string find_injection_library() {
-  namespace fs = std::filesystem;
-  std::error_code failure;
-  const fs::path programs = fs::canonical("/proc/self/exe", failure).parent_path();
-  if (failure) return {};
-  // Build trees and bundles, then an installed prefix.
-  for (const char* libraries : {"../lib", XFERKIT_LIBRARIES_FROM_PROGRAMS}) {
-    const fs::path path = programs / libraries / "xferkit/libxferkit_inject.so";
-    if (fs::exists(path, failure)) return path.lexically_normal();
-  }
-  return {};
-}
 
 std::uint64_t key_of_uuid(std::string uuid) {
   uuid.erase(0, std::string_view("GPU-").size());
@@ -57,18 +38,7 @@ constexpr std::pair<gap, const char*> gap_texts[] = {
 
 }  // namespace
 
-// The memory has no name to leave behind. Descendants reach it through /proc, as they may close the
-// descriptors that they inherit.
-injection::injection()
-    : library_(find_injection_library()),
-      file_(detail::check_errno(::memfd_create("xferkit-power", MFD_CLOEXEC))) {
-  detail::check_errno(::ftruncate(file_, sizeof(shared_counters)));
-  void* memory =
-      ::mmap(nullptr, sizeof(shared_counters), PROT_READ | PROT_WRITE, MAP_SHARED, file_, 0);
-  if (memory == MAP_FAILED) throw std::bad_alloc();
-  counters_ = new (memory) shared_counters{};
-  counters_->signature = shared_counters::expected_signature;
-
+injection::injection() : library_(find_own_library("libxferkit_inject.so")) {
   if (const auto other = detail::environment_text(injection_variable)) {
     obstacle_ = std::string(injection_variable) + " already names " + detail::quote(*other);
   } else if (library_.empty()) {
@@ -76,24 +46,9 @@ injection::injection()
   }
 }
 
-injection::~injection() {
-  ::munmap(counters_, sizeof(shared_counters));
-  ::close(file_);
-}
-
 std::vector<std::string> injection::environment() const {
-  std::vector<std::string> entries;
-  for (char** entry = environ; *entry != nullptr; ++entry) entries.emplace_back(*entry);
-  if (!obstacle_.empty()) return entries;
-
-  const auto assign = [&entries](const std::string& name, const std::string& value) {
-    const auto same = [&name](const std::string& entry) { return entry.rfind(name + '=', 0) == 0; };
-    entries.erase(std::remove_if(entries.begin(), entries.end(), same), entries.end());
-    entries.push_back(name + '=' + value);
-  };
-  assign(injection_variable, library_);
-  assign(counters_variable, fmt::format("/proc/{}/fd/{}", ::getpid(), file_));
-  return entries;
+  if (!obstacle_.empty()) return environment_with({});
+  return environment_with({{injection_variable, library_}, {counters_variable, counters_.path()}});
 }
 
 std::uint64_t injection::launches_on(const std::string& uuid) const {

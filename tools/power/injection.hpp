@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "power/counters.hpp"
+#include "power/shared_memory.hpp"
 
 namespace xferkit::power {
 
@@ -12,9 +13,6 @@ namespace xferkit::power {
 class injection {
  public:
   injection();
-  injection(const injection&) = delete;
-  injection& operator=(const injection&) = delete;
-  ~injection();
 
   /// Why nothing will be injected; empty if it will be.
   [[nodiscard]] const std::string& obstacle() const { return obstacle_; }
@@ -31,8 +29,7 @@ class injection {
  private:
   std::string library_;
   std::string obstacle_;
-  int file_;
-  shared_counters* counters_;
+  shared_memory<shared_counters> counters_;
 };
 
 }  // namespace xferkit::power

@@ -36,11 +36,7 @@ run_summary watch(const watch_request& request) {
 
   meter.begin();
   const detail::stopwatch clock;
-  try {
-    child.start(request.program, environment);
-  } catch (const std::system_error& failure) {
-    throw start_failure(failure.code());
-  }
+  child.start(request.program, environment);
   for (event next = event::none; next != event::ended; next = child.wait()) {
     if (!caps) {
       if (next == event::suspending) child_process::suspend_self();

@@ -3,9 +3,9 @@
 #include <xferkit/power.hpp>
 
 #include <string>
-#include <system_error>
 #include <vector>
 
+#include "power/launch.hpp"
 #include "power/summary.hpp"
 
 namespace xferkit::power {
@@ -14,12 +14,6 @@ struct watch_request {
   std::vector<std::string> program;  ///< With its arguments.
   power_options options;
   bool apply = false;
-};
-
-/// The program could not be started.
-class start_failure : public std::system_error {
- public:
-  explicit start_failure(std::error_code cause) : std::system_error(cause) {}
 };
 
 /// Runs the program to its end. The process must have no other thread yet, and most of its signals

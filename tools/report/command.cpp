@@ -6,6 +6,7 @@
 
 #include "cli/commands.hpp"
 #include "cli/documents.hpp"
+#include "report/run_report.hpp"
 #include "report/summary.hpp"
 
 namespace xferkit::cli {
@@ -15,7 +16,7 @@ class report_printer {
  public:
   std::vector<option> options() {
     return {
-        {"files", "FILE", "Result files, as --json writes them",
+        {"files", "FILE", "Files from the --json of tune or run",
          [this](const std::string& path) { paths_.push_back(path); }, option::given::repeatedly},
         documents_.format_option("--html", "one self-contained page"),
         documents_.format_option("--markdown", "the reports as Markdown"),
@@ -30,10 +31,19 @@ class report_printer {
     }
     documents_.protect(paths_);
     std::vector<render::source> sources;
-    sources.reserve(paths_.size());
+    std::vector<run::outcome> runs;
     for (const std::string& path : paths_) {
-      sources.push_back({std::filesystem::path(path).filename(), read_results(path)});
+      const auto file = detail::json_value::read(path);
+      if (run::is_outcome(file)) {
+        runs.push_back(run::read_outcome(file));
+      } else {
+        // A pipe can be read only once.
+        const bool again = std::filesystem::is_regular_file(path);
+        sources.push_back({std::filesystem::path(path).filename(),
+                           again ? read_results(path) : read_results(file.as_text(), path)});
+      }
     }
+    if (!runs.empty()) return show_runs(runs, !sources.empty());
 
     if (documents_.empty()) print(render::reports_of(sources));
     documents_.write("--html", [&] { return as_html(sources); });
@@ -48,6 +58,23 @@ class report_printer {
   }
 
  private:
+  [[nodiscard]] exit_status show_runs(const std::vector<run::outcome>& runs, bool mixed) const {
+    if (mixed) {
+      throw error(errc::invalid_argument, "files of xferkit run cannot be shown with result files");
+    }
+    for (const std::string name : {"--trace", "--json"}) {
+      documents_.write(name, [&]() -> std::string {
+        throw error(errc::invalid_argument, name + " is for result files, not those of xferkit run");
+      });
+    }
+    for (std::size_t i = 0; i < runs.size() && documents_.empty(); ++i) {
+      documents_.text() << (i == 0 ? "" : "\n") << as_text(runs[i], render::detail_level::full);
+    }
+    documents_.write("--html", [&] { return render::as_html(runs); });
+    documents_.write("--markdown", [&] { return render::as_markdown(runs); });
+    return exit_status::fine;
+  }
+
   void print(const std::vector<const report*>& reports) const {
     if (reports.empty()) documents_.text() << "There are no reports.\n";
     for (const report* value : reports) {

@@ -11,14 +11,6 @@
 namespace xferkit::render {
 namespace {
 
-// The page has no scripts, and its policy forbids them and every fetch.
-constexpr std::string_view page_head =
-    "<!DOCTYPE html>\n<html lang='en'>\n<head>\n<meta charset='utf-8'>\n"
-    "<meta http-equiv='Content-Security-Policy' "
-    "content=\"default-src 'none'; style-src 'unsafe-inline'\">\n"
-    "<meta name='viewport' content='width=device-width, initial-scale=1'>\n"
-    "<title>xferkit report</title>\n";
-
 std::string under_heading(const std::string& heading, const std::string& content) {
   return content.empty() ? "" : "<h3>" + heading + "</h3>\n" + content;
 }
@@ -106,8 +98,7 @@ std::string job_section(const report& value, std::size_t index) {
 
 std::string as_html(const std::vector<source>& sources) {
   const std::vector<const report*> reports = reports_of(sources);
-  std::string out(page_head);
-  out.append("<style>").append(page_style).append("</style>\n</head>\n<body>\n<main>\n");
+  std::string out = page_start();
   out += page_header(reports) + overview_section(reports) + sizes_section(reports);
   for (std::size_t i = 0; i < reports.size(); ++i) out += job_section(*reports[i], i);
   return out + "<section id='environment'><h2>Environment</h2>\n" +

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <string>
 #include <string_view>
 
 namespace xferkit::render {
@@ -94,5 +95,16 @@ summary { margin-top: 20px; color: var(--accent); cursor: pointer; font-size: 14
   section { break-inside: avoid }
 }
 )css";
+
+/// Everything before a page's content. It has no scripts, and its policy forbids them and every
+/// fetch.
+[[nodiscard]] inline std::string page_start() {
+  return "<!DOCTYPE html>\n<html lang='en'>\n<head>\n<meta charset='utf-8'>\n"
+         "<meta http-equiv='Content-Security-Policy' "
+         "content=\"default-src 'none'; style-src 'unsafe-inline'\">\n"
+         "<meta name='viewport' content='width=device-width, initial-scale=1'>\n"
+         "<title>xferkit report</title>\n<style>" +
+         std::string(page_style) + "</style>\n</head>\n<body>\n<main>\n";
+}
 
 }  // namespace xferkit::render

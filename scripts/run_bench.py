@@ -1,0 +1,184 @@
+"""The programs that run-bench times, and its table.
+
+A program prints a line `NAME SECONDS` for each measurement, or `NAME skipped`.
+"""
+
+from __future__ import annotations
+
+import importlib
+import importlib.util
+import json
+import os
+import statistics
+import subprocess
+import sys
+import tempfile
+import time
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+MIB = 1 << 20
+FLOATS = 256 * MIB // 4
+ALL_SECONDS = 66
+CHILD_SECONDS = 20
+NO_SLOWER = 1 / 1.05
+MOST_EXTRA_SECONDS = 0.3e-6
+
+# The program, its measurement, the row's title, and the least speed-up.
+ROWS: list[tuple[str, str, str, float | None]] = [
+    ("c++", "up", "C++, 256 MiB up", 6),
+    ("c++", "down", "C++, 256 MiB down", 4),
+    ("c++", "small", "C++, 4 KiB up", None),
+    ("one-core", "up", "C++ on 1 core, up", NO_SLOWER),
+    ("one-core", "down", "C++ on 1 core, down", NO_SLOWER),
+    ("torch", "up", "PyTorch .cuda(), 256 MiB", 5),
+    ("torch", "down", "PyTorch .cpu(), 256 MiB", 4.5),
+    ("torch", "weights", "PyTorch, 1.1 GiB of weights, first time", 3),
+    ("torch", "loop", "PyTorch, 40 CPU steps and 37 MiB batches", NO_SLOWER),
+    ("torch", "safetensors", "safetensors, loading 384 MiB", NO_SLOWER),
+    ("jax", "up", "JAX, 256 MiB up", NO_SLOWER),
+    ("jax", "down", "JAX, 256 MiB down", NO_SLOWER),
+    ("numba", "up", "Numba, 256 MiB up", NO_SLOWER),
+    ("numba", "down", "Numba, 256 MiB down", NO_SLOWER),
+]
+
+
+def measure(name: str, work: Callable[[], Any], wait: Callable[[], Any], times: int = 5) -> None:
+    samples = []
+    for _ in range(times):
+        start = time.perf_counter()
+        result = work()
+        wait()
+        samples.append(time.perf_counter() - start)
+        del result
+    print(name, statistics.median(samples), flush=True)
+
+
+def time_torch() -> None:
+    torch = importlib.import_module("torch")
+    wait = torch.cuda.synchronize
+    torch.ones(1).cuda()
+    weights = [torch.ones(rows, 1024) for _ in range(24) for rows in [1024] * 4 + [4096] * 2]
+    measure("weights", lambda: [each.cuda() for each in weights], wait, times=1)
+
+    host = torch.ones(FLOATS)
+    measure("up", host.cuda, wait)
+    measure("down", host.cuda().cpu, wait)
+
+    images = torch.ones(64, 3, 224, 224)
+
+    def loop() -> None:
+        for _ in range(40):
+            (images * 2).cuda()
+
+    measure("loop", loop, wait, times=3)
+
+    if importlib.util.find_spec("safetensors") is None:
+        print("safetensors skipped")
+        return
+    files = importlib.import_module("safetensors.torch")
+    with tempfile.TemporaryDirectory() as folder:
+        path = f"{folder}/weights.safetensors"
+        files.save_file({str(i): each for i, each in enumerate(weights[:48])}, path)
+        measure("safetensors", lambda: files.load_file(path, device="cuda"), wait, times=3)
+
+
+def time_jax() -> None:
+    os.environ.setdefault("XLA_PYTHON_CLIENT_PREALLOCATE", "false")
+    jax = importlib.import_module("jax")
+    numpy = importlib.import_module("numpy")
+    gpu = jax.devices("gpu")[0]
+    host = numpy.ones(FLOATS, numpy.float32)
+    measure("up", lambda: jax.device_put(host, gpu).block_until_ready(), lambda: None)
+    # An array keeps its host copy, so each is fetched once.
+    arrays = [jax.device_put(host, gpu).block_until_ready() for _ in range(5)]
+    measure("down", lambda: numpy.asarray(arrays.pop()), lambda: None)
+
+
+def time_numba() -> None:
+    cuda = importlib.import_module("numba.cuda")
+    numpy = importlib.import_module("numpy")
+    host = numpy.ones(FLOATS, numpy.float32)
+    device = cuda.to_device(host)
+    measure("up", lambda: device.copy_to_device(host), cuda.synchronize)
+    measure("down", device.copy_to_host, cuda.synchronize)
+
+
+FRAMEWORKS = {"torch": time_torch, "numba": time_numba, "jax": time_jax}
+
+
+def run_child(words: list[str], log: Path, deadline: float) -> dict[str, str]:
+    seconds = max(0.1, min(CHILD_SECONDS, deadline - time.monotonic()))
+    with log.open("w") as errors:
+        child = subprocess.run(
+            ["timeout", "--kill-after=1", f"{seconds:.1f}", *words],
+            stdout=subprocess.PIPE,
+            stderr=errors,
+            text=True,
+            check=False,
+        )
+    pairs = (line.split() for line in child.stdout.splitlines())
+    figures = {pair[0]: pair[1] for pair in pairs if len(pair) == 2}
+    if child.returncode != 0:
+        figures["failure"] = "out of time" if child.returncode in (124, 137) else "failed"
+    return figures
+
+
+def judge(plain: float, fast: float, least: float | None) -> str:
+    if least is None:
+        met = fast - plain <= MOST_EXTRA_SECONDS
+        times = f"{plain * 1e6:8.2f} us {fast * 1e6:8.2f} us {(fast - plain) * 1e6:+6.2f} us"
+        target = f"{MOST_EXTRA_SECONDS * 1e6:+.1f} us"
+    else:
+        met = plain / fast >= least
+        times = f"{plain * 1e3:8.1f} ms {fast * 1e3:8.1f} ms {plain / fast:8.2f}x"
+        target = f"{least:.2f}x"
+    return f"{times} {target:>8}  {'met' if met else 'MISSED'}"
+
+
+def routes_in(report: Path) -> str:
+    counts: dict[str, int] = {}
+    for group in json.loads(report.read_text())["copies"]:
+        counts[group["route"]] = counts.get(group["route"], 0) + group["count"]
+    return ", ".join(f"{route} {count}" for route, count in counts.items()) or "none seen"
+
+
+def compare(build: Path, results: Path) -> int:
+    deadline = time.monotonic() + ALL_SECONDS
+    native = [str(build / "bin/test-programs/runtime_program"), "times"]
+    core = str(min(os.sched_getaffinity(0)))
+    programs = {"c++": native, "one-core": ["taskset", "-c", core, *native]}
+    programs.update({name: [sys.executable, __file__, name] for name in FRAMEWORKS})
+
+    status = 0
+    print(f"{'case':42} {'without':>11} {'with':>11} {'gain':>9} {'target':>8}")
+    for name, words in programs.items():
+        if name in FRAMEWORKS and importlib.util.find_spec(name) is None:
+            print(f"{name:42} skipped: not installed")
+            continue
+        report = results / f"{name}.json"
+        report.unlink(missing_ok=True)
+        launcher = [str(build / "bin/xferkit"), "run", "--json", str(report), "--"]
+        plain = run_child(words, results / f"{name}-plain.log", deadline)
+        fast = run_child(launcher + words, results / f"{name}.log", deadline)
+        failure = plain.get("failure") or fast.get("failure")
+        for program, key, title, least in ROWS:
+            if program != name:
+                continue
+            if plain.get(key) == "skipped":
+                print(f"{title:42} skipped: not installed")
+            elif key in plain and key in fast:
+                print(f"{title:42} {judge(float(plain[key]), float(fast[key]), least)}")
+        if report.exists():
+            print(f"  copies: {routes_in(report)}", flush=True)
+        if failure:
+            print(f"  {name}: {failure}; see its logs in {results}", flush=True)
+            status = 1
+    return status
+
+
+if __name__ == "__main__":
+    if sys.argv[1] == "compare":
+        sys.exit(compare(Path(sys.argv[2]), Path(sys.argv[3])))
+    FRAMEWORKS[sys.argv[1]]()

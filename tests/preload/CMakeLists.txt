@@ -1,0 +1,33 @@
+if(NOT XFERKIT_BUILD_COMMAND)
+  return()
+endif()
+
+xferkit_add_tests(preload choosing.cpp command.cpp copies.cpp gpu.cpp running.cpp waste.cpp
+  ${PROJECT_SOURCE_DIR}/tools/preload/way_chooser.cpp USES_COMMAND)
+
+# A driver made of host memory. Programs get it instead of the real one by LD_LIBRARY_PATH.
+add_library(stand_in_driver SHARED stand_in_driver.cpp)
+set_target_properties(stand_in_driver PROPERTIES OUTPUT_NAME cuda SOVERSION 1
+  LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib/tests/driver)
+target_link_options(stand_in_driver PRIVATE LINKER:-Bsymbolic)
+
+# One program of the driver API, which links the driver or loads it.
+add_library(driver_scenarios OBJECT driver_program.cpp random_copies.cpp)
+add_executable(linking_program reach_driver.cpp)
+target_compile_definitions(linking_program PRIVATE LINKS_DRIVER)
+target_link_libraries(linking_program PRIVATE driver_scenarios stand_in_driver)
+add_executable(loading_program reach_driver.cpp)
+target_link_libraries(loading_program PRIVATE driver_scenarios)
+
+# A program of the runtime API, with kernels, for the GPU. scripts/run-bench uses it too.
+add_executable(runtime_program runtime_program.cu)
+
+foreach(target stand_in_driver driver_scenarios linking_program loading_program runtime_program)
+  xferkit_set_build_options(${target})
+  target_include_directories(${target} SYSTEM PRIVATE ${CUDAToolkit_INCLUDE_DIRS})
+  target_link_libraries(${target} PRIVATE Threads::Threads ${CMAKE_DL_LIBS})
+  set_target_properties(${target} PROPERTIES
+    RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin/test-programs)
+  add_dependencies(test_preload ${target})
+endforeach()
+set_target_properties(linking_program PROPERTIES SKIP_BUILD_RPATH ON)

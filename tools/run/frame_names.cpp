@@ -1,0 +1,82 @@
+#include "run/frame_names.hpp"
+
+#include <cxxabi.h>
+#include <fmt/format.h>
+#include <sys/mman.h>
+
+#include <charconv>
+#include <cstdlib>
+#include <cstring>
+#include <filesystem>
+#include <memory>
+
+#include "doctor/elf_file.hpp"
+#include "util/file_descriptor.hpp"
+#include "util/text.hpp"
+
+namespace xferkit::run {
+namespace {
+
+std::string demangled(const std::string& name) {
+  if (name.rfind("_Z", 0) != 0) return name;
+  const std::unique_ptr<char, void (*)(void*)> text(
+      abi::__cxa_demangle(name.c_str(), nullptr, nullptr, nullptr), std::free);
+  return text ? text.get() : name;
+}
+
+}  // namespace
+
+frame_names::function_table frame_names::read_functions(const std::string& path) try {
+  const std::size_t size = std::filesystem::file_size(path);
+  const detail::file_descriptor file(path, O_RDONLY);
+  void* const mapped = ::mmap(nullptr, size, PROT_READ, MAP_PRIVATE, file.get(), 0);
+  if (mapped == MAP_FAILED) return {};
+  const std::shared_ptr<void> mapping(mapped, [size](void* data) { ::munmap(data, size); });
+  const doctor::elf_file elf({static_cast<const char*>(mapped), size});
+
+  const bool stripped = elf.find(".symtab").bytes.empty();
+  const std::string_view symbols = elf.find(stripped ? ".dynsym" : ".symtab").bytes;
+  const std::string_view names = elf.find(stripped ? ".dynstr" : ".strtab").bytes;
+  function_table functions;
+  Elf64_Sym symbol{};
+  for (std::size_t at = 0; at + sizeof symbol <= symbols.size(); at += sizeof symbol) {
+    std::memcpy(&symbol, symbols.data() + at, sizeof symbol);
+    if (ELF64_ST_TYPE(symbol.st_info) != STT_FUNC || symbol.st_size == 0) continue;
+    const std::string_view rest = names.substr(symbol.st_name);
+    functions[symbol.st_value] = {symbol.st_size, std::string(rest.substr(0, rest.find('\0')))};
+  }
+  return functions;
+} catch (const std::exception&) {
+  return {};  // The addresses alone still tell sites apart.
+}
+
+std::string frame_names::name_at(const std::string& path, std::uint64_t address) {
+  if (files_.count(path) == 0) files_[path] = read_functions(path);
+  const function_table& functions = files_[path];
+  auto found = functions.upper_bound(address);
+  if (found == functions.begin()) return {};
+  --found;
+  return address - found->first < found->second.size ? demangled(found->second.name) : "";
+}
+
+std::vector<std::string> frame_names::describe(std::string_view stack) {
+  std::vector<std::string> frames;
+  for (const std::string_view line : detail::split(stack, '\n')) {
+    const std::size_t space = line.find(' ');
+    if (space == std::string_view::npos) continue;
+    std::uint64_t address = 0;
+    std::from_chars(line.data(), line.data() + space, address, 16);
+    const std::string path(line.substr(space + 1));
+    const std::string file = std::filesystem::path(path).filename();
+    const std::string name = name_at(path, address);
+    if (name.rfind("cudaMemcpy", 0) == 0 || file.rfind("libcudart", 0) == 0) {
+      frames.clear();
+      continue;
+    }
+    const std::string place = fmt::format("{}+{:#x}", file, address);
+    frames.push_back(name.empty() ? place : fmt::format("{} ({})", name, place));
+  }
+  return frames;
+}
+
+}  // namespace xferkit::run
