@@ -68,7 +68,7 @@ TEST_CASE("a failure in any of the library's own calls leaves the copy to the dr
       "cuPointerGetAttributes:1", "cuStreamIsCapturing:1", "cuStreamGetCtx:1", "cuCtxGetId:1",
       "cuCtxGetFlags:1", "cuThreadExchangeStreamCaptureMode:1", "cuMemHostRegister_v2:1",
       "cuEventCreate:1", "cuEventCreate:4", "cuEventRecord:3", "cuEventQuery:2",
-      "cuEventSynchronize:1", "cuStreamSynchronize:2", "cuMemcpyHtoDAsync_v2:3",
+      "cuEventSynchronize:1", "cuStreamSynchronize:1", "cuMemcpyHtoDAsync_v2:3",
       "cuMemcpyDtoHAsync_v2:4");
   CAPTURE(failing);
   const preloaded run(stand_in({"STAND_IN_FAIL=" + failing}), driver_program("round_trip"));
@@ -82,6 +82,15 @@ TEST_CASE("the driver keeps the copies that it makes faster") {
   CHECK(run.copies("early") == 7);
   CHECK(run.copies("staged") > 0);
   CHECK(run.copies("driver_faster") > 0);
+}
+
+TEST_CASE("the program's OpenMP team is tried when the library's own threads do badly") {
+  const preloaded run(
+      stand_in({"STAND_IN_SLOW=pinned", "LD_PRELOAD=libgomp.so.1", "XFERKIT_THREADS=2",
+                "OMP_NUM_THREADS=2", "OMP_DISPLAY_AFFINITY=true", "OMP_AFFINITY_FORMAT=member-%n"}),
+      driver_program("random"));
+  REQUIRE(run.status == 0);
+  CHECK(run.errors.find("member-1") != std::string::npos);
 }
 
 TEST_CASE("a later CUDA's changed function is left alone, with a note") {

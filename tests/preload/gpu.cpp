@@ -48,7 +48,7 @@ TEST_CASE("contexts, resets, forks and captures go as on the stand-in", "[gpu]")
   INFO(scenario << '\n' << run.errors);
   REQUIRE(run.status == 0);
   CHECK(run.copies("staged") >= staged);
-  CHECK(run.copies("failed") == 0);
+  CHECK(run.copies("failed") + run.copies("unusual") == 0);
 }
 
 TEST_CASE("refused copies have the real driver's error codes", "[gpu]") {

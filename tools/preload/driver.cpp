@@ -68,6 +68,11 @@ void* next_definition(const char* name) {
   return library != nullptr ? plain_dlsym(library, name) : nullptr;
 }
 
+void* next_definition_or_load(const char* name) {
+  if (void* const next = next_definition(name)) return next;
+  return ::dlopen("libcuda.so.1", RTLD_LAZY) != nullptr ? next_definition(name) : nullptr;
+}
+
 void check(CUresult status, const char* call) {
   if (status == CUDA_SUCCESS) return;
   throw error(errc::device_failure, std::string(call) + " failed");
@@ -80,10 +85,11 @@ pointer_facts ask_about(const void* address) {
   int ordinal = -1;
   CUdeviceptr start = 0;
   std::size_t size = 0;
+  void* on_host = nullptr;
   std::array names{CU_POINTER_ATTRIBUTE_MEMORY_TYPE, CU_POINTER_ATTRIBUTE_IS_MANAGED,
                    CU_POINTER_ATTRIBUTE_DEVICE_ORDINAL, CU_POINTER_ATTRIBUTE_RANGE_START_ADDR,
-                   CU_POINTER_ATTRIBUTE_RANGE_SIZE};
-  std::array<void*, names.size()> values{&type, &managed, &ordinal, &start, &size};
+                   CU_POINTER_ATTRIBUTE_RANGE_SIZE, CU_POINTER_ATTRIBUTE_HOST_POINTER};
+  std::array<void*, names.size()> values{&type, &managed, &ordinal, &start, &size, &on_host};
   const CUdeviceptr at = detail::address_of(address);
   if (address == nullptr ||
       driver()->pointer_attributes(names.size(), names.data(), values.data(), at) != CUDA_SUCCESS ||
@@ -91,7 +97,8 @@ pointer_facts ask_about(const void* address) {
     return {};
   }
   if (type == 0) return {place::pageable};
-  if (type == CU_MEMORYTYPE_HOST) return {place::pinned};
+  // The host's memory can be mapped for the GPU alone.
+  if (type == CU_MEMORYTYPE_HOST && on_host == address) return {place::pinned};
   if (type != CU_MEMORYTYPE_DEVICE) return {};
   return {place::device, ordinal, at - start < size ? size - (at - start) : 0};
 }

@@ -37,6 +37,10 @@ struct driver_api {
 /// What a program would reach by this name without this library, or null. It loads nothing.
 [[nodiscard]] void* next_definition(const char* name);
 
+/// The same for a call that has been made, which may have been meant for a stub that loads the
+/// driver on demand.
+[[nodiscard]] void* next_definition_or_load(const char* name);
+
 /// Throws `error` unless the status is success.
 void check(CUresult status, const char* call);
 

@@ -1,5 +1,7 @@
 #include "preload/driver_backend.hpp"
 
+#include <sys/mman.h>
+
 #include <algorithm>
 #include <array>
 
@@ -23,6 +25,8 @@ class driver_memory final : public detail::device_memory {
   explicit driver_memory(const backend_state& state) : state_(state) {}
 
   void pin(const void* data, std::size_t bytes, bool /*read_only*/) override {
+    // After a fork, an old kernel would give this process copies of the pages that the GPU uses.
+    ::madvise(const_cast<void*>(data), bytes, MADV_DONTFORK);
     check(driver()->register_memory(const_cast<void*>(data), bytes, 0), "cuMemHostRegister");
   }
   void unpin(const void* data) noexcept override {

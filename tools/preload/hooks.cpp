@@ -19,7 +19,7 @@ template <class Call, class... Arguments>
 class hook_set {
  public:
   static CUresult linked(const char* symbol, Arguments... arguments) {
-    if (targets[0] == nullptr) targets[0] = next_definition(symbol);
+    if (targets[0] == nullptr) targets[0] = next_definition_or_load(symbol);
     return targets[0] == nullptr ? CUDA_ERROR_NOT_INITIALIZED : enter<0>(arguments...);
   }
 

@@ -102,6 +102,16 @@ bool is_ordinary(const copy_call& call, const verdict& found) {
          ask_about(host.base + call.extent(host) - 1).where == place::pageable;
 }
 
+// The driver returns from its own upload a little before the last bytes arrive. Without the patience
+// for that, each copy of a series would find the stream busy with the one before.
+bool is_idle_soon(CUstream stream) {
+  constexpr double patience_seconds = 200e-6;
+  for (const detail::stopwatch waiting; waiting.seconds() < patience_seconds;) {
+    if (driver()->query_stream(stream) != CUDA_ERROR_NOT_READY) return true;
+  }
+  return false;
+}
+
 // By an event, which follows the default streams as a copy does. A synchronisation does not.
 void wait_for_earlier_work(CUstream stream, bool sleeping) {
   CUevent marker = nullptr;
@@ -124,7 +134,7 @@ route try_staging(const copy_call& call, verdict& found) {
   const std::shared_ptr<stager> staging = stager::of_current_context();
   if (const auto refusal = staging->prepare(call.bytes())) return *refusal;
   if (!call.blocking && found.way == heading::up && call.bytes() < least_bytes_to_wait &&
-      driver()->query_stream(call.stream) != CUDA_SUCCESS) {
+      !is_idle_soon(call.stream)) {
     return route::busy;
   }
   // Before the ring is taken: that work may itself be waiting for another thread's copy.

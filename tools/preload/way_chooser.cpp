@@ -64,9 +64,9 @@ void way_chooser::record(way taken, double seconds_per_byte, bool interrupted) {
   ++mine.trials;
   for (history& each : ways_) ++each.copies_since;
   mine.copies_since = 0;
-  if (taken == way::own_threads) {
-    crowded_ = crowded_ || interrupted || handicapped_cost(taken) > handicapped_cost(way::driver);
-  }
+  const double by_driver = of(way::driver).cost;
+  crowded_ = crowded_ || (taken == way::own_threads && interrupted) ||
+             (by_driver != 0 && 2 * of(way::own_threads).cost > by_driver);
 }
 
 }  // namespace xferkit::preload

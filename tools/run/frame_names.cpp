@@ -6,10 +6,10 @@
 
 #include <charconv>
 #include <cstdlib>
-#include <cstring>
 #include <filesystem>
 #include <memory>
 
+#include "doctor/bytes.hpp"
 #include "doctor/elf_file.hpp"
 #include "util/file_descriptor.hpp"
 #include "util/text.hpp"
@@ -32,18 +32,25 @@ frame_names::function_table frame_names::read_functions(const std::string& path)
   void* const mapped = ::mmap(nullptr, size, PROT_READ, MAP_PRIVATE, file.get(), 0);
   if (mapped == MAP_FAILED) return {};
   const std::shared_ptr<void> mapping(mapped, [size](void* data) { ::munmap(data, size); });
-  const doctor::elf_file elf({static_cast<const char*>(mapped), size});
+  const std::string_view bytes(static_cast<const char*>(mapped), size);
 
-  const bool stripped = elf.find(".symtab").bytes.empty();
-  const std::string_view symbols = elf.find(stripped ? ".dynsym" : ".symtab").bytes;
-  const std::string_view names = elf.find(stripped ? ".dynstr" : ".strtab").bytes;
+  constexpr const char* what = "a symbol table";
+  const Elf64_Ehdr header = doctor::elf_file(bytes).header();
+  const auto section = [&](std::size_t index) {
+    return doctor::load<Elf64_Shdr>(bytes, header.e_shoff + index * sizeof(Elf64_Shdr), what);
+  };
   function_table functions;
-  Elf64_Sym symbol{};
-  for (std::size_t at = 0; at + sizeof symbol <= symbols.size(); at += sizeof symbol) {
-    std::memcpy(&symbol, symbols.data() + at, sizeof symbol);
-    if (ELF64_ST_TYPE(symbol.st_info) != STT_FUNC || symbol.st_size == 0) continue;
-    const std::string_view rest = names.substr(symbol.st_name);
-    functions[symbol.st_value] = {symbol.st_size, std::string(rest.substr(0, rest.find('\0')))};
+  for (std::size_t index = 0; index < header.e_shnum; ++index) {
+    const Elf64_Shdr table = section(index);
+    if (table.sh_type != SHT_SYMTAB && table.sh_type != SHT_DYNSYM) continue;
+    const Elf64_Shdr strings = section(table.sh_link);
+    const std::string_view names = doctor::slice(bytes, strings.sh_offset, strings.sh_size, what);
+    for (std::size_t at = 0; at < table.sh_size; at += sizeof(Elf64_Sym)) {
+      const auto symbol = doctor::load<Elf64_Sym>(bytes, table.sh_offset + at, what);
+      if (ELF64_ST_TYPE(symbol.st_info) != STT_FUNC || symbol.st_size == 0) continue;
+      const std::string_view rest = names.substr(symbol.st_name);
+      functions[symbol.st_value] = {symbol.st_size, std::string(rest.substr(0, rest.find('\0')))};
+    }
   }
   return functions;
 } catch (const std::exception&) {
