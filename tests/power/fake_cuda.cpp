@@ -111,9 +111,9 @@ CUptiResult cuptiActivityEnable(CUpti_ActivityKind kind) {
 
 CUptiResult cuptiActivityGetNextRecord(std::uint8_t* buffer, size_t bytes,
                                        CUpti_Activity** record) {
-  std::uint8_t* next =
-      *record == nullptr ? buffer
-                         : reinterpret_cast<std::uint8_t*>(*record) + sizeof(xferkit::test::copy_record);
+  std::uint8_t* next = *record == nullptr ? buffer
+                                          : reinterpret_cast<std::uint8_t*>(*record) +
+                                                sizeof(xferkit::test::copy_record);
   if (next >= buffer + bytes) return CUPTI_ERROR_MAX_LIMIT_REACHED;
   *record = reinterpret_cast<CUpti_Activity*>(next);
   return CUPTI_SUCCESS;

@@ -15,8 +15,8 @@ bool mentions(const std::string& text, const std::string& part) {
 }
 
 TEST_CASE("arguments, streams and the exit status pass through") {
-  const preloaded run({}, {"sh", "-c", R"(printf '%s|' "$@"; echo aside >&2; exit 3)", "sh",
-                           "--quiet", "a b", ""});
+  const preloaded run(
+      {}, {"sh", "-c", R"(printf '%s|' "$@"; echo aside >&2; exit 3)", "sh", "--quiet", "a b", ""});
   CHECK(run.status == 3);
   CHECK(run.output == "--quiet|a b||");
   CHECK(mentions(run.errors, "aside\nxferkit: no copy between host and GPU was intercepted"));
@@ -88,8 +88,14 @@ TEST_CASE("the library works by LD_PRELOAD alone, in silence") {
 }
 
 TEST_CASE("it works under xferkit power") {
-  words line{beside_command("bin/xferkit"), "power", "--", beside_command("bin/xferkit"), "run",
-             "--", "env", stand_in().front()};
+  words line{beside_command("bin/xferkit"),
+             "power",
+             "--",
+             beside_command("bin/xferkit"),
+             "run",
+             "--",
+             "env",
+             stand_in().front()};
   for (const std::string& word : driver_program("round_trip")) line.push_back(word);
   const child_outcome run = spawn(line);
   CHECK(run.status == 0);

@@ -64,12 +64,12 @@ TEST_CASE("small, pinned and captured copies go to the driver") {
 }
 
 TEST_CASE("a failure in any of the library's own calls leaves the copy to the driver") {
-  const std::string failing = GENERATE(
-      "cuPointerGetAttributes:1", "cuStreamIsCapturing:1", "cuStreamGetCtx:1", "cuCtxGetId:1",
-      "cuCtxGetFlags:1", "cuThreadExchangeStreamCaptureMode:1", "cuMemHostRegister_v2:1",
-      "cuEventCreate:1", "cuEventCreate:4", "cuEventRecord:3", "cuEventQuery:2",
-      "cuEventSynchronize:1", "cuStreamSynchronize:1", "cuMemcpyHtoDAsync_v2:3",
-      "cuMemcpyDtoHAsync_v2:4");
+  const std::string failing =
+      GENERATE("cuPointerGetAttributes:1", "cuStreamIsCapturing:1", "cuStreamGetCtx:1",
+               "cuCtxGetId:1", "cuCtxGetFlags:1", "cuThreadExchangeStreamCaptureMode:1",
+               "cuMemHostRegister_v2:1", "cuEventCreate:1", "cuEventCreate:4", "cuEventRecord:3",
+               "cuEventQuery:2", "cuEventSynchronize:1", "cuStreamSynchronize:1",
+               "cuMemcpyHtoDAsync_v2:3", "cuMemcpyDtoHAsync_v2:4");
   CAPTURE(failing);
   const preloaded run(stand_in({"STAND_IN_FAIL=" + failing}), driver_program("round_trip"));
   REQUIRE(run.status == 0);
@@ -111,7 +111,8 @@ TEST_CASE("the library needs no CUDA and no C++ runtime, and exports only its ho
   REQUIRE(needed.status == 0);
   CHECK(needed.output.find("libcuda") == std::string::npos);
   CHECK(needed.output.find("libstdc++") == std::string::npos);
-  const char* others = R"(nm -D --defined-only "$0" | grep -vE ' cu(Memcpy|GetProcAddress)' | cut -c18-)";
+  const char* others =
+      R"(nm -D --defined-only "$0" | grep -vE ' cu(Memcpy|GetProcAddress)' | cut -c18-)";
   CHECK(spawn({"sh", "-c", others, library}).output == "T dlsym\n");
 }
 

@@ -83,7 +83,8 @@ class random_program {
   }
 
   void choose_shape(int dimensions) {
-    const std::size_t bytes = below(8) == 0 ? 20'000 + below(mib) : 2 * mib + 65536 + below(2 * mib);
+    const std::size_t bytes =
+        below(8) == 0 ? 20'000 + below(mib) : 2 * mib + 65536 + below(2 * mib);
     slices_ = dimensions == 3 ? 2 + below(5) : 1;
     width_ = dimensions == 1 ? bytes : 1000 + below(2000);
     rows_ = bytes / width_ / slices_;

@@ -223,18 +223,18 @@ CUresult later_function() {
 // NOLINTBEGIN(readability-*, bugprone-macro-parentheses): the names are NVIDIA's.
 #undef cuGetProcAddress
 #define LIST(...) __VA_ARGS__
-#define BLOCKING(name, parameters, arguments)                         \
-  CUresult name parameters {                                          \
-    return copy_any(#name, nullptr, true, LIST arguments);            \
-  }                                                                   \
-  CUresult name##_ptds parameters {                                   \
+#define BLOCKING(name, parameters, arguments)                           \
+  CUresult name parameters {                                            \
+    return copy_any(#name, nullptr, true, LIST arguments);              \
+  }                                                                     \
+  CUresult name##_ptds parameters {                                     \
     return copy_any(#name, CU_STREAM_PER_THREAD, true, LIST arguments); \
   }
-#define QUEUED(name, parameters, arguments)                          \
-  CUresult name(LIST parameters, CUstream on) {                      \
-    return copy_any(#name, on, false, LIST arguments);               \
-  }                                                                  \
-  CUresult name##_ptsz(LIST parameters, CUstream on) {               \
+#define QUEUED(name, parameters, arguments)                           \
+  CUresult name(LIST parameters, CUstream on) {                       \
+    return copy_any(#name, on, false, LIST arguments);                \
+  }                                                                   \
+  CUresult name##_ptsz(LIST parameters, CUstream on) {                \
     return copy_any(#name, or_per_thread(on), false, LIST arguments); \
   }
 
@@ -254,15 +254,21 @@ QUEUED(cuMemcpy3DAsync_v2, (const CUDA_MEMCPY3D* box), (box))
 
 // From version 99000 on, cuMemcpy stands for a function with other arguments.
 CUresult cuGetProcAddress(const char* name, void** found, int version, cuuint64_t flags) {
-#define FORMS(name, suffix) {#name, reinterpret_cast<void*>(name)}, {#name #suffix, reinterpret_cast<void*>(name##suffix)}
+#define FORMS(name, suffix)                                \
+  {#name, reinterpret_cast<void*>(name)}, {                \
+#name #suffix, reinterpret_cast < void*>(name##suffix) \
+  }
   static const std::map<std::string, void*> symbols{
-      FORMS(cuGetProcAddress, _v2), FORMS(cuMemcpy, _ptds), FORMS(cuMemcpyHtoD_v2, _ptds), FORMS(cuMemcpyDtoH_v2, _ptds),
-      FORMS(cuMemcpy2D_v2, _ptds), FORMS(cuMemcpy2DUnaligned_v2, _ptds), FORMS(cuMemcpy3D_v2, _ptds),
-      FORMS(cuMemcpyAsync, _ptsz), FORMS(cuMemcpyHtoDAsync_v2, _ptsz), FORMS(cuMemcpyDtoHAsync_v2, _ptsz),
-      FORMS(cuMemcpy2DAsync_v2, _ptsz), FORMS(cuMemcpy3DAsync_v2, _ptsz)};
+      FORMS(cuGetProcAddress, _v2),       FORMS(cuMemcpy, _ptds),
+      FORMS(cuMemcpyHtoD_v2, _ptds),      FORMS(cuMemcpyDtoH_v2, _ptds),
+      FORMS(cuMemcpy2D_v2, _ptds),        FORMS(cuMemcpy2DUnaligned_v2, _ptds),
+      FORMS(cuMemcpy3D_v2, _ptds),        FORMS(cuMemcpyAsync, _ptsz),
+      FORMS(cuMemcpyHtoDAsync_v2, _ptsz), FORMS(cuMemcpyDtoHAsync_v2, _ptsz),
+      FORMS(cuMemcpy2DAsync_v2, _ptsz),   FORMS(cuMemcpy3DAsync_v2, _ptsz)};
   std::string symbol = name;
   const bool copies = symbol.rfind("cuMemcpy", 0) == 0;
-  if (copies ? symbol != "cuMemcpy" && symbol != "cuMemcpyAsync" : version >= 12000) symbol += "_v2";
+  if (copies ? symbol != "cuMemcpy" && symbol != "cuMemcpyAsync" : version >= 12000)
+    symbol += "_v2";
   if (copies && flags == CU_GET_PROC_ADDRESS_PER_THREAD_DEFAULT_STREAM) {
     symbol += symbol.find("Async") != std::string::npos ? "_ptsz" : "_ptds";
   }

@@ -62,7 +62,8 @@ std::optional<cupti_functions> load_cupti() {
   for (const std::string& path : cupti_candidates()) {
     void* library = ::dlopen(path.c_str(), open_flags);
     cupti_functions api;
-    if (library != nullptr && bind_symbol(library, "cuptiGetVersion", api.version) && bind_symbol(library, "cuptiSubscribe", api.subscribe) &&
+    if (library != nullptr && bind_symbol(library, "cuptiGetVersion", api.version) &&
+        bind_symbol(library, "cuptiSubscribe", api.subscribe) &&
         bind_symbol(library, "cuptiEnableCallback", api.enable_callback) &&
         bind_symbol(library, "cuptiActivityRegisterCallbacks", api.register_buffers) &&
         bind_symbol(library, "cuptiActivityEnable", api.enable_activity) &&

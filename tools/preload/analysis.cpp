@@ -28,7 +28,8 @@ class device_contents {
     auto next = ranges_.lower_bound(first);
     const bool same = next != ranges_.end() && next->first == first &&
                       next->second.extent == extent && next->second.digest == digest;
-    if (next != ranges_.begin() && std::prev(next)->first + std::prev(next)->second.extent > first) {
+    if (next != ranges_.begin() &&
+        std::prev(next)->first + std::prev(next)->second.extent > first) {
       --next;
     }
     ranges_.erase(next, ranges_.lower_bound(first + extent));

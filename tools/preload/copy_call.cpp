@@ -34,9 +34,9 @@ copy_side place_box(const box_side& box, copy_call& call) {
   const bool needs_height = call.slices > 1 || box.z != 0 || box.height != 0;
   const std::size_t slice_pitch = saturating_multiply(box.pitch, box.height);
   const std::size_t origin = box.type == CU_MEMORYTYPE_HOST ? address_of(box.host) : box.device;
-  const std::size_t first = saturating_add(
-      saturating_add(origin, box.x), saturating_add(saturating_multiply(box.y, box.pitch),
-                                                    saturating_multiply(box.z, slice_pitch)));
+  const std::size_t first = saturating_add(saturating_add(origin, box.x),
+                                           saturating_add(saturating_multiply(box.y, box.pitch),
+                                                          saturating_multiply(box.z, slice_pitch)));
   call.regular = call.regular && is_linear && origin != 0 && first != detail::too_large &&
                  box.pitch <= std::size_t{std::numeric_limits<int>::max()} &&
                  saturating_add(box.x, call.row_bytes) <= box.pitch &&

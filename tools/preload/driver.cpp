@@ -86,9 +86,9 @@ pointer_facts ask_about(const void* address) {
   CUdeviceptr start = 0;
   std::size_t size = 0;
   void* on_host = nullptr;
-  std::array names{CU_POINTER_ATTRIBUTE_MEMORY_TYPE, CU_POINTER_ATTRIBUTE_IS_MANAGED,
+  std::array names{CU_POINTER_ATTRIBUTE_MEMORY_TYPE,    CU_POINTER_ATTRIBUTE_IS_MANAGED,
                    CU_POINTER_ATTRIBUTE_DEVICE_ORDINAL, CU_POINTER_ATTRIBUTE_RANGE_START_ADDR,
-                   CU_POINTER_ATTRIBUTE_RANGE_SIZE, CU_POINTER_ATTRIBUTE_HOST_POINTER};
+                   CU_POINTER_ATTRIBUTE_RANGE_SIZE,     CU_POINTER_ATTRIBUTE_HOST_POINTER};
   std::array<void*, names.size()> values{&type, &managed, &ordinal, &start, &size, &on_host};
   const CUdeviceptr at = detail::address_of(address);
   if (address == nullptr ||

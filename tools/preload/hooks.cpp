@@ -50,7 +50,8 @@ CUresult handle_copy(copy_call call, bool blocking, CUstream stream, bool per_th
                      Forward forward) {
   call.blocking = blocking;
   call.stream = stream != nullptr ? stream : per_thread ? CU_STREAM_PER_THREAD : CU_STREAM_LEGACY;
-  return route_copy(call, {[](void* state) { return (*static_cast<Forward*>(state))(); }, &forward});
+  return route_copy(call,
+                    {[](void* state) { return (*static_cast<Forward*>(state))(); }, &forward});
 }
 
 /// `Number` tells apart functions with the same arguments.
@@ -147,9 +148,10 @@ using first_query = address_query<>;
 using second_query = address_query<CUdriverProcAddressQueryResult*>;
 
 template <class... Status>
-CUresult address_query<Status...>::run(
-    CUresult (*target)(const char*, void**, int, cuuint64_t, Status...), const char* name,
-    void** found, int version, cuuint64_t flags, Status... status) {
+CUresult address_query<Status...>::run(CUresult (*target)(const char*, void**, int, cuuint64_t,
+                                                          Status...),
+                                       const char* name, void** found, int version,
+                                       cuuint64_t flags, Status... status) {
   const CUresult result = target(name, found, version, flags, status...);
   if (result != CUDA_SUCCESS || name == nullptr || found == nullptr || *found == nullptr) {
     return result;
@@ -205,9 +207,9 @@ void* hook_for_symbol(const char* symbol, void* found) noexcept {
 // NOLINTBEGIN(readability-*, bugprone-macro-parentheses): the names are NVIDIA's.
 #undef cuGetProcAddress
 #define XFERKIT_LIST(...) __VA_ARGS__
-#define XFERKIT_DEFINE(symbol, call, parameters, arguments)            \
+#define XFERKIT_DEFINE(symbol, call, parameters, arguments)              \
   extern "C" [[gnu::visibility("default")]] CUresult symbol parameters { \
-    return call::hooks::linked(#symbol, XFERKIT_LIST arguments);       \
+    return call::hooks::linked(#symbol, XFERKIT_LIST arguments);         \
   }
 #define XFERKIT_DEFINE_BOTH(kind, name, legacy, per_thread, parameters, arguments) \
   XFERKIT_DEFINE(legacy, kind<false>, parameters, arguments)                       \

@@ -102,8 +102,8 @@ bool is_ordinary(const copy_call& call, const verdict& found) {
          ask_about(host.base + call.extent(host) - 1).where == place::pageable;
 }
 
-// The driver returns from its own upload a little before the last bytes arrive. Without the patience
-// for that, each copy of a series would find the stream busy with the one before.
+// The driver returns from its own upload a little before the last bytes arrive. Without the
+// patience for that, each copy of a series would find the stream busy with the one before.
 bool is_idle_soon(CUstream stream) {
   constexpr double patience_seconds = 200e-6;
   for (const detail::stopwatch waiting; waiting.seconds() < patience_seconds;) {

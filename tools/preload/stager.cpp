@@ -51,8 +51,8 @@ stager_table& stagers() {
 
 /// With room for the headers of a ring that is cut otherwise.
 std::size_t largest_ring_bytes(std::size_t pinned_limit) {
-  const std::size_t need = staged_shape(detail::gib, heading::up, 1, pinned_limit)
-                               .need[memory_kind::pinned];
+  const std::size_t need =
+      staged_shape(detail::gib, heading::up, 1, pinned_limit).need[memory_kind::pinned];
   return std::max(need + 64 * detail::kib, detail::huge_page_bytes);
 }
 

@@ -64,7 +64,8 @@ class report_printer {
     }
     for (const std::string name : {"--trace", "--json"}) {
       documents_.write(name, [&]() -> std::string {
-        throw error(errc::invalid_argument, name + " is for result files, not those of xferkit run");
+        throw error(errc::invalid_argument,
+                    name + " is for result files, not those of xferkit run");
       });
     }
     for (std::size_t i = 0; i < runs.size() && documents_.empty(); ++i) {

@@ -117,7 +117,8 @@ std::string as_text(const run::outcome& seen, detail_level level) {
   if (shown < seen.findings.size()) {
     out += fmt::format("and {} more; --json keeps them all\n", seen.findings.size() - shown);
   }
-  for (const std::string& remark : remarks_on(seen)) out += detail::hanging("note: ", remark, width);
+  for (const std::string& remark : remarks_on(seen))
+    out += detail::hanging("note: ", remark, width);
   return out;
 }
 

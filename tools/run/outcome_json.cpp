@@ -62,7 +62,8 @@ outcome read_outcome(const detail::json_value& file) {
   outcome seen;
   seen.program = texts_in(file.at("program"));
   seen.ending.status = static_cast<int>(file.at("exit_status").count());
-  if (const auto signal = file.find("signal")) seen.ending.signal = static_cast<int>(signal->count());
+  if (const auto signal = file.find("signal"))
+    seen.ending.signal = static_cast<int>(signal->count());
   seen.seconds = file.at("seconds").amount();
   seen.processes = file.at("processes").count();
   for (const detail::json_value& group : file.at("copies").elements()) {

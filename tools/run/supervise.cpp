@@ -47,7 +47,8 @@ std::vector<finding> findings_in(const shared_counters& counters) {
   std::vector<finding> findings;
   for (const preload::site_counters& site : counters.sites) {
     if (site.ready == 0) continue;
-    const std::string_view stack(site.stack.data(), ::strnlen(site.stack.data(), site.stack.size()));
+    const std::string_view stack(site.stack.data(),
+                                 ::strnlen(site.stack.data(), site.stack.size()));
     for (std::size_t kind = 0; kind < preload::waste_count; ++kind) {
       const amount total = amount_of(site.wasted[kind]);
       const bool storm = static_cast<waste>(kind) == waste::small_copies;
