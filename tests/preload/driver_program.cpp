@@ -156,7 +156,7 @@ void refused() {
   round_trip();
   std::vector<char> host(2 * large, 7);
   const CUdeviceptr device = allocate(large);
-  CUDA_MEMCPY2D narrow{};
+  CUDA_MEMCPY2D narrow{};  // NOLINT(bugprone-invalid-enum-default-initialization)
   narrow.srcMemoryType = CU_MEMORYTYPE_HOST;
   narrow.srcHost = host.data();
   narrow.dstMemoryType = CU_MEMORYTYPE_DEVICE;

@@ -111,7 +111,7 @@ class random_program {
     const auto type = [unified](bool on_host) {
       return unified ? CU_MEMORYTYPE_UNIFIED : on_host ? CU_MEMORYTYPE_HOST : CU_MEMORYTYPE_DEVICE;
     };
-    Box made{};
+    Box made{};  // NOLINT(bugprone-invalid-enum-default-initialization)
     made.srcMemoryType = type(up);
     made.dstMemoryType = type(!up);
     made.srcHost = made.dstHost = host_.data();

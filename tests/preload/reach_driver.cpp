@@ -5,12 +5,13 @@
 #include "driver_program.hpp"
 
 #ifdef LINKS_DRIVER
-#define EACH_SYMBOL(X)                                                                 \
-  X(cuMemcpy, _ptds)                                                                   \
-  X(cuMemcpyHtoD_v2, _ptds) X(cuMemcpyDtoH_v2, _ptds) X(cuMemcpy2D_v2, _ptds)          \
-      X(cuMemcpy2DUnaligned_v2, _ptds) X(cuMemcpy3D_v2, _ptds) X(cuMemcpyAsync, _ptsz) \
-          X(cuMemcpyHtoDAsync_v2, _ptsz) X(cuMemcpyDtoHAsync_v2, _ptsz)                \
-              X(cuMemcpy2DAsync_v2, _ptsz) X(cuMemcpy3DAsync_v2, _ptsz)
+// clang-format off
+#define EACH_SYMBOL(X) \
+  X(cuMemcpy, _ptds) X(cuMemcpyHtoD_v2, _ptds) X(cuMemcpyDtoH_v2, _ptds) X(cuMemcpy2D_v2, _ptds) \
+  X(cuMemcpy2DUnaligned_v2, _ptds) X(cuMemcpy3D_v2, _ptds) X(cuMemcpyAsync, _ptsz) \
+  X(cuMemcpyHtoDAsync_v2, _ptsz) X(cuMemcpyDtoHAsync_v2, _ptsz) X(cuMemcpy2DAsync_v2, _ptsz) \
+  X(cuMemcpy3DAsync_v2, _ptsz)
+// clang-format on
 #define DECLARE(name, suffix) extern "C" decltype(name) name##suffix;
 #define ENTRIES(name, suffix) \
   {#name, reinterpret_cast<void*>(name)}, {#name #suffix, reinterpret_cast<void*>(name##suffix)},

@@ -139,7 +139,7 @@ class driver_queues final : public detail::device_queues {
 
   void copy_pitched(CUdeviceptr device, std::byte* staging, std::size_t rows) const {
     const std::size_t pitch = state_.call->device(state_.way).pitch;
-    CUDA_MEMCPY2D rectangle{};
+    CUDA_MEMCPY2D rectangle{};  // NOLINT(bugprone-invalid-enum-default-initialization)
     rectangle.WidthInBytes = state_.call->row_bytes;
     rectangle.Height = rows;
     if (state_.way == heading::up) {

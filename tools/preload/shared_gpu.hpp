@@ -36,7 +36,7 @@ struct shared_gpu {
 class pinned_share {
  public:
   pinned_share(shared_gpu& gpu, std::size_t bytes) : gpu_(gpu), bytes_(bytes) {
-    if ((gpu_.pinned_bytes += bytes_) <= gpu_.pinned_limit) return;
+    if (gpu_.pinned_bytes.fetch_add(bytes_) + bytes_ <= gpu_.pinned_limit) return;
     gpu_.pinned_bytes -= bytes_;
     throw error(errc::out_of_memory, "the GPU's pinned limit has no room for another ring");
   }

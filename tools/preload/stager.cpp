@@ -122,7 +122,7 @@ bool stager::has_ended() const {
 
 std::optional<route> stager::prepare(std::size_t bytes) {
   if (ready_) return std::nullopt;
-  if ((bytes_seen_ += bytes) < bytes_worth_a_ring) return route::early;
+  if (bytes_seen_.fetch_add(bytes) + bytes < bytes_worth_a_ring) return route::early;
   const std::unique_lock lock(ring_mutex_, std::try_to_lock);
   if (refused_) return route::no_memory;
   if (!lock) return route::busy;

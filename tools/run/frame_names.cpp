@@ -17,11 +17,23 @@
 namespace xferkit::run {
 namespace {
 
+/// Empties the brackets of a C++ name, whose arguments can fill several lines.
+std::string without_arguments(const std::string& name) {
+  std::string shorter;
+  int depth = 0;
+  for (const char letter : name) {
+    if (letter == '>' || letter == ')') --depth;
+    if (depth <= 0) shorter += letter;
+    if (letter == '<' || letter == '(') ++depth;
+  }
+  return depth == 0 ? shorter : name;  // An operator's brackets need not match.
+}
+
 std::string demangled(const std::string& name) {
   if (name.rfind("_Z", 0) != 0) return name;
   const std::unique_ptr<char, void (*)(void*)> text(
       abi::__cxa_demangle(name.c_str(), nullptr, nullptr, nullptr), std::free);
-  return text ? text.get() : name;
+  return text ? without_arguments(text.get()) : name;
 }
 
 }  // namespace
