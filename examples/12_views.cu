@@ -38,8 +38,8 @@ bool look_up_rows(xk::context& gpu) {
 bool square_a_field(xk::context& gpu) {
   std::vector<particle> particles(10000, {1.5F, {1, 2, 3}, {}});
   // [field]
-  gpu.run(
-      square_job(xk::field(particles, &particle::cell), xk::field(particles, &particle::energy)));
+  const auto cells = xk::field(particles, &particle::cell);
+  gpu.run(square_job(cells, xk::field(particles, &particle::energy)));
   // [field]
   return std::all_of(particles.begin(), particles.end(),
                      [](const particle& each) { return each.mass == 1.5F && each.energy[2] == 9; });

@@ -107,12 +107,17 @@ class driver_queues final : public detail::device_queues {
   void copy_rows(queue, detail::strided, detail::strided, std::size_t, std::size_t) override {
     refuse_unneeded();
   }
+  void copy_box(queue, const detail::box_position&, const detail::box_position&,
+                std::size_t) override {
+    refuse_unneeded();
+  }
+  void copy_pieces(queue, const detail::piece_copy*, std::size_t) override { refuse_unneeded(); }
   void fill(queue, void*, std::byte, std::size_t) override { refuse_unneeded(); }
   void prefetch(queue, const void*, std::size_t, bool) override { refuse_unneeded(); }
   void unpack(queue, void*, const void*, const detail::packed_tile*, std::size_t) override {
     refuse_unneeded();
   }
-  void copy_after(queue, double, const detail::late_copy*, std::size_t) override {
+  void copy_after(queue, double, const detail::piece_copy*, std::size_t) override {
     refuse_unneeded();
   }
   void launch(detail::kernel_call&) override { refuse_unneeded(); }
