@@ -4,7 +4,7 @@ set(NESTED "std::vector<std::vector<float>>& x" "xferkit::list")
 list(GET ${SLIP} 0 parameter)
 list(GET ${SLIP} 1 remedy)
 set(arguments x)
-if(SLIP STREQUAL VOID)
+if(SLIP MATCHES "^VOID")
   set(arguments "x, 4")
 endif()
 
