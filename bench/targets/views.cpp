@@ -9,6 +9,7 @@
 #include <numeric>
 #include <random>
 #include <stdexcept>
+#include <thread>
 
 #include "cycling_data.hpp"
 #include "experiment.hpp"
@@ -113,12 +114,18 @@ figures measure_rows(std::size_t bytes, std::size_t row_bytes, double target_sec
   gather_by_hand(table.data(), width, checked, staging.data(), on_device.data(), stream.get());
   require_equal(memory.y, staging.data(), bytes);
 
+  const turn by_hand = warm([&] {
+    gather_by_hand(table.data(), width, fresh_picks(), staging.data(), on_device.data(),
+                   stream.get());
+  });
+  const turn by_hand_then_rest = [&] {
+    const double seconds = by_hand();
+    std::this_thread::sleep_for(std::chrono::milliseconds(50));  // Its team spins on for a while.
+    return seconds;
+  };
   const auto seconds = interleave(
-      {warm([&] { owner.copy(rows(table, width, fresh_picks()), on_device); }), warm([&] {
-         gather_by_hand(table.data(), width, fresh_picks(), staging.data(), on_device.data(),
-                        stream.get());
-       })},
-      21, 0);
+      {warm([&] { owner.copy(rows(table, width, fresh_picks()), on_device); }), by_hand_then_rest},
+      15, 0);
   board.add({detail::exact_size(bytes) + " of pageable rows of " + detail::exact_size(row_bytes),
              claim::bound::at_most, target_seconds * 1e3, " ms"},
             seconds[0] * 1e3);

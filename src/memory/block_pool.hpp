@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <functional>
 #include <memory>
 #include <mutex>
@@ -15,6 +16,10 @@ class lease {
  public:
   [[nodiscard]] std::byte* operator[](memory_kind kind) const {
     return blocks_[kind] ? blocks_[kind]->get() : nullptr;
+  }
+  [[nodiscard]] bool is_empty() const {
+    return std::none_of(all_memory_kinds.begin(), all_memory_kinds.end(),
+                        [this](memory_kind kind) { return blocks_[kind] != nullptr; });
   }
 
  private:

@@ -76,6 +76,7 @@ block& block_ring::cut() {
     rest.bytes -= piece.bytes;
     if (rest.bytes != 0) break;
   }
+  step_fields_together(next.segments);
   open_ = next_ < backlog_.size();
   next.ticket = ticket_;
   next.closes_part = !open_;

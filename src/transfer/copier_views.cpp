@@ -46,7 +46,7 @@ bool copier::describe(const located_view& to, const located_view& from, segment 
   moved.step = segment::device_step::copy;
   moved.partner_pageable = !far.reachable;
   const bool blocks = moved.pageable || moved.partner_pageable;
-  moved.by_kernel = has_kernels && !blocks;
+  moved.by_kernel = has_kernels && !blocks && !(moved.through_ring && far.data.is_dense());
   described.assign(moved, way, shape);
   return blocks;
 }
@@ -76,7 +76,10 @@ void copier::copy_unordered(const located_view& to, const located_view& from, st
 }
 
 void copier::copy_async(const located_view& to, const located_view& from, queue stream) {
-  if (to.data.is_dense() && from.data.is_dense())
+  // A view that happens to lie together, such as one face of an array, tends to stand between
+  // others, and a stream changes between kernels and copy engines slowly.
+  const bool joins_kernels = to.reachable && from.reachable && to.bytes <= 2 * mib;
+  if (to.data.is_dense() && from.data.is_dense() && !joins_kernels)
     return copy_async(to.data.base(), from.data.base(), to.bytes, stream);
   order_.refuse_capture(stream);
   const auto moved = std::make_shared<copy_transfer>();

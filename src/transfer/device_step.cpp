@@ -67,7 +67,7 @@ void queue_by_pieces(const backend& device, queue on, const copy_side& to, const
 
 void queue_view_copy(const backend& device, queue on, const copy_side& to, const copy_side& from,
                      std::size_t bytes, bool by_kernel) {
-  if (!by_kernel || (to.data.is_dense() && from.data.is_dense())) {
+  if (!by_kernel) {
     for (std::size_t done = 0; done < bytes;) {
       const auto steady =
           to.pageable || from.pageable ? hold_pins_steady() : std::shared_lock<std::shared_mutex>();

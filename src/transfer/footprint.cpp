@@ -39,7 +39,7 @@ bool interleave(const footprint& a, const footprint& b) {
 }
 
 bool may_overlap_itself(const view& data) {
-  if (data.pieces() != nullptr) return data.pieces()->piece_bytes == 0;  // Rows have been checked.
+  if (data.pieces() != nullptr) return !data.pieces()->uniform;  // Rows have been checked.
   const strided_box& box = data.box();
   // Each stride must step over all that the smaller ones reach.
   for (std::size_t i = 0; i < box.rank; ++i) {
@@ -51,6 +51,56 @@ bool may_overlap_itself(const view& data) {
     if (box.strides[i] < reach) return true;
   }
   return false;
+}
+
+/// Calls `visit(footprint, address, offset, bytes)` for the stretches of the suspects.
+template <class Visit>
+void for_each_suspect_stretch(const footprint* first, const footprint* last, Visit visit) {
+  for (const footprint* each = first; each != last; ++each) {
+    if (!each->suspect) continue;
+    // More bytes than room for them must repeat, and the first few are enough to show where.
+    const std::size_t bytes =
+        each->written ? std::min(each->bytes, each->high - each->low + 1) : each->bytes;
+    each->data.for_each_stretch(each->offset, bytes, [&](std::byte* at, auto done, auto length) {
+      if (length != 0) visit(*each, address_of(at), each->offset + done, length);
+    });
+  }
+}
+
+/// Pages, blocks and single elements lie on a grid, where a bit for each cell is cheaper than
+/// sorting. False if they do not, or if they collide.
+bool are_apart_on_a_grid(const footprint* first, const footprint* last) {
+  std::uintptr_t origin = 0;
+  std::uintptr_t low = too_large;
+  std::uintptr_t high = 0;
+  std::size_t sizes = 0;
+  std::size_t total = 0;
+  std::size_t stretches = 0;
+  for_each_suspect_stretch(first, last, [&](auto&, std::uintptr_t at, auto, std::size_t bytes) {
+    if (stretches++ == 0) origin = at;
+    sizes |= (at - origin) | bytes;
+    total += bytes;
+    low = std::min(low, at);
+    high = std::max(high, at + bytes);
+  });
+  if (stretches == 0) return true;
+  const int shift = __builtin_ctzll(sizes);
+  if (total >> shift > 8 * stretches || (high - low) >> shift > 512 * stretches) return false;
+
+  std::vector<bool> written((high - low) >> shift);
+  bool apart = true;
+  for (const bool writes : {true, false}) {
+    for (const footprint* each = first; each != last; ++each) {
+      if (each->written != writes) continue;
+      for_each_suspect_stretch(each, each + 1, [&](auto&, std::uintptr_t at, auto, auto bytes) {
+        for (std::size_t cell = (at - low) >> shift; cell < (at - low + bytes) >> shift; ++cell) {
+          if (written[cell]) apart = false;
+          written[cell] = writes;
+        }
+      });
+    }
+  }
+  return apart;
 }
 
 struct placed_stretch {
@@ -86,15 +136,9 @@ void sort_by_address(std::vector<placed_stretch>& stretches) {
 
 std::optional<collision> compare_stretches(const footprint* first, const footprint* last) {
   std::vector<placed_stretch> stretches;
-  for (const footprint* each = first; each != last; ++each) {
-    if (!each->suspect) continue;
-    // More bytes than room for them must repeat, and the first few are enough to show where.
-    const std::size_t bytes =
-        each->written ? std::min(each->bytes, each->high - each->low + 1) : each->bytes;
-    each->data.for_each_stretch(each->offset, bytes, [&](std::byte* at, auto done, auto length) {
-      if (length != 0) stretches.push_back({address_of(at), length, each->offset + done, each});
-    });
-  }
+  for_each_suspect_stretch(first, last, [&](const footprint& of, auto at, auto offset, auto bytes) {
+    stretches.push_back({at, bytes, offset, &of});
+  });
   sort_by_address(stretches);
   std::array<const placed_stretch*, 2> furthest{};  // Of those read, and of those written.
   for (const placed_stretch& next : stretches) {
@@ -118,12 +162,8 @@ footprint::footprint(const view& of, std::size_t from, std::size_t count, bool i
     : data(of), offset(from), bytes(count), written(is_written), owner(name) {
   const strided_box& box = data.box();
   if (data.pieces() != nullptr) {
-    low = too_large;
-    data.for_each_stretch(offset, bytes, [this](std::byte* at, std::size_t, std::size_t length) {
-      if (length == 0) return;
-      low = std::min(low, address_of(at));
-      high = std::max(high, address_of(at) + length);
-    });
+    low = data.pieces()->low;
+    high = data.pieces()->high;
   } else if (data.is_dense()) {
     low = address_of(data.at(offset));
     high = low + bytes;
@@ -147,7 +187,8 @@ std::optional<collision> find_collision(footprint* first, std::size_t count) {
     if (a.written && may_overlap_itself(a.data)) any_suspect = a.suspect = true;
     if (a.written) next_written = &a;
   }
-  return any_suspect ? compare_stretches(first, last) : std::nullopt;
+  if (!any_suspect || are_apart_on_a_grid(first, last)) return std::nullopt;
+  return compare_stretches(first, last);
 }
 
 std::string position_text(const view& data, std::size_t offset, std::size_t element_size) {

@@ -7,7 +7,6 @@
 #include <unordered_set>
 
 #include "memory/pinning.hpp"
-#include "util/units.hpp"
 
 namespace xferkit::detail {
 namespace {
@@ -67,15 +66,16 @@ class row_set {
 };
 
 template <class Index>
-void look_up_rows(const view_spec& spec, bool written, piece_table& table) {
+void look_up_rows(const view_spec& spec, bool written, std::vector<std::byte*>& starts) {
   const std::size_t count = spec.indices.count;
-  const std::size_t table_rows = spec.capacity / table.piece_bytes;
+  const std::size_t row_bytes = spec.width * spec.element_size;
+  const std::size_t table_rows = spec.capacity / row_bytes;
   const auto* indices = static_cast<const Index*>(spec.indices.data);
   const auto named = [&](std::size_t i) {
     return "indices[" + std::to_string(i) + "] = " + std::to_string(indices[i]);
   };
   row_set seen(written ? table_rows : 0, count);
-  table.starts.resize(count);
+  starts.resize(count);
   for (std::size_t i = 0; i < count; ++i) {
     // NOLINTNEXTLINE(bugprone-signed-char-misuse): a negative index is to become too large.
     const auto row = static_cast<std::size_t>(indices[i]);
@@ -87,14 +87,14 @@ void look_up_rows(const view_spec& spec, bool written, piece_table& table) {
       refuse_view("it is written, and " + named(i) + " repeats indices[" + std::to_string(first) +
                   "]");
     }
-    table.starts[i] = static_cast<std::byte*>(spec.data) + row * table.piece_bytes;
+    starts[i] = static_cast<std::byte*>(spec.data) + row * row_bytes;
   }
 }
 
 template <class Signed>
-void look_up_rows_of_width(const view_spec& spec, bool written, piece_table& table) {
-  spec.indices.is_signed ? look_up_rows<Signed>(spec, written, table)
-                         : look_up_rows<std::make_unsigned_t<Signed>>(spec, written, table);
+void look_up_rows_of_width(const view_spec& spec, bool written, std::vector<std::byte*>& starts) {
+  spec.indices.is_signed ? look_up_rows<Signed>(spec, written, starts)
+                         : look_up_rows<std::make_unsigned_t<Signed>>(spec, written, starts);
 }
 
 piece_table table_of_rows(const view_spec& spec, bool written, device_memory& memory) {
@@ -102,22 +102,15 @@ piece_table table_of_rows(const view_spec& spec, bool written, device_memory& me
   if (memory.probe(spec.indices.data).kind == memory_kind::device) {
     refuse_view("its indices are in device memory, but the host must read them");
   }
-  piece_table table;
-  table.piece_bytes = spec.width * spec.element_size;
+  const auto found = std::make_shared<array_list>();
   switch (spec.indices.width) {
-    case 1: look_up_rows_of_width<std::int8_t>(spec, written, table); break;
-    case 2: look_up_rows_of_width<std::int16_t>(spec, written, table); break;
-    case 4: look_up_rows_of_width<std::int32_t>(spec, written, table); break;
-    default: look_up_rows_of_width<std::int64_t>(spec, written, table);
+    case 1: look_up_rows_of_width<std::int8_t>(spec, written, found->starts); break;
+    case 2: look_up_rows_of_width<std::int16_t>(spec, written, found->starts); break;
+    case 4: look_up_rows_of_width<std::int32_t>(spec, written, found->starts); break;
+    default: look_up_rows_of_width<std::int64_t>(spec, written, found->starts);
   }
-  return table;
-}
-
-// Empty arrays stay in the table, so that a piece's position is that of its array.
-piece_table table_of_arrays(const view_spec& spec) {
-  piece_table table{spec.arrays->starts, 0, spec.arrays->offsets};
-  for (std::size_t& offset : table.offsets) offset *= spec.element_size;
-  return table;
+  return {found, spec.width * spec.element_size, true, address_of(spec.data),
+          address_of(spec.data) + spec.capacity};
 }
 
 /// Finds the kind of memory that a view's pieces have in common. Asking CUDA takes longer than
@@ -126,21 +119,21 @@ piece_table table_of_arrays(const view_spec& spec) {
 class kind_finder {
  public:
   explicit kind_finder(const backend& device)
-      : memory_(*device.memory), granule_(device.description.is_host() ? 1 : 2 * mib) {}
+      : memory_(*device.memory), granule_bits_(device.description.is_host() ? 0 : 21) {}
 
   void add(const std::byte* data, std::size_t bytes) {
     const std::uintptr_t start = address_of(data);
     const auto pinned = pinned_starts_.lower_bound(start + bytes);
     if (pinned != pinned_starts_.end() && pinned->second <= start) return;
-    std::uintptr_t& granule = granules_[start / granule_ % granules_.size()];
-    if (granule == start / granule_) return;
+    std::uintptr_t& granule = granules_[(start >> granule_bits_) % granules_.size()];
+    if (granule == start >> granule_bits_) return;
 
     const address_facts facts = locate_bytes(memory_, data, bytes);
     if (facts.on_other_device) refuse_view("it is another GPU's memory");
     if (facts.kind == memory_kind::pinned) {
       pinned_starts_[start + facts.pinned_ahead] = start;
     } else {
-      granule = start / granule_;
+      granule = start >> granule_bits_;
     }
     reachable_ = reachable_ && facts.on_device == data;
     if (!kind_ || facts.kind == memory_kind::device) kind_ = facts.kind;
@@ -154,12 +147,26 @@ class kind_finder {
 
  private:
   device_memory& memory_;
-  std::size_t granule_;
-  std::array<std::uintptr_t, 256> granules_{};
+  unsigned granule_bits_;
+  std::array<std::uintptr_t, 1024> granules_{};
   std::map<std::uintptr_t, std::uintptr_t> pinned_starts_;  ///< By their ranges' ends.
   std::optional<memory_kind> kind_;
   bool reachable_ = true;
 };
+
+piece_table table_of_arrays(const view_spec& spec, kind_finder& kinds) {
+  piece_table table{spec.arrays, spec.element_size, false, too_large, 0};
+  for (std::size_t i = 0; i < table.count(); ++i) {
+    const std::byte* const start = table.start_of(i);
+    const std::size_t bytes = table.size_of(i);
+    if (bytes == 0) continue;
+    if (start == nullptr) refuse_view("the pointer of its array " + std::to_string(i) + " is null");
+    kinds.add(start, bytes);
+    table.low = std::min(table.low, address_of(start));
+    table.high = std::max(table.high, address_of(start) + bytes);
+  }
+  return table;
+}
 
 }  // namespace
 
@@ -175,15 +182,7 @@ located_view locate_view(const view_spec& spec, bool written, const backend& dev
 
   kind_finder kinds(device);
   if (spec.kind == view_spec::form::list) {
-    located.pieces = std::make_shared<piece_table>(table_of_arrays(spec));
-    const piece_table& table = *located.pieces;
-    for (std::size_t i = 0; i < table.starts.size(); ++i) {
-      const std::size_t bytes = table.offsets[i + 1] - table.offsets[i];
-      if (bytes == 0) continue;
-      if (table.starts[i] == nullptr)
-        refuse_view("the pointer of its array " + std::to_string(i) + " is null");
-      kinds.add(table.starts[i], bytes);
-    }
+    located.pieces = std::make_shared<piece_table>(table_of_arrays(spec, kinds));
   } else if (spec.data == nullptr) {
     refuse_view("its pointer is null");
   } else if (spec.kind == view_spec::form::rows) {

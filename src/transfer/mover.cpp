@@ -62,7 +62,7 @@ lease mover::take_memory(const transfer_shape& shape, std::optional<queue> strea
     try {
       lease taken = pool_.take(shape.need, shared);
       // The stream may be a new one with the handle of one that has been destroyed.
-      if (earlier != nullptr) device_.queues->wait(*stream, *earlier->end);
+      if (earlier != nullptr && !taken.is_empty()) device_.queues->wait(*stream, *earlier->end);
       return taken;
     } catch (const error& failure) {
       if (failure.code() != errc::out_of_memory || queued_.empty()) throw;

@@ -41,18 +41,58 @@ void run_host_step(const void* work, std::size_t first, std::size_t count) {
   }
 }
 
+/// `first` and `count` are in structs.
+template <direction Way>
+void run_shared_step(const void* work, std::size_t first, std::size_t count) {
+  const auto* const fields = static_cast<const segment*>(work);
+  const std::size_t cached = divide_up(16 * kib, fields->host.box().strides[0]);
+  for (std::size_t at = first; at < first + count; at += cached) {
+    for (const segment* each = fields; each != fields + fields->stepped_together; ++each) {
+      const std::size_t run = each->host.box().run;
+      run_host_step<Way>(each, at * run, std::min(cached, first + count - at) * run);
+    }
+  }
+}
+
+bool are_fields_of_the_same_structs(const segment& a, const segment& b) {
+  const auto is_whole_fields = [](const segment& each) {
+    const strided_box& box = each.host.box();
+    return each.staging != nullptr && box.rank == 1 && each.offset % box.run == 0 &&
+           each.bytes % box.run == 0;
+  };
+  if (!is_whole_fields(a) || !is_whole_fields(b)) return false;
+  const std::size_t stride = a.host.box().strides[0];
+  const std::uintptr_t first = address_of(a.host.at(a.offset));
+  const std::uintptr_t second = address_of(b.host.at(b.offset));
+  return stride == b.host.box().strides[0] && std::min(first - second, second - first) < stride &&
+         a.bytes / a.host.box().run == b.bytes / b.host.box().run;
+}
+
 }  // namespace
+
+void step_fields_together(std::vector<segment>& segments) {
+  for (std::size_t leader = 0, i = 1; i < segments.size(); ++i) {
+    if (are_fields_of_the_same_structs(segments[leader], segments[i])) {
+      ++segments[leader].stepped_together;
+      segments[i].stepped_together = 0;
+    } else {
+      leader = i;
+    }
+  }
+}
 
 void start_host_step(const segment& moved, direction way, team& workers,
                      std::atomic<std::size_t>& pending) {
-  if (!moved.has_host_step()) return;
-  const auto run =
-      way == direction::up ? run_host_step<direction::up> : run_host_step<direction::down>;
-  if (moved.bytes <= codec::granule) return run(&moved, 0, moved.bytes);
+  if (!moved.has_host_step() || moved.stepped_together == 0) return;
+  const bool up = way == direction::up;
+  const bool shared = moved.stepped_together > 1;
+  auto run = up ? run_host_step<direction::up> : run_host_step<direction::down>;
+  if (shared) run = up ? run_shared_step<direction::up> : run_shared_step<direction::down>;
+  const std::size_t unit = shared ? moved.host.box().run : 1;
+  if (moved.bytes <= codec::granule) return run(&moved, 0, moved.bytes / unit);
   const std::size_t share = floor_power_of_two(moved.bytes / workers.employed());
-  workers.post(way == direction::up ? urgency::fill : urgency::drain,
-               {run, &moved, 0, moved.bytes, &pending},
-               std::clamp(share, codec::granule, 128 * kib));
+  workers.post(up ? urgency::fill : urgency::drain, {run, &moved, 0, moved.bytes / unit, &pending},
+               divide_up(std::clamp(share, codec::granule, 128 * kib), unit));
 }
 
 void queue_device_step(const segment& moved, direction way, queue on, const backend& device,

@@ -4,6 +4,7 @@
 
 #include <atomic>
 #include <cstddef>
+#include <vector>
 
 #include "device/backend.hpp"
 #include "platform/team.hpp"
@@ -34,12 +35,17 @@ struct segment {
   bool by_kernel = false;  ///< The device step may gather and scatter with a kernel.
   bool streaming = false;  ///< The host's side is too large for the caches.
   staging_cache cache = staging_cache::keep;
+  /// How many segments, from this one on, share its host step. 0 in those that follow it.
+  std::size_t stepped_together = 1;
   detail::codec codec;  ///< For the way up.
 
   [[nodiscard]] bool has_host_step() const {
     return staging != nullptr || (partner != nullptr && step == device_step::none);
   }
 };
+
+/// Lets fields of the same structs share one host step, which then fetches each struct once.
+void step_fields_together(std::vector<segment>& segments);
 
 /// Starts the host step. The segment must stay where it is until `pending` is 0.
 void start_host_step(const segment& moved, direction way, team& workers,

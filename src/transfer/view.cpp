@@ -37,19 +37,19 @@ void exchange_rows(std::byte* first, view::rows group, std::byte* dense, copy_fu
 
 /// No prefetcher can guess where the next piece starts. Once inside a long one, it finds its way.
 void fetch_start(const piece_table& pieces, std::size_t piece) {
-  if (piece >= pieces.starts.size()) return;
-  const std::size_t bytes =
-      std::min(pieces.offset_of(piece + 1) - pieces.offset_of(piece), 16 * cache_line_bytes);
+  if (piece >= pieces.count()) return;
+  const std::size_t bytes = std::min(pieces.size_of(piece), 16 * cache_line_bytes);
   for (std::size_t at = 0; at < bytes; at += cache_line_bytes) {
-    __builtin_prefetch(pieces.starts[piece] + at, 0, 2);
+    __builtin_prefetch(pieces.start_of(piece) + at, 0, 2);
   }
 }
 
 }  // namespace
 
 std::size_t piece_table::piece_at(std::size_t offset) const {
-  if (piece_bytes != 0) return std::min(offset / piece_bytes, starts.size() - 1);
-  const auto after = std::upper_bound(offsets.begin(), offsets.end() - 1, offset);
+  if (uniform) return std::min(offset / unit, count() - 1);
+  const std::vector<std::size_t>& offsets = arrays->offsets;
+  const auto after = std::upper_bound(offsets.begin(), offsets.end() - 1, offset / unit);
   return static_cast<std::size_t>(after - offsets.begin()) - 1;
 }
 
@@ -63,7 +63,7 @@ view::rows view::rows_at(std::size_t offset) const {
 
 std::size_t view::stretch_bytes() const {
   if (pieces_ == nullptr) return box_.rank == 0 ? 0 : box_.run;
-  return divide_up(pieces_->offset_of(pieces_->starts.size()), pieces_->starts.size());
+  return divide_up(pieces_->offset_of(pieces_->count()), pieces_->count());
 }
 
 template <bool Writes>

@@ -1,8 +1,10 @@
 #pragma once
 
+#include <xferkit/detail/view_spec.hpp>
+
 #include <algorithm>
 #include <cstddef>
-#include <vector>
+#include <memory>
 
 #include "device/strided_box.hpp"
 #include "platform/host_copy.hpp"
@@ -12,12 +14,19 @@ namespace xferkit::detail {
 
 /// Pieces of memory anywhere, one after another.
 struct piece_table {
-  std::vector<std::byte*> starts;
-  std::size_t piece_bytes = 0;       ///< If they are equally long, and otherwise 0.
-  std::vector<std::size_t> offsets;  ///< If they are not: in bytes, with one more than `starts`.
+  std::shared_ptr<const array_list> arrays;
+  std::size_t unit = 1;    ///< The bytes that the arrays' offsets count in, or those of each piece.
+  bool uniform = false;    ///< Each piece is one unit long, and there are no offsets.
+  std::uintptr_t low = 0;  ///< No piece reaches beyond these addresses.
+  std::uintptr_t high = 0;
 
+  [[nodiscard]] std::size_t count() const { return arrays->starts.size(); }
+  [[nodiscard]] std::byte* start_of(std::size_t piece) const { return arrays->starts[piece]; }
   [[nodiscard]] std::size_t offset_of(std::size_t piece) const {
-    return piece_bytes != 0 ? piece * piece_bytes : offsets[piece];
+    return (uniform ? piece : arrays->offsets[piece]) * unit;
+  }
+  [[nodiscard]] std::size_t size_of(std::size_t piece) const {
+    return offset_of(piece + 1) - offset_of(piece);
   }
   [[nodiscard]] std::size_t piece_at(std::size_t offset) const;
 };
@@ -60,7 +69,7 @@ class view {
   [[nodiscard]] std::byte* at(std::size_t offset) const {
     if (pieces_ == nullptr) return base() + distance(offset);
     const std::size_t piece = pieces_->piece_at(offset);
-    return pieces_->starts[piece] + (offset - pieces_->offset_of(piece));
+    return pieces_->start_of(piece) + (offset - pieces_->offset_of(piece));
   }
   /// The length of memory, gaps included, that these bytes span if their addresses rise.
   [[nodiscard]] std::size_t extent(std::size_t offset, std::size_t bytes) const {
@@ -101,9 +110,9 @@ class view {
           pieces_ != nullptr ? rows{pieces_->offset_of(piece + 1) - now, 0, 1} : rows_at(now);
       group.bytes = std::min(group.bytes, bytes - done);
       if (group.count > 1) group.count = std::min(group.count, (bytes - done) / group.bytes);
-      visit(
-          pieces_ != nullptr ? pieces_->starts[piece] + (now - pieces_->offset_of(piece)) : at(now),
-          done, group);
+      visit(pieces_ != nullptr ? pieces_->start_of(piece) + (now - pieces_->offset_of(piece))
+                               : at(now),
+            done, group);
       done += group.bytes * group.count;
     }
   }

@@ -38,10 +38,12 @@ void compact(bound_buffer& buffer, std::byte* start) {
     buffer.data = view(start, {run, room_for_copy(buffer, run), buffer.bytes / run});
     return;
   }
+  const auto arrays = std::make_shared<array_list>(*buffer.pieces->arrays);
   auto table = std::make_shared<piece_table>(*buffer.pieces);
-  for (std::size_t i = 0; i < table->starts.size(); ++i) {
-    table->starts[i] = reinterpret_cast<std::byte*>(address_of(start) + table->offset_of(i) +
-                                                    i * widest_copied_gap);
+  table->arrays = arrays;
+  for (std::size_t i = 0; i < table->count(); ++i) {
+    arrays->starts[i] = reinterpret_cast<std::byte*>(address_of(start) + table->offset_of(i) +
+                                                     i * widest_copied_gap);
   }
   buffer.data = view(*table);
   buffer.pieces = std::move(table);
