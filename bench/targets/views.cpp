@@ -225,16 +225,19 @@ figures measure_faces(const setup& chosen, scoreboard& board) {
     faces.push_back(box(u + side, {n, n}, {n * n, n}));
   }
   pinned_floats on_host(faces.size() * n * n, pinned_allocator<float>(owner));
-  const auto stream = non_blocking_stream();
-  const auto by_views = [&] {
-    for (const bool up : {false, true}) {
-      for (std::size_t i = 0; i < faces.size(); ++i) {
-        const array_ref packed(&on_host[i * n * n], n * n);
-        up ? owner.copy_async(packed, faces[i], stream.get())
-           : owner.copy_async(faces[i], packed, stream.get());
+  const std::array streams{non_blocking_stream(), non_blocking_stream(), non_blocking_stream()};
+  const auto& stream = streams.front();
+  const auto by_views = [&](std::size_t stream_count) {
+    return warm([&, stream_count] {
+      for (const bool up : {false, true}) {
+        for (std::size_t i = 0; i < faces.size(); ++i) {
+          const array_ref packed(&on_host[i * n * n], n * n);
+          stream_t on = streams.at(i % stream_count).get();
+          up ? owner.copy_async(packed, faces[i], on) : owner.copy_async(faces[i], packed, on);
+        }
+        for (std::size_t i = 0; i < stream_count; ++i) wait_for(streams.at(i).get());
       }
-      wait_for(stream.get());
-    }
+    });
   };
   const auto unpacked = [&] {
     copy_by_cuda(on_host.data(), plain.output(), on_host.size() * sizeof(float), stream.get());
@@ -242,10 +245,13 @@ figures measure_faces(const setup& chosen, scoreboard& board) {
     copy_by_cuda(plain.output(), on_host.data(), on_host.size() * sizeof(float), stream.get());
     wait_for(stream.get());
   };
-  const auto seconds = interleave({warm(by_views), warm(unpacked)}, 51, 0);
-  board.add({"six faces of a 512^3 array, down and up", claim::bound::at_most, 0.35, " ms"},
-            seconds[0] * 1e3);
-  return {seconds[0], {{"dense_bytes_us", seconds[1] * 1e6}}};
+  const auto seconds = interleave({by_views(1), by_views(3), warm(unpacked)}, 51, 0);
+  const claim promised{"six faces of a 512^3 array, down and up", claim::bound::at_most, 0.35,
+                       " ms"};
+  board.add(promised, seconds[0] * 1e3, "one stream");
+  board.add(promised, seconds[1] * 1e3, "three streams");
+  return {seconds[0],
+          {{"three_streams_us", seconds[1] * 1e6}, {"dense_bytes_us", seconds[2] * 1e6}}};
 }
 
 figures measure_scaling(const setup& chosen, scoreboard& board) {

@@ -158,10 +158,10 @@ declaration declare(const xferkit::view<T>& elements) {
 
 struct a_pointer_needs_its_number_of_elements {};
 
-template <class T>
-buffer<std::remove_const_t<T>*> overwritable(declaration declared) {
+template <class Parameter>
+buffer<Parameter> overwritable(declaration declared) {
   declared.overwritable = true;
-  return buffer<std::remove_const_t<T>*>(std::move(declared));
+  return buffer<Parameter>(std::move(declared));
 }
 
 }  // namespace detail
@@ -226,17 +226,21 @@ buffer<T*> inout(const view<T>& elements) {
 
 /// Like `in`, but the function gets a copy that it may overwrite. The original stays as it is.
 /// Unless it is split, the job runs as one chunk.
-template <class T>
-auto copy_of(T* data, std::size_t count) {
-  return detail::overwritable<T>(detail::declare<buffer_role::in>(data, count));
+template <class T, class Copy = std::remove_const_t<T>>
+buffer<Copy*> copy_of(T* data, std::size_t count) {
+  return detail::overwritable<Copy*>(detail::declare<buffer_role::in>(data, count));
 }
-template <class Source, class T = detail::viewed_element<Source>>
-auto copy_of(Source&& source) {
-  if constexpr (detail::is_range<Source>) {
-    return xferkit::copy_of(detail::range_data(source), std::size(source));
-  } else {
-    return detail::overwritable<T>(detail::declare<buffer_role::in>(detail::as_view(source)));
-  }
+template <class Range, class T = detail::borrowed_element<Range>>
+buffer<std::remove_const_t<T>*> copy_of(Range&& range) {
+  return xferkit::copy_of(detail::range_data(range), std::size(range));
+}
+template <class T, class Copy = std::remove_const_t<T>>
+buffer<pitched<Copy>> copy_of(const region<T>& block) {
+  return detail::overwritable<pitched<Copy>>(detail::declare<buffer_role::in>(block));
+}
+template <class T, class Copy = std::remove_const_t<T>>
+buffer<Copy*> copy_of(const view<T>& elements) {
+  return detail::overwritable<Copy*>(detail::declare<buffer_role::in>(elements));
 }
 
 // The compiler's error then says what is missing.

@@ -24,6 +24,7 @@ class array_ref {
   [[nodiscard]] std::size_t size() const noexcept { return size_; }
   [[nodiscard]] T* begin() const noexcept { return data_; }
   [[nodiscard]] T* end() const noexcept { return data_ + size_; }
+  T& operator[](std::size_t index) const { return data_[index]; }
 
  private:
   T* data_ = nullptr;
@@ -121,11 +122,11 @@ struct member_element<Member, std::enable_if_t<is_range<Member> && !is_view<Memb
 };
 
 template <class Array>
-auto first_of(const Array& array, int /*preferred*/) -> decltype(raw_pointer(array.data_handle())) {
+auto first_of(Array& array, int /*preferred*/) -> decltype(raw_pointer(array.data_handle())) {
   return raw_pointer(array.data_handle());
 }
 template <class Array>
-auto first_of(const Array& array, long /*otherwise*/) -> decltype(raw_pointer(array.data())) {
+auto first_of(Array& array, long /*otherwise*/) -> decltype(raw_pointer(array.data())) {
   return raw_pointer(array.data());
 }
 
@@ -178,13 +179,26 @@ list_view<T> list(Arrays&& arrays) {
   spec.arrays = std::move(listed);
   return list_view<T>(std::move(spec));
 }
+/// The same for arrays that are members: `list(patches, &patch::density)`.
+template <class Structs, class Member, class Owner>
+auto list(Structs& structs, Member Owner::*member) {
+  using T = detail::borrowed_element<decltype((*std::begin(structs)).*member)>;
+  std::vector<array_ref<T>> arrays;
+  arrays.reserve(static_cast<std::size_t>(std::distance(std::begin(structs), std::end(structs))));
+  for (auto& each : structs)
+    arrays.emplace_back(detail::range_data(each.*member), std::size(each.*member));
+  return xferkit::list(arrays);
+}
 
 /// The rows of `table` that `indices` names, in that order. A row has `width` elements. The indices
-/// are integers in host memory; they are read at each use, and must live as long as the view.
+/// are integers in host memory; their values are read at each use, but the view keeps their address
+/// and count.
 template <class Table, class Indices, class T = detail::borrowed_element<Table>,
           class Index = detail::borrowed_element<Indices>>
 view<T> rows(Table&& table, std::size_t width, Indices&& indices) {
-  static_assert(std::is_integral_v<Index> && sizeof(Index) <= 8, "indices are integers");
+  static_assert(
+      std::is_integral_v<Index> && sizeof(Index) <= 8 && !std::is_same_v<const Index, const bool>,
+      "indices are integers that number rows");
   detail::view_spec spec = detail::point_at(detail::range_data(table), width);
   spec.kind = detail::view_spec::form::rows;
   spec.capacity = detail::product_of(std::size(table), sizeof(T));
@@ -212,13 +226,12 @@ auto field(Structs&& structs, Member Owner::*member) {
 /// The elements at `first[i * strides[0] + j * strides[1] + ...]`, with the last index varying
 /// fastest. Strides count elements, and are not negative. There are up to 4 dimensions.
 template <class T, std::size_t Rank>
-view<T> box(T* first, const detail::any_size (&extents)[Rank],
+view<T> box(T* const& first, const detail::any_size (&extents)[Rank],
             const detail::any_size (&strides)[Rank]) {
   return view<T>(detail::box_at(first, extents, strides));
 }
 /// The same from the start of a range, which the box must not leave.
-template <class Range, std::size_t Rank, class T = detail::borrowed_element<Range>,
-          class = std::enable_if_t<!std::is_array_v<std::remove_reference_t<Range>>>>
+template <class Range, std::size_t Rank, class T = detail::borrowed_element<Range>>
 view<T> box(Range&& range, const detail::any_size (&extents)[Rank],
             const detail::any_size (&strides)[Rank]) {
   detail::view_spec spec = detail::box_at(detail::range_data(range), extents, strides);
@@ -228,10 +241,13 @@ view<T> box(Range&& range, const detail::any_size (&extents)[Rank],
 /// The same for a type like `std::mdspan` or `Kokkos::View`: it has `rank()`, `extent(i)`,
 /// `stride(i)`, and `data_handle()` or `data()`. The last index varies fastest, whatever the
 /// layout.
-template <class Array,
-          class T = std::remove_pointer_t<decltype(detail::first_of(std::declval<Array>(), 0))>>
-view<T> box(const Array& array) {
-  constexpr std::size_t rank = Array::rank();
+template <class Array, class First = decltype(detail::first_of(std::declval<Array&>(), 0)),
+          class T = std::remove_pointer_t<First>>
+view<T> box(Array&& array) {
+  static_assert(std::is_lvalue_reference_v<Array> ||
+                    std::is_same_v<First, decltype(detail::first_of(std::as_const(array), 0))>,
+                "the array must outlive the box: give it a name");
+  constexpr std::size_t rank = std::decay_t<Array>::rank();
   static_assert(rank <= detail::view_spec::most_dimensions, "a box has at most 4 dimensions");
   detail::view_spec spec = detail::point_at(detail::first_of(array, 0));
   if constexpr (rank != 0) {

@@ -61,7 +61,7 @@ traffic declared_traffic(const bound_job& job) {
 std::string buffer_label(const job_data& job, const declaration& buffer) {
   const std::string name =
       buffer.name.empty() ? std::to_string(&buffer - job.buffers.data() + 1) : quote(buffer.name);
-  return name + " (" + std::string(to_string(buffer.role)) + ")";
+  return name + " (" + std::string(buffer.overwritable ? "copy_of" : to_string(buffer.role)) + ")";
 }
 
 error buffer_error(errc code, const job_data& job, const declaration& buffer,

@@ -152,7 +152,7 @@ void copier::stage(segment& moved, direction way, bool queued, transfer_shape& s
   (way == direction::up ? shape.up : shape.down) =
       lay_ring(bytes, 1, ring, is_worth_a_ramp(bytes), shape.need[memory_kind::pinned]);
   moved.through_ring = true;
-  moved.cache = usual_staging_cache(bytes, shape.threads);
+  moved.cache = usual_staging_cache(bytes, shape.threads, moved.host.stretch_bytes());
 }
 
 bool copier::try_queueing(const std::shared_ptr<copy_transfer>& moved, queue stream) {

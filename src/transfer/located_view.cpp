@@ -102,6 +102,10 @@ piece_table table_of_rows(const view_spec& spec, bool written, device_memory& me
   if (memory.probe(spec.indices.data).kind == memory_kind::device) {
     refuse_view("its indices are in device memory, but the host must read them");
   }
+  if (spec.capacity / spec.element_size % spec.width != 0) {
+    refuse_view("its table's " + std::to_string(spec.capacity / spec.element_size) +
+                " elements are not a whole number of rows of " + std::to_string(spec.width));
+  }
   const auto found = std::make_shared<array_list>();
   switch (spec.indices.width) {
     case 1: look_up_rows_of_width<std::int8_t>(spec, written, found->starts); break;

@@ -20,7 +20,9 @@ inline constexpr std::size_t least_staging_depth = 6;
                                               std::size_t most_bytes);
 [[nodiscard]] std::size_t usual_staging_block(std::size_t bytes, std::size_t chunk_bytes,
                                               std::size_t depth, std::size_t pinned_budget);
-[[nodiscard]] staging_cache usual_staging_cache(std::size_t bytes, std::size_t threads);
+/// `piece_bytes` is 0 if the bytes lie together.
+[[nodiscard]] staging_cache usual_staging_cache(std::size_t bytes, std::size_t threads,
+                                                std::size_t piece_bytes = 0);
 [[nodiscard]] bool is_worth_a_ramp(std::size_t bytes);
 /// Smaller results are worth leaving in the caches for whoever reads them next.
 [[nodiscard]] bool is_worth_streaming(std::size_t bytes);

@@ -62,6 +62,13 @@ TEST_CASE("A list takes any container of arrays, and rows any integers") {
   CHECK(elements_of(all) == std::vector{1, 2, 3});
   CHECK(all.offsets() == std::vector<std::size_t>{0, 2, 2, 3});
 
+  struct patch {
+    int level;
+    std::vector<int> density;
+  };
+  const std::vector<patch> mesh{{0, {4, 5}}, {1, {6}}};
+  CHECK(elements_of(list(mesh, &patch::density)) == std::vector{4, 5, 6});
+
   const std::array table{0, 1, 2, 3, 4, 5};
   const std::array<signed char, 3> narrow{2, 0, 2};
   const std::array<unsigned long long, 1> wide{1};

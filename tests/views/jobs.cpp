@@ -155,6 +155,40 @@ TEST_CASE("A list's offsets make each array an item, and indices are read at eac
   CHECK(sums[1] == 6);
 }
 
+TEST_CASE("A view is tuned within any pinned budget") {
+  for (const std::size_t pinned : {std::size_t{1}, 100 * kib}) {
+    context_options options = isolated();
+    options.budgets.pinned = pinned;
+    context device(host_device{}, options);
+    const scattered x(device, form::field, {placement::pageable}, 60000, 1);
+    std::vector<word> y(60000);
+    tune_options quick;
+    quick.budget_seconds = 0.1;
+    const report tuned = device.tune(
+        job("frugal", y.size(), in(x.elements()).split(), out(y).split()).cpu(kernels::transform),
+        quick);
+    CHECK(tuned.best().status == status::ok);
+  }
+}
+
+TEST_CASE("A copy of a region is split by rows, like the region") {
+  context device(host_device{}, isolated());
+  const std::vector<word> grid{1, 2, 0, 3, 4, 0};
+  std::vector<word> sums(2);
+  const auto work = job("rows", 2, copy_of(region(grid.data(), 2, 2, 3)).split(), out(sums).split())
+                        .cpu([](chunk c, pitched<word> block, word* sum) {
+                          for (std::size_t i = 0; i < c.size; ++i) {
+                            word* const row = block.row(static_cast<std::ptrdiff_t>(i));
+                            sum[i] = row[0] += row[1];
+                          }
+                        });
+  for (const char* text : view_plans) {
+    device.run(work, plan(text));
+    CHECK(sums == std::vector<word>{3, 7});
+    CHECK(grid[0] == 1);
+  }
+}
+
 TEST_CASE("A halo reaches across a view's pieces") {
   context device(host_device{}, isolated());
   const scattered x(device, form::list, {placement::pageable}, 2400, 4);

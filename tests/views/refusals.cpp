@@ -38,6 +38,10 @@ TEST_CASE("A bad view is refused with its position") {
   require_refused(box(table.data(), {2, 2}, {-4, 1}), {"dimension 0", "negative"});
   require_refused(box(table.data(), {-2, 2}, {4, 1}), {"negative"});
   require_refused(box(table.data(), {1UL << 40, 1UL << 40}, {1, 1}), {"overflows"});
+  word plain[4] = {};
+  require_refused(box(plain, {8}, {1}), {"element 7", "has 4"});
+  const std::vector<int> first{0};
+  require_refused(rows(table, 7, first), {"40 elements", "rows of 7"});
   CHECK(table == std::vector<word>(40));
 }
 

@@ -48,10 +48,14 @@ bool meant_for_program(const siginfo_t& received) {
 child_process::child_process() {
   std::signal(SIGCHLD, SIG_DFL);  // Ignoring it would discard the program's status.
   sigemptyset(&watched_);
-  for (const int signal : {SIGCHLD, SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGUSR1, SIGUSR2, SIGALRM,
-                           SIGPIPE, SIGTSTP, SIGCONT, SIGWINCH}) {
+  const auto watch = [this](int signal) {
     if (!signal_is_ignored(signal)) sigaddset(&watched_, signal);
+  };
+  for (const int signal : {SIGCHLD, SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGUSR1, SIGUSR2, SIGALRM,
+                           SIGPIPE, SIGTSTP, SIGCONT, SIGWINCH, SIGABRT, SIGXCPU, SIGURG}) {
+    watch(signal);
   }
+  for (int signal = SIGRTMIN; signal <= SIGRTMAX; ++signal) watch(signal);
   ::pthread_sigmask(SIG_BLOCK, &watched_, &original_mask_);
 }
 

@@ -95,7 +95,8 @@ constexpr element_type describe_element() {
   } else {
     constexpr bool copyable = is_bitwise_copyable<std::remove_const_t<T>>::value;
     static_assert(copyable || !is_range<T>,
-                  "these elements are arrays that lie elsewhere: wrap them in xferkit::list(...)");
+                  "these elements are arrays that lie elsewhere: take them with "
+                  "xferkit::list(arrays), or list(structs, &member)");
     static_assert(copyable || is_range<T>,
                   "xferkit moves elements as bytes: use a trivially copyable type, or specialise "
                   "xferkit::is_bitwise_copyable");

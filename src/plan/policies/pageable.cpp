@@ -1,5 +1,8 @@
+#include <algorithm>
+
 #include "plan/policies/builtin.hpp"
 #include "plan/policies/settings.hpp"
+#include "util/units.hpp"
 
 namespace xferkit::detail {
 namespace {
@@ -19,10 +22,14 @@ class pageable_policy final : public policy {
     chosen.allow_only({"chunk", "gather"});
     schedule planned;
     planned.routes.resize(shape.buffers.size());
+    const bool can_stage = device.budgets.pinned >= 64 * kib;
     for (std::size_t i = 0; i < shape.buffers.size(); ++i) {
       const route way = route_to(kernel_view::copied, shape.buffers[i], chosen);
-      if (shape.buffers[i].piece_bytes != 0) planned.routes[i] = way;
+      if (shape.buffers[i].piece_bytes == 0) continue;
+      if (can_stage) planned.routes[i] = way;
+      planned.routes[i].by_engine = way.by_engine || !can_stage;
     }
+    planned.block_bytes = std::clamp(device.budgets.pinned / 4, 4 * kib, planned.block_bytes);
     planned.chunk_bytes = chosen.bytes("chunk").value_or(needed_chunk(shape, device));
     return planned;
   }

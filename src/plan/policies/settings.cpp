@@ -25,12 +25,28 @@ staging_cache read_cache(const plan& chosen, staging_cache fallback) {
               "setting 'cache' must be keep, demote or bypass, not " + quote(*name));
 }
 
+/// The mean length of the pieces of the largest staged buffer; 0 if its bytes lie together.
+std::size_t staged_piece_bytes(const job_shape& shape) {
+  const buffer_shape* largest = nullptr;
+  for (const buffer_shape& buffer : shape.buffers) {
+    if (needs_staging(buffer) && (largest == nullptr || buffer.bytes > largest->bytes))
+      largest = &buffer;
+  }
+  return largest != nullptr ? largest->piece_bytes : 0;
+}
+
+/// With pieces this short, threads are the limit, and work best on few and large chunks.
+bool has_tiny_pieces(const job_shape& shape) {
+  const std::size_t bytes = staged_piece_bytes(shape);
+  return bytes != 0 && bytes < 64;
+}
+
 std::size_t default_depth(std::size_t chunk_bytes, kernel_view view, const job_shape& shape,
                           const device_info& device) {
   const bool appends =
       std::any_of(shape.buffers.begin(), shape.buffers.end(),
                   [](const auto& buffer) { return buffer.role == buffer_role::append; });
-  if (view != kernel_view::copied || appends) return least_staging_depth;
+  if (view != kernel_view::copied || appends || has_tiny_pieces(shape)) return least_staging_depth;
   return usual_staging_depth(staged_bytes(shape), chunk_bytes,
                              std::min(device.budgets.device / 16, device.budgets.pinned / 4));
 }
@@ -82,8 +98,9 @@ std::size_t default_threads(const job_shape& shape, const device_info& device) {
 
 std::size_t default_chunk(const job_shape& shape, const device_info& device) {
   const bool staged = staged_bytes(shape) >= shape.split_bytes / 2;
-  const auto balanced = static_cast<std::size_t>(std::sqrt(
-      static_cast<double>(shape.split_bytes) * static_cast<double>((staged ? 64 : 256) * kib)));
+  const auto balanced = static_cast<std::size_t>(
+      std::sqrt(static_cast<double>(shape.split_bytes) *
+                static_cast<double>((staged && !has_tiny_pieces(shape) ? 64 : 256) * kib)));
   std::size_t budget = device.budgets.device;
   for (const buffer_shape& buffer : shape.buffers) {
     const bool whole = moves(buffer) && !buffer.split && buffer.role == buffer_role::in;
@@ -172,10 +189,10 @@ schedule read_schedule(const plan& chosen, const job_shape& shape, const device_
       chosen.number("depth").value_or(default_depth(planned.chunk_bytes, view, shape, device));
   const std::size_t divided = planned.chunk_bytes == 0 ? staged_bytes(shape) : shape.split_bytes;
   planned.ramp = read_switch(chosen, "ramp", is_worth_a_ramp(divided));
-  planned.cache =
-      read_cache(chosen, view != kernel_view::copied
-                             ? staging_cache::keep
-                             : usual_staging_cache(staged_bytes(shape), planned.threads));
+  planned.cache = read_cache(chosen, view != kernel_view::copied
+                                         ? staging_cache::keep
+                                         : usual_staging_cache(staged_bytes(shape), planned.threads,
+                                                               staged_piece_bytes(shape)));
   planned.block_bytes = chosen.bytes("block").value_or(usual_staging_block(
       staged_bytes(shape), planned.chunk_bytes, planned.depth, device.budgets.pinned));
   return planned;
