@@ -25,6 +25,8 @@ struct buffer_shape {
   /// For a view: the mean length of its pieces. 0 if the bytes lie together. A view is gathered by
   /// threads if it is staged, and otherwise by a kernel, if one can reach it.
   std::size_t piece_bytes = 0;
+  /// Bytes that travel again with every further chunk: a halo, or all of a `reduce` result.
+  std::size_t repeated_bytes = 0;
 };
 
 /// What a policy may know about a job.

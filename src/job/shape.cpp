@@ -24,6 +24,13 @@ std::string why_host_must_wait(const bound_job& job, const capabilities& device)
                });
 }
 
+std::size_t repeated_bytes(const bound_buffer& buffer) {
+  if (buffer.role() == buffer_role::reduce) return buffer.bytes;
+  const margins& halo = buffer.declared->halo;
+  const std::size_t items = saturating_add(halo.before, halo.after);
+  return std::min(saturating_multiply(items, buffer.item_bytes), buffer.bytes);
+}
+
 bool rounds_untolerated(const bound_buffer& buffer) {
   return buffer.is_written() && !buffer.declared->element.exact &&
          buffer.declared->tolerance.read == nullptr;
@@ -70,10 +77,10 @@ job_shape describe(const bound_job& job, const capabilities& device) {
   shape.buffers.reserve(job.buffers.size());
   for (const bound_buffer& buffer : job.buffers) {
     const bool append = buffer.role() == buffer_role::append;
-    shape.buffers.push_back({buffer.role(), buffer.memory,
-                             append ? buffer.bytes : buffer.part(0, job.items).size(),
-                             buffer.is_split(), buffer.is_on_device(), buffer.is_mappable(), false,
-                             buffer.is_scattered() ? buffer.data.stretch_bytes() : 0});
+    shape.buffers.push_back(
+        {buffer.role(), buffer.memory, append ? buffer.bytes : buffer.part(0, job.items).size(),
+         buffer.is_split(), buffer.is_on_device(), buffer.is_mappable(), false,
+         buffer.is_scattered() ? buffer.data.stretch_bytes() : 0, repeated_bytes(buffer)});
   }
   shape.split_bytes = weight_of(job, 0, job.items);
   shape.why_whole = why_unsplittable(job, device);

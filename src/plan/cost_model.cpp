@@ -74,14 +74,20 @@ double predict_seconds(const machine_rates& rates, const job_shape& shape, const
   loads whole;
   loads parts;
   for (std::size_t i = 0; i < std::min(shape.buffers.size(), planned.routes.size()); ++i) {
-    const buffer_shape& buffer = shape.buffers[i];
+    buffer_shape buffer = shape.buffers[i];
     const route& way = planned.routes[i];
     if (!moves(buffer)) continue;
-    loads& to = chunked && (buffer.split || buffer.role == buffer_role::append) ? parts : whole;
+    const bool in_parts =
+        buffer.split || buffer.role == buffer_role::append || buffer.role == buffer_role::reduce;
+    loads& to = chunked && in_parts ? parts : whole;
+    buffer.bytes += static_cast<std::size_t>(chunks - 1) * buffer.repeated_bytes;
+    // One thread combines the partial results.
+    if (buffer.role == buffer_role::reduce)
+      fixed += static_cast<double>(buffer.bytes) / rates.copy_one_thread;
     if (is_input(buffer)) add_buffer(to.up, buffer, way, rates.pageable_up);
     if (buffer.role != buffer_role::in) add_buffer(to.down, buffer, way, rates.pageable_down);
     if (way.host == host_access::registered)
-      fixed += static_cast<double>(buffer.bytes) / register_rate;
+      fixed += static_cast<double>(shape.buffers[i].bytes) / register_rate;
   }
 
   // One direction on its own: staging and copying overlap, but for one block.

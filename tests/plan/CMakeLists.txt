@@ -5,7 +5,8 @@ foreach(sample decisions-format-1 calibration-format-1)
   file(CONFIGURE OUTPUT ${sample}.inc CONTENT "R\"json(@text@)json\"\n" @ONLY)
 endforeach()
 
-set(sources common.cpp disproved.cpp findings.cpp overrides.cpp remembering.cpp searching.cpp writers.cpp)
+set(sources common.cpp disproved.cpp findings.cpp overrides.cpp remembering.cpp repeats.cpp
+  searching.cpp writers.cpp)
 if(XFERKIT_BUILD_COMMAND)
   xferkit_add_tests(plan ${sources} command.cpp USES_COMMAND)
 else()

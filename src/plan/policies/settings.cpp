@@ -35,6 +35,15 @@ std::size_t staged_piece_bytes(const job_shape& shape) {
   return largest != nullptr ? largest->piece_bytes : 0;
 }
 
+/// The smallest chunk of which what every chunk repeats is only a small part.
+std::size_t least_economical_chunk(const job_shape& shape) {
+  std::size_t repeated = 0;
+  for (const buffer_shape& buffer : shape.buffers) {
+    if (moves(buffer)) repeated = saturating_add(repeated, buffer.repeated_bytes);
+  }
+  return saturating_multiply(repeated, 8);
+}
+
 /// With pieces this short, threads are the limit, and work best on few and large chunks.
 bool has_tiny_pieces(const job_shape& shape) {
   const std::size_t bytes = staged_piece_bytes(shape);
@@ -109,8 +118,10 @@ std::size_t default_chunk(const job_shape& shape, const device_info& device) {
   if (staged) budget = std::min(budget, device.budgets.pinned);
   // Windows for both directions in every slot, and as much again to spare for scratch memory.
   const std::size_t affordable = budget / (4 * least_staging_depth);
-  return floor_power_of_two(std::min({balanced, staged ? 4 * mib : 8 * mib, shape.split_bytes / 2,
-                                      std::max(affordable, 4 * kib)}));
+  const std::size_t wanted =
+      std::max(std::min(balanced, staged ? 4 * mib : 8 * mib), least_economical_chunk(shape));
+  return floor_power_of_two(
+      std::min({wanted, shape.split_bytes / 2, std::max(affordable, 4 * kib)}));
 }
 
 bool fits_whole(const job_shape& shape, std::size_t budget) {
@@ -188,7 +199,9 @@ schedule read_schedule(const plan& chosen, const job_shape& shape, const device_
   planned.depth =
       chosen.number("depth").value_or(default_depth(planned.chunk_bytes, view, shape, device));
   const std::size_t divided = planned.chunk_bytes == 0 ? staged_bytes(shape) : shape.split_bytes;
-  planned.ramp = read_switch(chosen, "ramp", is_worth_a_ramp(divided));
+  const bool small_chunks_cost =
+      planned.chunk_bytes != 0 && least_economical_chunk(shape) > planned.chunk_bytes / 2;
+  planned.ramp = read_switch(chosen, "ramp", is_worth_a_ramp(divided) && !small_chunks_cost);
   planned.cache = read_cache(chosen, view != kernel_view::copied
                                          ? staging_cache::keep
                                          : usual_staging_cache(staged_bytes(shape), planned.threads,

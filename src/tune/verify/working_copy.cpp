@@ -49,6 +49,12 @@ void compact(bound_buffer& buffer, std::byte* start) {
   buffer.pieces = std::move(table);
 }
 
+/// How much of an `append` target the first items can fill.
+std::size_t appended_at_most(const bound_buffer& target, std::size_t items) {
+  return std::min(target.bytes,
+                  saturating_multiply(target.room_for(items), target.declared->element.size));
+}
+
 /// Whether a whole-buffer run, the copies and the reference all fit, with room to spare.
 bool can_afford(const bound_job& job, std::size_t items, const budgets& room, std::size_t spare) {
   by_kind<std::size_t> need;
@@ -59,6 +65,10 @@ bool can_afford(const bound_job& job, std::size_t items, const budgets& room, st
       need[memory_kind::device] +=
           append ? saturating_multiply(buffer.room_for(items), buffer.declared->element.size)
                  : bytes;
+    }
+    if (append && buffer.declared->results_per_item != 0) {
+      need[buffer.memory] += appended_at_most(buffer, items) + page_bytes;
+      need[memory_kind::pageable] += appended_at_most(buffer, items);
     }
     if (!buffer.is_written() || append) continue;
     if (buffer.role() == buffer_role::reduce) need[memory_kind::pageable] += 3 * buffer.bytes;
@@ -95,6 +105,8 @@ working_copy::working_copy(const bound_job& original, std::size_t items, engine&
   for (std::size_t i = 0; i < job_.buffers.size(); ++i) {
     bound_buffer& buffer = job_.buffers[i];
     buffer.appended = &counts_[i];
+    if (buffer.role() == buffer_role::append && items != original.items)
+      buffer.bytes = appended_at_most(buffer, items);
     if (buffer.bytes != 0 && buffer.is_written()) copies_.push_back(make_copy(i, buffer.memory));
   }
 }
