@@ -28,6 +28,10 @@ function(add_to_unit unit source flags)
 endfunction()
 
 load_cache(${BUILD_DIR} READ_WITH_PREFIX "" XFERKIT_CUDA_ROOT XFERKIT_CUDA_INCLUDE_DIR)
+load_cache(${BUILD_DIR} READ_WITH_PREFIX "" CMAKE_UNITY_BUILD)
+if(CMAKE_UNITY_BUILD)
+  message(FATAL_ERROR "${BUILD_DIR} is a unity build, which lists no sources; lint another one")
+endif()
 set(cuda_flags -xcuda --cuda-host-only -nocudalib -Wno-unknown-cuda-version
   --cuda-path=${XFERKIT_CUDA_ROOT} -isystem${XFERKIT_CUDA_INCLUDE_DIR}
   -isystem${XFERKIT_CUDA_INCLUDE_DIR}/cccl)

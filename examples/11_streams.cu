@@ -8,8 +8,8 @@
 
 bool example(xk::context& gpu) {
   const unsigned size = 1 << 18;
-  std::vector<std::vector<unsigned>> frames;
-  for (unsigned i = 0; i < 8; ++i) frames.push_back(numbers(size, i * size));
+  std::vector<std::vector<unsigned>> frames(8);
+  for (unsigned i = 0; i < frames.size(); ++i) frames[i] = numbers(size, i * size);
   std::vector<std::vector<unsigned>> results = frames;
 
   // On the host device they stay null, which is the default stream.

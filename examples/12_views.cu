@@ -14,8 +14,8 @@ struct particle {
 };
 
 bool square_patches(xk::context& gpu) {
-  std::vector<std::vector<unsigned>> patches;
-  for (unsigned i = 0; i < 100; ++i) patches.push_back(numbers(1000 + 50 * i, i));
+  std::vector<std::vector<unsigned>> patches(100);
+  for (unsigned i = 0; i < patches.size(); ++i) patches[i] = numbers(1000 + 50 * i, i);
   std::vector<std::vector<unsigned>> results = patches;
   // [list]
   gpu.run(square_job(xk::list(patches), xk::list(results)));

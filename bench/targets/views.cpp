@@ -137,7 +137,7 @@ figures measure_pinned_pieces(bool up, const setup& chosen, scoreboard& board) {
   constexpr std::size_t width = 4 * kib / sizeof(float);
   context owner = chosen.open();
   pinned_floats table(4 * count * width, pinned_allocator<float>(owner));
-  for (std::size_t i = 0; i < table.size(); ++i) table[i] = static_cast<float>(i / width);
+  for (std::size_t i = 0; i < table.size(); ++i) table[i] = static_cast<float>(i % 1000003);
   const plain_map plain(count * 4 * kib);
   const array_ref on_device(plain.input(), count * width);
   std::vector<int> order(4 * count);

@@ -117,7 +117,7 @@ struct member_element {
 };
 template <class Member>
 struct member_element<Member, std::enable_if_t<is_range<Member> && !is_view<Member> &&
-                                               std::tuple_size<Member>::value != 0>> {
+                                               sizeof(std::tuple_size<Member>) != 0>> {
   using type = typename Member::value_type;
 };
 

@@ -22,7 +22,7 @@ DEVICE_CASE("An asynchronous call touches host memory only in its stream's order
       std::vector<word> result(data.x.size());
       kept<word> on_device = device.keep(input);
       const auto app = application::beside(device);
-      const stream_t stream = app->stream(kind);
+      stream_t stream = app->stream(kind);
       app->close_gate(stream);
       device.run_async(transform_job(input, data.y), plan(text), stream);
       device.copy_async(data.y, on_device, stream);
@@ -44,7 +44,7 @@ DEVICE_CASE("Reductions and filters are ordered by their stream too", "") {
   linear_map expected;
   kernels::compose(whole(values.size()), values.data(), &expected);
   const auto app = application::beside(device);
-  const stream_t stream = app->stream(stream_kind::non_blocking);
+  stream_t stream = app->stream(stream_kind::non_blocking);
   device.copy_async(values, x, stream);
   std::array<linear_map, 3> totals;
   for (linear_map& total : totals) {
@@ -72,8 +72,8 @@ DEVICE_CASE("A stalled stream holds up no copy on another", "") {
   kept<word> first = device.keep(y);
   kept<word> second = device.keep(y);
   const auto app = application::beside(device);
-  const stream_t stalled = app->stream(stream_kind::non_blocking);
-  const stream_t free = app->stream(stream_kind::non_blocking);
+  stream_t stalled = app->stream(stream_kind::non_blocking);
+  stream_t free = app->stream(stream_kind::non_blocking);
   app->close_gate(stalled);
   device.copy_async(x, first, stalled);
   auto waiter = std::async(std::launch::async, [&] { device.synchronize(); });
@@ -122,7 +122,7 @@ DEVICE_CASE("A failure reaches the caller once and leaves no stream waiting", ""
   transform_case later;
   word total = 0;
   const auto app = application::beside(device);
-  const stream_t stream = app->stream(stream_kind::blocking);
+  stream_t stream = app->stream(stream_kind::blocking);
   const any_job in_function = failing.work([](chunk c, const word* x, word* y) {
     if (c.begin != 0) throw std::domain_error("the second chunk");
     kernels::transform(c, x, y);
@@ -185,7 +185,7 @@ FRESH_GPU_CASE_ON_ANY_QUEUES(
       [] { cudaDeviceSynchronize(); }, [&] { cudaFree(unused); }, [&] { device.release_memory(); }};
   for (std::size_t i = 0; i < waiting_calls.size(); ++i) {
     data.clear();
-    const stream_t stream = app->stream(all_stream_kinds[i]);
+    stream_t stream = app->stream(all_stream_kinds[i]);
     kernels::delay(stream, 5000);
     device.run_async(data.work(), stream);
     waiting_calls[i]();
@@ -225,7 +225,7 @@ DEVICE_CASE("Calls on many streams leave room for their scratch memory", "") {
     for (std::vector<word>& y : results) {
       const auto work =
           job("roomy", x.size(), in(x).split(), out(y).split()).gpu(function).cpu(function);
-      const stream_t stream = app->stream(stream_kind::non_blocking);
+      stream_t stream = app->stream(stream_kind::non_blocking);
       named ? device.run_async(work, device.plan_for(work), stream)
             : device.run_async(work, stream);
     }

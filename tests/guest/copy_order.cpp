@@ -25,7 +25,7 @@ DEVICE_CASE("Copies wait for every blocking stream, at every size", "") {
     for (const stream_kind kind :
          {stream_kind::legacy, stream_kind::per_thread, stream_kind::blocking}) {
       CAPTURE(bytes, kind);
-      const stream_t stream = app->stream(kind);
+      stream_t stream = app->stream(kind);
       const auto update_late = [&] { app->update_late(stream, x.data(), y.data(), changed); };
       update_late();
       device.copy(y, host);

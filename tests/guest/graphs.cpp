@@ -38,7 +38,7 @@ cudaError_t beside_capture(cudaStream_t stream, cudaStreamCaptureMode mode,
 FRESH_GPU_CASE("Another thread's capture survives every call") {
   context device(isolated());
   const auto app = application::beside(device);
-  const stream_t mine = app->stream(application::stream_kind::non_blocking);
+  stream_t mine = app->stream(application::stream_kind::non_blocking);
   transform_case data(mib);
   kept<word> on_device = device.keep(data.y);
   for (const auto mode : {cudaStreamCaptureModeGlobal, cudaStreamCaptureModeThreadLocal}) {
@@ -73,7 +73,7 @@ FRESH_GPU_CASE("A call on a stream that is being captured is refused") {
     require_error(errc::unsupported, {"captured"}, call);
     CHECK(end_capture(stream) == cudaSuccess);
   };
-  const stream_t stream = app->stream(application::stream_kind::non_blocking);
+  stream_t stream = app->stream(application::stream_kind::non_blocking);
   require_refused(stream, [&] { device.run_async(data.work(), stream); });
   require_refused(stream, [&] { device.copy_async(data.x, on_device, stream); });
   require_refused(stream, [&] { device.run(data.work(), after{stream}); });

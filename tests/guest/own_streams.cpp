@@ -10,7 +10,7 @@ namespace {
 FRESH_GPU_CASE_ON_ANY_QUEUES("Tuning refuses a function on its own stream however slow it is") {
   context device(isolated());
   const auto app = application::beside(device);
-  const stream_t own = app->stream(application::stream_kind::non_blocking);
+  stream_t own = app->stream(application::stream_kind::non_blocking);
   transform_case data(mib);
   for (const unsigned microseconds : {0U, 30'000U}) {
     for (const bool waits : {false, true}) {

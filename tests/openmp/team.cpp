@@ -1,13 +1,18 @@
 // The application's OpenMP team, and its binding of threads.
 
-#include <omp.h>
-
 #include <filesystem>
 
 #include "platform/host_limits.hpp"
 #include "platform/team.hpp"
 #include "support/cases.hpp"
 #include "support/spawn.hpp"
+
+// From <omp.h>, which clang-tidy does not bring along.
+extern "C" {
+void omp_set_num_threads(int threads);
+int omp_get_thread_num();
+int omp_get_num_procs();
+}
 
 namespace xferkit::test {
 namespace {

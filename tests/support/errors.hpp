@@ -17,7 +17,7 @@ namespace xferkit::test {
 
 /// Requires that `action` throws an `error` with this code, whose message has all these parts.
 template <class Action>
-error require_error(errc code, std::initializer_list<std::string_view> parts, Action action) {
+error require_error(errc code, std::initializer_list<std::string_view> parts, Action&& action) {
   try {
     action();
   } catch (const error& failure) {

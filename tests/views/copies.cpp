@@ -30,7 +30,7 @@ void check_random_copies(devices& source, std::size_t rounds, std::size_t count)
 
     to.restore();
     const auto app = application::beside(device);
-    const stream_t stream = app->stream(application::stream_kind::non_blocking);
+    stream_t stream = app->stream(application::stream_kind::non_blocking);
     device.copy_async(from.elements(), to.elements(), stream);
     app->wait_for(stream);
     REQUIRE(to.holds(from.values()));
@@ -57,7 +57,7 @@ DEVICE_CASE("A copy of views waits for its stream, and the caller does not", "")
     const scattered on_host(device, form::list, {where}, 24000, 2);
     const scattered last(device, form::field, {where}, 24000, 3);
     const auto app = application::beside(device);
-    const stream_t stream = app->stream(application::stream_kind::non_blocking);
+    stream_t stream = app->stream(application::stream_kind::non_blocking);
     app->close_gate(stream);
     device.copy_async(on_device.elements(), on_host.elements(), stream);
     device.copy_async(on_host.elements(), last.elements(), stream);
