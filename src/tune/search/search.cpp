@@ -55,7 +55,8 @@ void search::trust(const plan& verified, double seconds) {
 void search::admit(const std::vector<proposal>& agreed) {
   for (const proposal& proposed : agreed) {
     if (find(proposed.plan) || entries_.size() >= most_entries) continue;
-    entry& added = entries_.emplace_back(entry{judge_.admit(proposed)});
+    auto admitted = judge_.admit(proposed);  // GCC 8 crashes if this is a temporary.
+    entry& added = entries_.emplace_back(entry{std::move(admitted)});
     added.proposed = proposed.refusal.empty();
     added.reason = "the time budget ran out";
     const std::size_t index = ranking_.enter(proposed.plan.policy(), added.need);
