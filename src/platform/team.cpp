@@ -124,7 +124,9 @@ void team::call_helpers() {
   if (board_->resting.load(std::memory_order_relaxed)) return;
   call_guests();
   if (settings_.pool) return borrow_threads();
-  if ((asleep_ & employed_bits()) == employed_bits()) wake(1);
+  if ((asleep_ & employed_bits()) != employed_bits()) return;
+  wakings_left_ = static_cast<std::ptrdiff_t>(employed_.load());
+  wake(1);
 }
 
 void team::borrow_threads() {
@@ -171,7 +173,7 @@ void team::serve(std::size_t index) {
     if (called && called->seconds() > task_board::interrupted_seconds) ++board_->interruptions;
     workers_[index].since_called.reset();
     lock.unlock();
-    wake(2);
+    if (wakings_left_.fetch_sub(2) > 0) wake(2);
   }
 }
 

@@ -110,6 +110,9 @@ class team {
   std::atomic<std::size_t> guests_{0};                ///< Threads of the OpenMP team.
   std::atomic<bool> stopping_{false};
   alignas(64) std::atomic<std::uint64_t> asleep_{0};  ///< A bit for each worker.
+  /// Bounds a call's chain of wakings, in which idle workers could otherwise wake each other for
+  /// ever.
+  std::atomic<std::ptrdiff_t> wakings_left_{0};
 
   std::mutex guest_mutex_;
   std::condition_variable guests_woken_;

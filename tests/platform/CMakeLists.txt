@@ -1,2 +1,2 @@
 xferkit_add_tests(platform
-  machine.cpp threads.cpp)
+  idle_team.cpp machine.cpp threads.cpp)
