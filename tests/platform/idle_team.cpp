@@ -4,7 +4,7 @@
 #include <chrono>
 #include <thread>
 
-#include "platform/locality.hpp"
+#include "platform/host_limits.hpp"
 #include "platform/team.hpp"
 
 namespace xferkit::detail {
