@@ -120,8 +120,8 @@ bool job_records::may_search_online(const bound_job& job) {
 
 void job_records::start_online(const bound_job& job, job_record& known) {
   if (!may_search_online(job)) return;
-  known.online =
-      std::make_unique<online_search>(proposer_for(job, true), known.chosen, travelling_bytes(job));
+  known.online = std::make_unique<online_search>(proposer_for(job, true), known.chosen,
+                                                 travelling_bytes(job), known.online.get());
   advance_online(job, known);
 }
 

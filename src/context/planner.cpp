@@ -97,7 +97,7 @@ void planner::run_recorded(job_run& current, job_record& known) {
   } catch (...) {
     // A failure under the plan that the job had anyway says nothing about plans.
     if (known.is_searching() && !known.online->is_on_first_plan()) {
-      known.online->refuse("a run by it failed");
+      known.online->record_failure();
       records_.advance_online(job, known);
     }
     throw;

@@ -11,6 +11,7 @@ namespace {
 // Runs are few, so one turn each is all the screening, and more leeway makes up for it.
 constexpr effort online_effort{1, 9, 3, 1.2, false, 1, 1.5};
 constexpr std::size_t exploring_runs = 30;
+constexpr const char* run_failed = "a run by it failed";
 
 // A short run still pays for the change of plan: other cores hold its data, or sleep. A first turn
 // need only tell the hopeless from the rest, but later ones decide between close rivals.
@@ -21,9 +22,17 @@ std::size_t runs_in_turn(double run_seconds, bool is_first) {
 
 }  // namespace
 
-online_search::online_search(proposer plans, const plan& first, std::size_t bytes)
+online_search::online_search(proposer plans, const plan& first, std::size_t bytes,
+                             const online_search* earlier)
     : plans_(std::move(plans)), ranking_(online_effort), bytes_(bytes) {
   enter(first);
+  for (std::size_t i = 0; earlier != nullptr && i < earlier->entries_.size(); ++i) {
+    const proposal& tried = earlier->entries_[i];
+    if (tried.refusal != run_failed || tried.plan == first) continue;
+    enter(tried.plan);
+    entries_.back().refusal = run_failed;
+    ranking_.withdraw(entries_.size() - 1);
+  }
   // Real runs pay for every working copy, so the model rules out what it can, and the CPU, whose
   // speed is unknown, is not tried.
   const double limit = 3 * plans_.predict(first);
@@ -60,6 +69,10 @@ void online_search::refuse(const std::string& reason) {
   entries_[current_].refusal = reason;
   ranking_.withdraw(current_);
   move_on();
+}
+
+void online_search::record_failure() {
+  refuse(run_failed);
 }
 
 void online_search::move_on() {

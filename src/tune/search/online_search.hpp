@@ -16,8 +16,10 @@ class online_search {
  public:
   static constexpr std::size_t most_runs = 49;
 
-  /// Starts with `first`. Times are scaled to a job of `bytes`.
-  online_search(proposer plans, const plan& first, std::size_t bytes);
+  /// Starts with `first`. Times are scaled to a job of `bytes`. Plans that failed in an `earlier`
+  /// search are not tried again.
+  online_search(proposer plans, const plan& first, std::size_t bytes,
+                const online_search* earlier = nullptr);
 
   /// The plan for the next run; the winner, once the search has settled.
   [[nodiscard]] const plan& current() const { return entries_[current_].plan; }
@@ -29,6 +31,7 @@ class online_search {
   /// allocate memory counts as a run, but its time says nothing.
   void record(double seconds, std::size_t bytes, bool allocated);
   void refuse(const std::string& reason);
+  void record_failure();
 
   [[nodiscard]] double best_seconds() const { return median(ranking_[current_].samples); }
   [[nodiscard]] std::size_t bytes() const { return bytes_; }
