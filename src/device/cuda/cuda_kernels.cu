@@ -1,7 +1,7 @@
 #include "device/cuda/cuda_kernels.hpp"
 
-#include "device/cuda/cuda_check.hpp"
 #include "device/cuda/gather_kernels.hpp"
+#include "device/cuda/load_kernel.cuh"
 
 namespace xferkit::detail {
 namespace {
@@ -67,11 +67,7 @@ __global__ void copy_late(unsigned long long nanoseconds, const piece_copy* copi
 }  // namespace
 
 bool load_kernels() {
-  cudaFuncAttributes ignored{};
-  cudaError_t status = cudaFuncGetAttributes(&ignored, unpack_tiles);
-  if (status == cudaSuccess) status = cudaFuncGetAttributes(&ignored, copy_late);
-  ignore_cuda(status);
-  return status == cudaSuccess && load_gather_kernels();
+  return load_kernel(unpack_tiles) && load_kernel(copy_late) && load_gather_kernels();
 }
 
 void launch_late_copies(stream_t stream, double seconds, const piece_copy* copies,

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "device/cuda/cuda_check.hpp"
+#include "device/cuda/load_kernel.cuh"
 #include "util/arithmetic.hpp"
 
 namespace xferkit::detail {
@@ -70,19 +70,12 @@ void launch_lists(stream_t stream, const piece_copy* copies, std::size_t count) 
   }
 }
 
-template <class Kernel>
-bool load(Kernel* kernel) {
-  cudaFuncAttributes ignored{};
-  const cudaError_t status = cudaFuncGetAttributes(&ignored, kernel);
-  ignore_cuda(status);
-  return status == cudaSuccess;
-}
-
 }  // namespace
 
 bool load_gather_kernels() {
-  return load(copy_between_boxes<unsigned>) && load(copy_between_boxes<std::size_t>) &&
-         load(copy_each_piece<short_list>) && load(copy_each_piece<long_list>);
+  return load_kernel(copy_between_boxes<unsigned>) &&
+         load_kernel(copy_between_boxes<std::size_t>) && load_kernel(copy_each_piece<short_list>) &&
+         load_kernel(copy_each_piece<long_list>);
 }
 
 void launch_box_copy(stream_t stream, const box_position& to, const box_position& from,
