@@ -63,6 +63,9 @@ struct tune_options {
   std::vector<plan> plans;
   /// Told what is being timed, on the caller's thread.
   std::function<void(std::string_view step)> progress;
+  /// What your loop does between two runs, such as an OpenMP region or a pause. It is called before
+  /// each sample, on the caller's thread, and is not timed. It must not call the context.
+  std::function<void()> between_runs = nullptr;
 };
 
 /// Makes a run wait for the work queued so far on a stream.

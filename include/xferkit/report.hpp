@@ -44,6 +44,8 @@ struct candidate {
   double median_seconds = 0;  ///< 0 without samples.
   std::vector<double> samples_seconds;
   std::optional<double> joules;  ///< For one run, if it was measured.
+  /// If not 0, only this many of the first items were timed, and the times are scaled up.
+  std::size_t scaled_from_items = 0;
 };
 
 /// A stretch of device work in one run of the winner, timed from that run's first.
