@@ -13,6 +13,7 @@ xferkit_add_program(xferkit-target-bench
   footprint.cpp
   guest.cpp
   main.cpp
+  promises.cpp
   runs.cpp
   searches.cpp
   stall.cu

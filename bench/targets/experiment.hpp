@@ -22,6 +22,7 @@ struct setup {
   std::size_t huge_bytes = 8 * detail::gib;
   std::vector<std::size_t> search_sizes{64 * detail::kib, 4 * detail::mib, 256 * detail::mib};
   std::vector<std::size_t> online_sizes{64 * detail::kib, 4 * detail::mib, 64 * detail::mib};
+  std::size_t online_searches = 10;  ///< For each case.
   std::size_t soak_runs = 100'000;
 
   /// A new context, which neither reads nor stores decisions, and uses OpenMP only if asked to.
@@ -42,10 +43,11 @@ struct experiment {
 };
 
 [[nodiscard]] std::vector<experiment> copy_experiments(const setup& chosen);
-// These four need a GPU, and have no experiments for the host device.
+// These five need a GPU, and have no experiments for the host device.
 [[nodiscard]] std::vector<experiment> asynchronous_experiments(const setup& chosen);
 [[nodiscard]] std::vector<experiment> cycling_experiments(const setup& chosen);
 [[nodiscard]] std::vector<experiment> guest_experiments(const setup& chosen);
+[[nodiscard]] std::vector<experiment> promise_experiments(const setup& chosen);
 [[nodiscard]] std::vector<experiment> view_experiments(const setup& chosen);
 [[nodiscard]] std::vector<experiment> run_experiments(const setup& chosen);
 [[nodiscard]] std::vector<experiment> footprint_experiments(const setup& chosen);

@@ -25,8 +25,8 @@ void print_help() {
          "          [--online_sizes=<size>,...]  for online/ (64KiB,4MiB,64MiB)\n"
          "          [--soak_runs=<count>]        (100000)\n"
          "          [--host_device]              try the program without a GPU, at small sizes\n"
-         "Names start with copy, tiny, huge, cycling, async, guest, pin, idle, soak, online or\n"
-         "search.\n"
+         "Names start with copy, tiny, huge, cycling, async, guest, pin, idle, soak, views,\n"
+         "promise, online or search.\n"
          "These flags work too:\n";
   benchmark::PrintDefaultHelp();
 }
@@ -37,6 +37,7 @@ setup small_host_setup() {
   small.large_bytes = 2 * detail::mib;
   small.huge_bytes = 16 * detail::mib;
   small.search_sizes = small.online_sizes = {16 * detail::kib};
+  small.online_searches = 1;
   small.soak_runs = 1000;
   return small;
 }
@@ -83,9 +84,9 @@ setup parse_flags(const std::vector<std::string>& arguments) {
 class laboratory {
  public:
   explicit laboratory(setup chosen) : setup_(std::move(chosen)), device_(setup_.open().device()) {
-    for (const auto list :
-         {copy_experiments, run_experiments, cycling_experiments, asynchronous_experiments,
-          guest_experiments, view_experiments, footprint_experiments, search_experiments}) {
+    for (const auto list : {copy_experiments, run_experiments, cycling_experiments,
+                            asynchronous_experiments, guest_experiments, view_experiments,
+                            footprint_experiments, promise_experiments, search_experiments}) {
       for (const experiment& each : list(setup_)) {
         const auto body = [this, each](benchmark::State& state) { measure(state, each); };
         // One iteration holds all the interleaved samples, of xferkit and of its baseline.

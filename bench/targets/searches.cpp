@@ -1,7 +1,9 @@
 // How good a plan the quick search and online tuning find, and how soon.
 
 #include <algorithm>
+#include <map>
 #include <memory>
+#include <set>
 
 #include "experiment.hpp"
 #include "tune/explain/format.hpp"
@@ -55,6 +57,14 @@ std::vector<plan> leaders_of(const report& found) {
   return plans;
 }
 
+std::size_t policies_timed(const report& found) {
+  std::set<std::string> policies;
+  for (const candidate& each : found.candidates) {
+    if (!each.samples_seconds.empty()) policies.insert(each.plan.policy());
+  }
+  return policies.size();
+}
+
 struct search_case {
   workloads::recipe recipe;
   std::size_t bytes;
@@ -85,10 +95,15 @@ figures measure_quick_search(const search_case& wanted, const setup& chosen, sco
   figures found = judge.compare(quick.best().plan, judge.fastest(leaders_of(exhaustive)));
   found.counters["quick_s"] = quick.tuning_seconds;
   found.counters["exhaustive_s"] = exhaustive.tuning_seconds;
+  found.counters["policies"] = static_cast<double>(policies_timed(quick));
+  found.counters["baseline_ratio"] = quick.baseline_seconds / exhaustive.baseline_seconds;
 
   const double gap = found.counters["gap_percent"];
   const auto at_most = claim::bound::at_most;
-  board.add({"quick search: tuning time", at_most, 1.5, " s"}, quick.tuning_seconds, wanted.name());
+  board.add({"quick search: tuning time", at_most, 0.6, " s"}, quick.tuning_seconds, wanted.name());
+  board.add({"quick search: policies left untimed", at_most, 0, ""},
+            static_cast<double>(policies_timed(exhaustive)) - found.counters["policies"],
+            wanted.name());
   board.add({"quick search: mean gap to the best", at_most, 2, "%", claim::judged::by_mean}, gap);
   board.add({"quick search: gap to the best", at_most, 8, "%"}, gap, wanted.name());
   return found;
@@ -100,28 +115,43 @@ bool has_settled(const std::optional<report>& seen) {
          });
 }
 
-figures measure_online_search(const search_case& wanted, const setup& chosen, scoreboard& board) {
+/// The plan on which an online search settles, and after how many calls.
+std::pair<plan, std::size_t> search_online(const setup& chosen, const any_job& work) {
   context_options options;
   options.online_tuning = true;
   context owner = chosen.open(options);
-  const auto data = wanted.recipe.make({owner, wanted.bytes, memory_kind::pageable});
-  const any_job work = data->job();
   std::size_t calls = 0;
   for (; calls < most_online_calls && !has_settled(owner.online_report(work)); ++calls) {
     owner.run(work);
   }
-  const plan settled = owner.plan_for(work);
+  return {owner.plan_for(work), calls};
+}
 
-  data->reset();
-  const report exhaustive = tune_afresh(chosen, *data, true);
+/// Gives the figures of the worst search.
+figures measure_online_searches(const search_case& wanted, const setup& chosen, scoreboard& board) {
+  context owner = chosen.open();
+  const auto data = wanted.recipe.make({owner, wanted.bytes, memory_kind::pageable});
   const rematch judge(owner, *data);
-  figures found = judge.compare(settled, judge.fastest(leaders_of(exhaustive)));
-  found.counters["calls"] = static_cast<double>(calls);
-  board.add({"online tuning: calls to settle", claim::bound::at_most, 50, ""},
-            found.counters["calls"], wanted.name());
-  board.add({"online tuning: gap to the best", claim::bound::at_most, 5, "%"},
-            found.counters["gap_percent"], wanted.name());
-  return found;
+  const plan best = judge.fastest(leaders_of(tune_afresh(chosen, *data, true)));
+
+  std::map<std::string, figures> judged;
+  figures worst;
+  double within = 0;
+  for (std::size_t i = 0; i < chosen.online_searches; ++i) {
+    const auto [settled, calls] = search_online(chosen, data->job());
+    if (judged.count(settled.text()) == 0) judged[settled.text()] = judge.compare(settled, best);
+    const figures& found = judged[settled.text()];
+    const double gap = found.counters.at("gap_percent");
+    if (gap >= worst.counters["gap_percent"]) worst = found;
+    within += gap <= 5 ? 1 : 0;
+    board.add({"online tuning: calls to settle", claim::bound::at_most, 50, ""},
+              static_cast<double>(calls), wanted.name());
+    board.add({"online tuning: searches within 5%", claim::bound::at_least, 95, "%",
+               claim::judged::by_mean},
+              gap <= 5 ? 100 : 0);
+  }
+  worst.counters["within_5_percent"] = within;
+  return worst;
 }
 
 }  // namespace
@@ -136,7 +166,7 @@ std::vector<experiment> search_experiments(const setup& chosen) {
   // Three workloads whose best policies differ.
   for (const char* name : {"map", "gather", "reread"}) {
     for (const std::size_t bytes : chosen.online_sizes) {
-      enter("online/", {workloads::find_recipe(name), bytes}, measure_online_search);
+      enter("online/", {workloads::find_recipe(name), bytes}, measure_online_searches);
     }
   }
   for (const std::size_t bytes : chosen.search_sizes) {

@@ -126,29 +126,28 @@ runner blocking_copies(const resources& given) {
   };
 }
 
-runner duplex_copies(const resources& given) {
+runner busier_direction(const resources& given) {
   std::vector<copy_block> uploads;
   std::vector<copy_block> downloads;
+  std::size_t bytes_up = 0;
+  std::size_t bytes_down = 0;
   for (const operand& each : given.task.operands) {
     const std::size_t bytes =
         each.used == operand::use::append ? each.appended_bytes : each.host.bytes;
     if (bytes == 0) continue;
     std::byte* host = given.space.pinned(bytes);
     std::byte* device = given.space.device(bytes);
-    // An updated array crosses both ways at once. The bytes are never looked at.
+    // The bytes are never looked at.
     if (each.goes_up()) uploads.push_back({device, host, bytes});
     if (each.comes_down()) downloads.push_back({host, device, bytes});
+    if (each.goes_up()) bytes_up += bytes;
+    if (each.comes_down()) bytes_down += bytes;
   }
-  return [uploads, downloads, &space = given.space] {
-    for (const copy_block& up : uploads) {
-      check(cudaMemcpyAsync(up.target, up.source, up.bytes, cudaMemcpyDefault, space.upload()));
+  return [copies = bytes_up >= bytes_down ? uploads : downloads, stream = given.space.upload()] {
+    for (const copy_block& each : copies) {
+      check(cudaMemcpyAsync(each.target, each.source, each.bytes, cudaMemcpyDefault, stream));
     }
-    for (const copy_block& down : downloads) {
-      check(cudaMemcpyAsync(down.target, down.source, down.bytes, cudaMemcpyDefault,
-                            space.download()));
-    }
-    check(cudaStreamSynchronize(space.upload()));
-    check(cudaStreamSynchronize(space.download()));
+    check(cudaStreamSynchronize(stream));
   };
 }
 
@@ -171,7 +170,7 @@ std::vector<setting> mapped_outputs(const resources& given) {
 }
 
 std::vector<setting> link_floor(const resources& given) {
-  return {{"", [=] { return duplex_copies(given); }}};
+  return {{"", [=] { return busier_direction(given); }}};
 }
 
 }  // namespace xferkit::bench

@@ -19,7 +19,9 @@ struct capabilities {
   bool registration = true;        ///< Existing host memory can be pinned.
   bool managed = true;             ///< There is managed memory.
   bool concurrent_managed = true;  ///< It can be prefetched, and touched while kernels run.
-  int copy_engines = 2;
+  int copy_engines = 2;            ///< Only reported; no plan depends on it.
+  /// Kernels can read and write ordinary memory, as on Grace Hopper or with Linux's HMM.
+  bool pageable_access = false;
 };
 
 /// A context's device, and what the context may use of the machine.

@@ -21,7 +21,7 @@ enum class objective {
 };
 
 enum class status {
-  ok,          ///< Timed, and its results matched the whole-buffer run's.
+  ok,          ///< Timed, and its results matched a whole-buffer run's.
   unverified,  ///< Timed, but comparing its results could prove nothing.
   skipped,     ///< Not run.
   wrong,       ///< Its results differed.
@@ -74,8 +74,8 @@ struct report {
   std::size_t bytes_out = 0;
 
   double kernel_seconds = 0;  ///< The function alone, on data that is on the device.
-  /// The larger of the kernel's time and the link's time for every declared byte. A plan that
-  /// moves fewer bytes may beat it.
+  /// A bound for every plan that moves every declared byte: the kernel's time, or the time of the
+  /// busier direction with the link to itself, whichever is longer.
   double floor_seconds = 0;
   double baseline_seconds = 0;    ///< Plain `cudaMemcpy`, kernel, `cudaMemcpy`.
   double first_call_seconds = 0;  ///< What the first call cost on top: module loading, JIT.
@@ -90,6 +90,11 @@ struct report {
   std::vector<std::string> advice;  ///< Changes to the program, and what they would gain.
   std::vector<std::string> notes;   ///< What else a reader must know about these figures.
   std::vector<activity> timeline;
+
+  double untuned_seconds = 0;  ///< By the plan that `run` follows without tuning; 0 if not timed.
+  /// Like the floor, but at the lower rate that the link has while both directions are busy. That
+  /// rate drifts, so this is no bound.
+  double two_way_seconds = 0;
 
   /// Throws `error` if no plan won.
   [[nodiscard]] XFERKIT_EXPORT const candidate& best() const&;

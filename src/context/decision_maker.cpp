@@ -2,6 +2,7 @@
 
 #include <utility>
 
+#include "job/bind.hpp"
 #include "plan/calibrate.hpp"
 #include "tune/sampler.hpp"
 
@@ -48,12 +49,19 @@ tuning_result decision_maker::search(const bound_job& job, const tune_options& o
     return may_measure && !peers.alone() ? calibrate(machine_)
                                          : records_.chooser().rates(may_measure);
   };
+  bound_job rebound;
+  const auto call_overhead = [&] {
+    bind(*job.source, machine_.device, machine_.workers, rebound);
+    static_cast<void>(records_.of(rebound));
+  };
+  const plan untuned = plan::parse(peers.leaders(records_.untuned_plan(job, true).text()));
   job_findings found = records_.findings().about(job);
   try {
-    tuning_result result = detail::tune(
-        job, options,
-        {machine_, records_.chooser().policies(), events_, *sensors_, rates, incumbent, found},
-        peers);
+    tuning_result result =
+        detail::tune(job, options,
+                     {machine_, records_.chooser().policies(), events_, *sensors_, rates,
+                      call_overhead, incumbent, untuned, found},
+                     peers);
     records_.findings().add(job, found);
     return result;
   } catch (...) {

@@ -15,9 +15,10 @@ namespace xferkit::detail {
 /// How a context runs the jobs that share a decision, and what their runs have shown.
 struct job_record {
   plan chosen;
-  bool checked = false;    ///< Tuning has compared its results, for these very declarations.
-  bool one_chunk = false;  ///< The policy must not choose a chunk size.
-  bool fixed = false;      ///< Forced or frozen: never replaced, whatever happens.
+  bool checked = false;        ///< Tuning has compared its results, for these very declarations.
+  bool one_chunk = false;      ///< The policy must not choose a chunk size.
+  bool fixed = false;          ///< Forced or frozen: never replaced, whatever happens.
+  bool awaits_inputs = false;  ///< The plan is a default, picked without a look at the data.
   decision_key findings_key;
   std::size_t findings_seen = 0;  ///< `findings_book::changes` when it was last held against them.
   std::optional<decision> decided;
@@ -39,6 +40,7 @@ struct job_record {
 
   void choose(const plan& next) {
     chosen = next;
+    awaits_inputs = false;
     checked = false;
     one_chunk = false;
     arranged_for.reset();
@@ -54,7 +56,9 @@ struct job_record {
     online.reset();
     drift.reset();
     if (!made.stale) drift.emplace(made.seconds, made.bytes, 1.5, 300e-6);
-    if (drift && is_collective(made.key)) drift->allow_faster();  // It has the slowest rank's time.
+    // A collective decision has the slowest rank's time.
+    if (drift && (is_collective(made.key) || made.findings.untouched_outputs))
+      drift->allow_faster();
   }
 };
 

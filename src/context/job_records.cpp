@@ -1,6 +1,7 @@
 #include "context/job_records.hpp"
 
 #include <algorithm>
+#include <utility>
 
 namespace xferkit::detail {
 namespace {
@@ -40,9 +41,19 @@ proposer job_records::proposer_for(const bound_job& job, bool may_pack) {
                                is_frozen() ? machine_rates{} : chooser_.rates(false), may_pack);
 }
 
-std::vector<plan> job_records::default_plans(const bound_job& job) {
+std::vector<plan> job_records::default_plans(const bound_job& job, bool may_pack) {
   if (job.device_function == nullptr) return {plan::parse("hybrid:cpu=all")};
-  return proposer_for(job, false).defaults();
+  return proposer_for(job, may_pack).defaults();
+}
+
+plan job_records::untuned_plan(const bound_job& job, bool may_read_inputs) {
+  const std::vector<plan> defaults = default_plans(
+      job, may_read_inputs && declared_traffic(job).in >= least_packed_by_default && !is_frozen());
+  const restrictions limits = unchecked_limits(job);
+  const auto possible = std::find_if(defaults.begin(), defaults.end(), [&](const plan& each) {
+    return chooser_.allows(job, each, limits);
+  });
+  return possible != defaults.end() ? *possible : defaults.front();
 }
 
 bool job_records::still_holds(const bound_job& job, const decision& made) {
@@ -74,13 +85,9 @@ job_record job_records::make_record(const bound_job& job) {
     if (made.fixed) made.drift.reset();
     return made;
   }
-  const std::vector<plan> defaults = default_plans(job);
-  const restrictions limits = unchecked_limits(job);
-  const auto possible = std::find_if(defaults.begin(), defaults.end(), [&](const plan& each) {
-    return chooser_.allows(job, each, limits);
-  });
-  made.chosen = possible != defaults.end() ? *possible : defaults.front();
-  made.one_chunk = limits.found.must_run_whole;
+  made.chosen = untuned_plan(job, false);
+  made.awaits_inputs = true;
+  made.one_chunk = unchecked_limits(job).found.must_run_whole;
   start_online(job, made);
   return made;
 }
@@ -104,6 +111,15 @@ job_record& job_records::of(const bound_job& job) {
   }
   found->second.findings_seen = changes;
   return found->second;
+}
+
+job_record& job_records::of_ready(const bound_job& job) {
+  job_record& known = of(job);
+  if (std::exchange(known.awaits_inputs, false)) {
+    known.chosen = untuned_plan(job, true);
+    known.arranged_for.reset();
+  }
+  return known;
 }
 
 const schedule& job_records::schedule_of(const bound_job& job, job_record& known) {

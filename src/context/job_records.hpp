@@ -18,10 +18,14 @@ class job_records {
   job_records(engine& machine, const context_options& options);
 
   [[nodiscard]] job_record& of(const bound_job& job);
+  /// The same where the job's inputs may be read now, so that an untuned plan can pack them.
+  [[nodiscard]] job_record& of_ready(const bound_job& job);
   /// The record's plan made concrete for this job.
   [[nodiscard]] const schedule& schedule_of(const bound_job& job, job_record& known);
   /// Plans that are safe for any kernel: the best first, and then ones that need less and less.
-  [[nodiscard]] std::vector<plan> default_plans(const bound_job& job);
+  [[nodiscard]] std::vector<plan> default_plans(const bound_job& job, bool may_pack = false);
+  /// The first of those that can run.
+  [[nodiscard]] plan untuned_plan(const bound_job& job, bool may_read_inputs);
   /// For a plan that tuning has not checked.
   [[nodiscard]] restrictions unchecked_limits(const bound_job& job);
 

@@ -71,7 +71,7 @@ void planner::run(job_run& current, const plan* named, std::optional<queue> stre
   const bound_job& job = current.job();
   if (named != nullptr)
     return start(current, records_.chooser().arrange(job, *named), *named, stream);
-  job_record& known = records_.of(job);
+  job_record& known = stream ? records_.of(job) : records_.of_ready(job);
   if (known.stand_in_runs != 0) {
     --known.stand_in_runs;
     const schedule planned =

@@ -100,7 +100,8 @@ void lay_windows(const bound_job& job, const schedule& plan, layout& laid) {
     const bound_buffer& buffer = job.buffers[i];
     buffer_layout& at = laid.buffers[i];
     if (!at.window) {
-      if (at.way.view == kernel_view::managed) laid.managed_in_place += buffer.bytes;
+      if (at.way.view == kernel_view::managed || sees_pageable_memory(buffer, at.way))
+        laid.managed_in_place += buffer.bytes;
       continue;
     }
     const margins most = largest_part(buffer, laid.bounds);

@@ -15,8 +15,9 @@ const char* objection_to(const bound_buffer& buffer, const route& way, const cap
   if (way.view == kernel_view::mapped) {
     if (!device.mapping) return "the device cannot map host memory";
     if (buffer.declared->no_mapping) return "it is declared .no_mapping()";
-    if (way.host == host_access::direct && buffer.memory != memory_kind::pinned) {
-      return "only pinned memory can be mapped as it is; stage or register it";
+    if (way.host == host_access::direct && buffer.memory != memory_kind::pinned &&
+        !(sees_pageable_memory(buffer, way) && device.pageable_access)) {
+      return "on this device, only pinned memory can be mapped as it is; stage or register it";
     }
   }
   if (way.view == kernel_view::managed) {
@@ -74,6 +75,11 @@ route settle_route(const bound_job& job, const bound_buffer& buffer, route asked
     throw buffer_error(errc::unsupported, *job.source, *buffer.declared, objection);
   }
   return way;
+}
+
+bool sees_pageable_memory(const bound_buffer& buffer, const route& way) {
+  return buffer.memory == memory_kind::pageable && way.host == host_access::direct &&
+         way.view == kernel_view::mapped;
 }
 
 std::optional<memory_kind> window_kind(const bound_buffer& buffer, const route& way) {

@@ -26,4 +26,8 @@ namespace xferkit::detail {
 [[nodiscard]] std::optional<schedule> queueable(const bound_job& job, schedule planned,
                                                 const device_description& device);
 
+/// Whether the kernel is given the user's ordinary memory as it is. The system may move its pages
+/// to the device, so they count as managed memory, and are brought home afterwards.
+[[nodiscard]] bool sees_pageable_memory(const bound_buffer& buffer, const route& way);
+
 }  // namespace xferkit::detail

@@ -43,6 +43,10 @@ using allocation = std::unique_ptr<std::byte, return_to_budget>;
   return block ? block.get_deleter().bytes : 0;
 }
 
+[[nodiscard]] inline memory_kind kind_of(const allocation& block) {
+  return block.get_deleter().kind;
+}
+
 /// Keeps a context's memory within its budgets. Thread-safe.
 class memory_budget {
  public:

@@ -3,6 +3,7 @@
 #include <xferkit/error.hpp>
 
 #include <sys/mman.h>
+#include <unistd.h>
 
 #include <algorithm>
 #include <atomic>
@@ -21,6 +22,13 @@ std::size_t mapped_size(std::size_t bytes) {
   constexpr std::size_t largest_small_page = 64 * kib;
   const std::size_t whole = round_up(bytes, huge_page_bytes);
   return whole - bytes <= bytes / 8 ? whole : round_up(bytes, largest_small_page);
+}
+
+bool is_resident(const std::byte* data) {
+  static const auto page_bytes = static_cast<std::size_t>(::sysconf(_SC_PAGESIZE));
+  void* const page = const_cast<std::byte*>(data - address_of(data) % page_bytes);
+  unsigned char flags = 0;
+  return ::mincore(page, 1, &flags) != 0 || (flags & 1) != 0;
 }
 
 }  // namespace
@@ -63,6 +71,24 @@ void touch_pages(std::byte* data, std::size_t bytes, std::size_t threads) {
   }
   touch();
   for (std::thread& helper : helpers) helper.join();
+}
+
+void drop_pages(std::byte* data, std::size_t bytes) noexcept {
+  ::madvise(data, bytes, MADV_DONTNEED);
+}
+
+page_state state_of_pages(const std::byte* data, std::size_t bytes) {
+  constexpr std::size_t looks = 16;
+  std::size_t resident = 0;
+  for (std::size_t i = 0; i < looks; ++i)
+    resident += is_resident(data + bytes / (2 * looks) * (2 * i + 1)) ? 1 : 0;
+  if (2 * resident > looks) return page_state::touched;
+  if (bytes < 3 * huge_page_bytes) return page_state::untouched;
+  // Where the system gives huge pages, reading one byte maps a whole one.
+  const std::byte* const huge = data + huge_page_bytes - address_of(data) % huge_page_bytes;
+  static_cast<void>(*static_cast<const volatile std::byte*>(huge));
+  return is_resident(huge + huge_page_bytes - 1) ? page_state::untouched_huge
+                                                 : page_state::untouched;
 }
 
 }  // namespace xferkit::detail

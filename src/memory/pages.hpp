@@ -17,4 +17,16 @@ void ask_for_huge_pages(void* data, std::size_t bytes);
 /// pinning, and CUDA would do it on one thread.
 void touch_pages(std::byte* data, std::size_t bytes, std::size_t threads);
 
+/// Gives the pages back to the system, which takes long on one thread. They stay mapped, and are
+/// untouched again. Only for memory from `map_pages`, from the start of a page.
+void drop_pages(std::byte* data, std::size_t bytes) noexcept;
+
+enum class page_state {
+  touched,
+  untouched,       ///< Most pages would fault when they are first written.
+  untouched_huge,  ///< The same, and the system would give huge pages.
+};
+/// For any readable ordinary memory. A few pages are looked at, and one byte may be read.
+[[nodiscard]] page_state state_of_pages(const std::byte* data, std::size_t bytes);
+
 }  // namespace xferkit::detail

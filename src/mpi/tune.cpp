@@ -27,7 +27,8 @@ std::string hardware_of(const device_description& device) {
   std::string text = device.name + ' ' + cpu_model();
   // Cards of one model differ by a few MiB with their drivers; MIG slices differ by more.
   text += ' ' + std::to_string((device.total_bytes + gib / 2) / gib) + ' ';
-  for (const bool able : {can.mapping, can.registration, can.managed, can.concurrent_managed}) {
+  for (const bool able :
+       {can.mapping, can.registration, can.managed, can.concurrent_managed, can.pageable_access}) {
     text += able ? '1' : '0';
   }
   return text + std::to_string(can.copy_engines);

@@ -1,12 +1,13 @@
 #include "plan/proposals.hpp"
 
 #include <algorithm>
-#include <cmath>
 #include <limits>
 #include <map>
+#include <tuple>
 #include <utility>
 
 #include "plan/policies/settings.hpp"
+#include "util/text.hpp"
 #include "util/units.hpp"
 
 namespace xferkit::detail {
@@ -45,13 +46,31 @@ bool proposer::uses(const plan& chosen, host_access access) const {
                      [=](const route& way) { return way.host == access; });
 }
 
-// The model cannot tell what mapping, packing or gathering will gain.
+double proposer::predict_worst(const plan& chosen) const {
+  constexpr double device_over_link = 64;  // How much faster a GPU's own memory is.
+  return predict(chosen) +
+         (mapped_buffers(chosen).empty() ? 0 : device_over_link * kernel_seconds_);
+}
+
+std::vector<std::size_t> proposer::mapped_buffers(const plan& chosen) const {
+  const std::vector<route> routes = routes_of(chosen);
+  std::vector<std::size_t> mapped;
+  for (std::size_t i = 0; i < std::min(routes.size(), shape_.buffers.size()); ++i) {
+    const buffer_shape& buffer = shape_.buffers[i];
+    if (routes[i].view == kernel_view::mapped && moves(buffer) && buffer.mappable)
+      mapped.push_back(i);
+  }
+  return mapped;
+}
+
 bool proposer::takes_same_routes(const plan& a, const plan& b) const {
+  const auto parts = [](const route& way) {
+    return std::tie(way.host, way.view, way.packed, way.by_engine);
+  };
   const std::vector<route> first = routes_of(a);
   const std::vector<route> second = routes_of(b);
-  return std::equal(
-      first.begin(), first.end(), second.begin(), second.end(),
-      [](const route& x, const route& y) { return x.view == y.view && x.packed == y.packed; });
+  return std::equal(first.begin(), first.end(), second.begin(), second.end(),
+                    [&](const route& x, const route& y) { return parts(x) == parts(y); });
 }
 
 std::vector<plan> proposer::by_promise(const std::vector<plan>& plans) const {
@@ -63,9 +82,7 @@ std::vector<plan> proposer::by_promise(const std::vector<plan>& plans) const {
   return ordered;
 }
 
-starting_plans proposer::starts(bool prune) const {
-  constexpr double far_slower = 4;
-  constexpr double long_seconds = 20e-3;
+std::vector<proposal> proposer::starts(bool prune) const {
   std::vector<plan> plans;
   std::vector<proposal> refused;
   for (const policy_set::member& member : policies_.members()) {
@@ -79,15 +96,9 @@ starting_plans proposer::starts(bool prune) const {
     if (made.plans.empty() && !made.reason.empty())
       refused.push_back({plan(member.name), made.reason});
   }
-  // Not the most promising plan: of a contender, the model knows nothing but the kernel's time.
-  const double limit = std::max(far_slower * predict(defaults().front()), long_seconds);
-  starting_plans sorted;
-  for (const plan& each : by_promise(plans)) {
-    const double seconds = predict(each);
-    const bool long_shot = prune && std::isfinite(seconds) && seconds > limit;
-    (long_shot ? sorted.long_shots : sorted.hopeful).push_back({each, {}});
-  }
-  sorted.hopeful.insert(sorted.hopeful.end(), refused.begin(), refused.end());
+  std::vector<proposal> sorted;
+  for (const plan& each : by_promise(plans)) sorted.push_back({each, {}});
+  sorted.insert(sorted.end(), refused.begin(), refused.end());
   return sorted;
 }
 
@@ -97,8 +108,7 @@ std::vector<proposal> proposer::neighbours(const plan& from, bool prune) const {
   const double limit = much_slower * predict(from) + model_error_seconds;
   std::vector<proposal> proposals;
   for (plan& near : policies_.of(from).neighbours(from, shape_, device_)) {
-    if (!prune || near.setting("gather") != from.setting("gather") ||
-        !takes_same_routes(near, from) || predict(near) <= limit)
+    if (!prune || !takes_same_routes(near, from) || predict(near) <= limit)
       proposals.push_back({std::move(near), {}});
   }
   return proposals;
@@ -126,7 +136,22 @@ std::vector<plan> proposer::defaults() const {
   if (uses(plan("pageable"), host_access::staged)) {
     plans.push_back(plan("pageable").with("gather", "strides"));  // It needs no pinned memory.
   }
+  if (const auto packed = with_packing(plans.front())) plans.insert(plans.begin(), *packed);
   return plans;
+}
+
+// Threads that stage a large input anyway lose next to nothing by packing it, whatever it holds
+// in later runs.
+std::optional<plan> proposer::with_packing(const plan& staged) const {
+  if (staged.policy() == "pageable" || !device_.capabilities.mapping) return std::nullopt;
+  std::vector<std::string> positions;
+  for (std::size_t i = 0; i < shape_.buffers.size(); ++i) {
+    const buffer_shape& buffer = shape_.buffers[i];
+    if (buffer.packable && needs_staging(buffer) && buffer.bytes >= least_packed_by_default)
+      positions.push_back(std::to_string(i + 1));
+  }
+  if (positions.empty()) return std::nullopt;
+  return staged.with("pack", join(positions, "+"));
 }
 
 double need_of(const schedule& planned, std::size_t bytes_held, std::size_t chunks) {

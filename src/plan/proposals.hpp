@@ -1,5 +1,6 @@
 #pragma once
 
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -14,12 +15,8 @@ struct proposal {
   std::string refusal;
 };
 
-/// Starting plans, the most promising first.
-struct starting_plans {
-  std::vector<proposal> hopeful;
-  /// Expected to be far slower than an untuned run, and to take long enough for that to matter.
-  std::vector<proposal> long_shots;
-};
+/// An untuned run packs no input of fewer bytes.
+inline constexpr std::size_t least_packed_by_default = std::size_t{16} << 20;
 
 /// Asks the policies for plans for one job, and orders them by the cost model.
 class proposer {
@@ -27,9 +24,9 @@ class proposer {
   proposer(const policy_set& policies, job_shape shape, device_info device, machine_rates rates,
            double kernel_seconds);
 
-  /// Every policy's. Without `prune` all are hopeful; with it, registering is not even a long shot
-  /// where the model expects it to be much slower than staging.
-  [[nodiscard]] starting_plans starts(bool prune) const;
+  /// Every policy's, the most promising first. With `prune`, without registering where the model
+  /// expects it to be much slower than staging.
+  [[nodiscard]] std::vector<proposal> starts(bool prune) const;
   /// A plan's neighbours. With `prune`, without those that the model expects to be much slower.
   [[nodiscard]] std::vector<proposal> neighbours(const plan& from, bool prune) const;
   /// Plans that are safe for any kernel, which means copied ones: the best first, and then ones
@@ -39,12 +36,18 @@ class proposer {
   [[nodiscard]] schedule arrange(const plan& chosen) const;
   [[nodiscard]] const job_shape& shape() const { return shape_; }
   [[nodiscard]] double predict(const plan& chosen) const;
+  /// The same if the kernel suffers all that it can from reading and writing across the link.
+  [[nodiscard]] double predict_worst(const plan& chosen) const;
+  /// The positions of the buffers that the kernel would see in host memory.
+  [[nodiscard]] std::vector<std::size_t> mapped_buffers(const plan& chosen) const;
+  /// If not, the model cannot tell the two apart: they differ in mapping, packing or gathering.
+  [[nodiscard]] bool takes_same_routes(const plan& a, const plan& b) const;
 
  private:
   /// None if the plan is refused.
   [[nodiscard]] std::vector<route> routes_of(const plan& chosen) const;
   [[nodiscard]] bool uses(const plan& chosen, host_access access) const;
-  [[nodiscard]] bool takes_same_routes(const plan& a, const plan& b) const;
+  [[nodiscard]] std::optional<plan> with_packing(const plan& staged) const;
   [[nodiscard]] std::vector<plan> by_promise(const std::vector<plan>& plans) const;
 
   const policy_set& policies_;

@@ -1,5 +1,6 @@
 #include "run/chunk_slot.hpp"
 
+#include "job/routing.hpp"
 #include "transfer/staging.hpp"
 
 namespace xferkit::detail {
@@ -161,6 +162,10 @@ void chunk_slot::list_downloads(std::vector<segment>& segments) {
     const bound_buffer& buffer = run_->job->buffers[i];
     if (buffer.is_resident()) continue;
     segment moved = segment_for(i);
+    if (sees_pageable_memory(buffer, run_->laid.buffers[i].way) &&
+        device_.description.capabilities.concurrent_managed) {
+      moved.step = segment::device_step::prefetch;
+    }
     if (buffer.role() == buffer_role::reduce) {
       moved.host = view(run_->results.partial(number_, i));
     } else if (buffer.role() == buffer_role::append) {

@@ -79,9 +79,10 @@ void job_run::acquire(const schedule& planned, std::optional<queue> stream) {
   }
   state_.on_device.resize(job_.buffers.size());
   for (std::size_t i = 0; i < job_.buffers.size(); ++i) {
-    if (state_.laid.buffers[i].way.host != host_access::registered) {
-      state_.on_device[i] = job_.buffers[i].on_device;
-    }
+    const bound_buffer& buffer = job_.buffers[i];
+    const route& way = state_.laid.buffers[i].way;
+    if (way.host == host_access::registered) continue;
+    state_.on_device[i] = sees_pageable_memory(buffer, way) ? buffer.data.base() : buffer.on_device;
   }
 }
 

@@ -28,8 +28,10 @@ std::string failure_of(const std::function<void()>& work) {
 timed_run sampler::run_once(working_copy& data, const arranged_plan& way, run_observer* watcher) {
   const std::function<void()>& reset = data.job().source->reset;
   const auto current = machine_.new_run(data.job());
+  const bool is_sample = watcher == nullptr;
   const stopwatch clock;
   try {
+    if (is_sample && call_overhead_ && data.job().items == data.original().items) call_overhead_();
     current->execute(way.schedule, way.plan, watcher);
   } catch (...) {
     if (reset && current->outcome().started) reset();
@@ -40,11 +42,22 @@ timed_run sampler::run_once(working_copy& data, const arranged_plan& way, run_ob
   return {seconds, current->outcome().registration_failure};
 }
 
-timed_run sampler::run_watched(working_copy& data, const arranged_plan& way, std::byte poison,
-                               run_observer& watcher) {
+timed_run sampler::run_watched(working_copy& data, const arranged_plan& way,
+                               std::optional<std::byte> poison, run_observer& watcher) {
   data.restore(poison);
   machine_.new_run(data.job())->warm_up(way.schedule);
   return run_once(data, way, &watcher);
+}
+
+void sampler::take_step() {
+  if (!options_.between_runs) return;
+  const stopwatch clock;
+  try {
+    options_.between_runs();
+  } catch (...) {
+    throw step_failure{std::current_exception()};
+  }
+  step_seconds_ = clock.seconds();
 }
 
 double sampler::sample(working_copy& data, const arranged_plan& way) {
@@ -53,7 +66,9 @@ double sampler::sample(working_copy& data, const arranged_plan& way) {
     data.restore();
     machine_.new_run(data.job())->warm_up(way.schedule);
     if (options_.cold_cache) data.chill();
+    data.untouch_outputs();
   });
+  take_step();
   failure = peers_.first_said(failure);
   if (failure.empty())
     failure =
@@ -64,8 +79,9 @@ double sampler::sample(working_copy& data, const arranged_plan& way) {
 
 std::vector<double> sampler::take_samples(working_copy& data, const arranged_plan& way) {
   const double first = sample(data, way);
-  if (first > short_run_seconds || out_of_time()) return {first};
-  const auto fitting = static_cast<std::size_t>(visit_seconds / std::max(first, 1e-9));
+  const double turn = first + (options_.between_runs ? peers_.largest(step_seconds_) : 0);
+  if (turn > short_run_seconds || out_of_time()) return {first};
+  const auto fitting = static_cast<std::size_t>(visit_seconds / std::max(turn, 1e-9));
   std::vector<double> samples;
   do {
     samples.push_back(sample(data, way));

@@ -2,6 +2,7 @@
 
 #include <xferkit/options.hpp>
 
+#include <exception>
 #include <vector>
 
 #include "tune/consensus.hpp"
@@ -28,9 +29,16 @@ class sampler {
           std::function<bool()> throttled = nullptr)
       : machine_(machine), options_(options), peers_(peers), throttled_(std::move(throttled)) {}
 
+  /// `work` is what a call of `run` does before its plan starts. Samples of the whole job count it.
+  void count_in_samples(std::function<void()> work) { call_overhead_ = std::move(work); }
+  /// Whether the user's step between runs may have changed the inputs.
+  [[nodiscard]] bool inputs_may_change() const { return options_.between_runs != nullptr; }
+  /// How long that step last took.
+  [[nodiscard]] double step_seconds() const { return step_seconds_; }
+
   /// One run from a restored start, for its results. Its time is not a sample.
-  timed_run run_watched(working_copy& data, const arranged_plan& way, std::byte poison,
-                        run_observer& watcher);
+  timed_run run_watched(working_copy& data, const arranged_plan& way,
+                        std::optional<std::byte> poison, run_observer& watcher);
 
   /// One timed run from a restored start. In a group of processes every process starts it together
   /// and gets the slowest one's time, and a failure in one is thrown in all.
@@ -56,15 +64,23 @@ class sampler {
   timed_run run_once(working_copy& data, const arranged_plan& way, run_observer* watcher);
   [[nodiscard]] std::vector<double> take_samples(working_copy& data, const arranged_plan& way);
   [[nodiscard]] bool is_throttled();
+  void take_step();
 
   engine& machine_;
   const tune_options& options_;
   consensus& peers_;
   std::function<bool()> throttled_;
+  std::function<void()> call_overhead_;
   stopwatch clock_;
+  double step_seconds_ = 0;
   double next_throttle_check_ = 0;
   std::size_t samples_set_aside_ = 0;
   bool kept_throttled_ = false;
+};
+
+/// Carries what the user's step between runs threw past all that takes a failure for a plan's.
+struct step_failure {
+  std::exception_ptr cause;
 };
 
 /// Runs `work`, and returns the message of what it threw, or an empty text. Failures after which

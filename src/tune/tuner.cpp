@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <cmath>
-#include <limits>
 
 #include "job/chunking.hpp"
 #include "job/shape.hpp"
@@ -12,7 +11,6 @@
 #include "tune/search/energy_ranking.hpp"
 #include "tune/search/first_plans.hpp"
 #include "tune/search/search.hpp"
-#include "tune/search/time_limits.hpp"
 #include "tune/verify/input_check.hpp"
 #include "tune/verify/inputs.hpp"
 #include "util/text.hpp"
@@ -60,7 +58,9 @@ class tuning {
         machine_(setup.machine),
         peers_(peers),
         timer_(setup.machine, options, peers, setup.meters.throttled),
-        first_plans_(job, shape_, options, setup.policies, setup.machine) {}
+        first_plans_(job, shape_, options, setup.policies, setup.machine) {
+    timer_.count_in_samples(setup.call_overhead);
+  }
 
   tuning_result run() {
     shape_ = describe(job_, machine_.info.capabilities);
@@ -87,13 +87,10 @@ class tuning {
  private:
   std::vector<relocation> time_relocations(const working_copy& data) {
     report& found = result_.report;
-    const bool paced = is_large(job_) && options_.objective == objective::time;
-    const double deadline = paced
-                                ? time_limits::advice_ends *
-                                      time_limits::allowance(options_, found.best().median_seconds)
-                                : std::numeric_limits<double>::infinity();
-    adviser other_homes(data, found, setup_.policies, rates_, machine_, timer_);
-    std::vector<relocation> measured = other_homes.advise(deadline);
+    if (options_.progress) options_.progress("advice");
+    const working_copy first_items(data, advice_items_);
+    adviser other_homes(first_items, found, setup_.policies, rates_, machine_, timer_);
+    std::vector<relocation> measured = other_homes.advise();
     if (other_homes.lacked_time()) {
       found.notes.emplace_back(
           "Some advice on where to keep the buffers was left out for lack of time.");
@@ -147,27 +144,33 @@ class tuning {
     search_rules rules{&options_, peers_.any(has_chunks(first_plans_.baseline()))};
     const bool is_short = peers_.largest(checks.whole_seconds()) < short_job_seconds;
     rules.prune = (staged || !is_short) && !options_.exhaustive;
+    rules.incumbent = setup_.incumbent;
+    screen shortcuts(data, plans, checks, machine_, timer_, setup_.events);
+    const bool is_open = options_.plans.empty();
+    if (is_open && !options_.exhaustive && options_.objective == objective::time && peers_.alone())
+      rules.shortcuts = &shortcuts;
     search searched(data, plans, judge, timer_, setup_.findings, rules,
                     effort_for(options_, is_short));
     // The plan that has run goes first, so that there is a winner however soon the budget ends.
     searched.enter({{staged ? staged->plan : first_plans_.baseline(), {}}});
-    searched.enter(first_plans_.essentials(plans, setup_.incumbent));
+    // Without these two, a search says too little to be remembered.
+    if (is_open && setup_.incumbent) searched.enter({{*setup_.incumbent, {}}});
+    if (is_open) searched.enter({{setup_.untuned, {}}});
     searched.hold_essential();
-    const starting_plans starts = first_plans_.starts(plans);
-    searched.enter(starts.hopeful);
+    searched.enter(first_plans_.starts(plans));
     searched.trust(staged ? staged->plan : plan("pageable"), checks.whole_seconds());
     searched.run();
-    searched.enter_if_time_allows(starts.long_shots);
-    searched.run();
+    advice_items_ = shortcuts.telling_items();
 
     report& found = result_.report = blank_report(data.job(), machine_.device);
-    found.candidates = searched.results(setup_.incumbent);
+    found.candidates = searched.results();
     const bool cut_short = timer_.out_of_time();
     settle_winner(checks, cut_short);
     const plan baseline(peers_.leaders(first_plans_.baseline().text()));
     const bool weighed =
         weigh_energy(found, options_, data, plans, baseline, setup_.meters, timer_, peers_.alone());
     record_findings(checks, baseline, judge.facts().constant_inputs, cut_short);
+    note_untouched_outputs(data);
     if (searched.left_neighbours_out() && !cut_short) {
       found.notes.emplace_back(
           "The search had no time for every promising plan. A larger budget, or an exhaustive "
@@ -176,7 +179,7 @@ class tuning {
     result_.conclusive = result_.conclusive && weighed && searched.essentials_had_turns();
     arranged_plan winner{found.best().plan, plans.arrange(found.best().plan)};
     result_.findings = {winner.schedule.chunk_bytes == 0, setup_.findings.must_run_whole,
-                        setup_.findings.had_wrong_plan};
+                        setup_.findings.had_wrong_plan, !data.untouched_outputs().empty()};
     if (!cut_short) record_timeline(data, winner);
     return winner;
   }
@@ -210,6 +213,7 @@ class tuning {
     for (const candidate& timed_plan : found.candidates) {
       if (timed_plan.samples_seconds.empty()) continue;
       if (timed_plan.plan == baseline) found.baseline_seconds = timed_plan.median_seconds;
+      if (timed_plan.plan == setup_.untuned) found.untuned_seconds = timed_plan.median_seconds;
       doubted_a_faster_plan =
           doubted_a_faster_plan || (timed_plan.status == status::unverified &&
                                     timed_plan.median_seconds <= found.best().median_seconds);
@@ -255,10 +259,20 @@ class tuning {
     }
   }
 
+  void note_untouched_outputs(const working_copy& data) {
+    for (const std::size_t buffer : data.untouched_outputs()) {
+      result_.report.notes.push_back(
+          "Buffer " + buffer_label(*job_.source, *job_.buffers[buffer].declared) +
+          " has never been written, so every time includes its page faults. If your loop reuses "
+          "it, write to it once before tuning.");
+    }
+  }
+
   void record_timeline(working_copy& data, const arranged_plan& winner) {
+    if (options_.progress) options_.progress("timeline");
     timeline_recorder recorder(*machine_.device.queues, setup_.events);
     static_cast<void>(failure_of([&] {
-      timer_.run_watched(data, winner, second_poison, recorder);
+      timer_.run_watched(data, winner, std::nullopt, recorder);
       result_.report.timeline = recorder.timeline();
     }));
   }
@@ -274,6 +288,7 @@ class tuning {
   machine_rates rates_;
   tuning_result result_;
   bool overwrites_inputs_ = false;
+  std::size_t advice_items_ = 0;
 };
 
 }  // namespace
@@ -305,7 +320,11 @@ tuning_result tune(const bound_job& job, const tune_options& options, const tuni
                    consensus& peers) {
   const trace_range traced("tune");
   check_options(options);
-  return tuning(job, options, setup, peers).run();
+  try {
+    return tuning(job, options, setup, peers).run();
+  } catch (const step_failure& failure) {
+    std::rethrow_exception(failure.cause);
+  }
 }
 
 }  // namespace xferkit::detail

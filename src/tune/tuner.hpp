@@ -24,7 +24,10 @@ struct tuning_setup {
   const sensors& meters;
   /// The machine's rates. If they are not known yet, they are measured only when asked for.
   std::function<machine_rates(bool may_measure)> rates;
+  /// What a call of `run` does before its plan starts.
+  std::function<void()> call_overhead;
   std::optional<plan> incumbent;
+  plan untuned;  ///< What `run` follows without a decision.
   /// What is known to be wrong. Tuning adds to it, even if it then throws.
   job_findings& findings;
 };

@@ -70,7 +70,7 @@ TEST_CASE("every plan within reach keeps a pipeline under 128 MiB, and there are
         if (each.refusal.empty() && !known) reached.push_back(each.plan);
       }
     };
-    add(plans.starts(false).hopeful);
+    add(plans.starts(false));
     for (std::size_t i = 0; i < reached.size(); ++i) {
       REQUIRE(reached.size() < 400);
       add(plans.neighbours(reached[i], false));
@@ -81,38 +81,19 @@ TEST_CASE("every plan within reach keeps a pipeline under 128 MiB, and there are
   }
 }
 
-TEST_CASE("a plan that is expected to be slow is a long shot only if it would take long") {
-  const auto long_shots = [](std::size_t bytes, bool prune) {
-    std::vector<std::string> policies;
-    const proposer plans = proposer_of(map_shape(bytes, memory_kind::pageable));
-    for (const proposal& each : plans.starts(prune).long_shots)
-      policies.push_back(each.plan.policy());
-    return policies;
-  };
-  CHECK(long_shots(256 * mib, true) == std::vector<std::string>{"pageable", "managed"});
-  CHECK(long_shots(256 * mib, false).empty());
-  CHECK(long_shots(4 * mib, true).empty());
-}
-
-TEST_CASE("a contender, which the model cannot predict, makes no plan a long shot") {
-  job_shape shape = map_shape(1 * gib, memory_kind::pageable);
-  const std::size_t alone = proposer_of(shape).starts(true).long_shots.size();
-  shape.contenders = {"mine"};
-  const starting_plans starts = proposer_of(shape).starts(true);
-  CHECK(starts.hopeful.front().plan.policy() == "contender");
-  CHECK(starts.long_shots.size() == alone);
-}
-
-TEST_CASE("a packable input is packed from the start, but never by default") {
+TEST_CASE("a packable input is packed from the start, and by default if it is large") {
   job_shape shape = map_shape(256 * mib, memory_kind::pageable);
   const auto packed_starts = [&] {
-    const std::vector<proposal> starts = proposer_of(shape).starts(true).hopeful;
+    const std::vector<proposal> starts = proposer_of(shape).starts(true);
     return std::count_if(starts.begin(), starts.end(),
                          [](const proposal& each) { return each.plan.setting("pack") == "1"; });
   };
   CHECK(packed_starts() == 0);
+  CHECK_FALSE(proposer_of(shape).defaults().front().setting("pack"));
   shape.buffers[0].packable = true;
   CHECK(packed_starts() == 2);
+  CHECK(proposer_of(shape).defaults().front().setting("pack") == "1");
+  shape.buffers[0].bytes = 4 * mib;
   CHECK_FALSE(proposer_of(shape).defaults().front().setting("pack"));
 }
 

@@ -100,7 +100,9 @@ report tune_with(const sensors& meters, objective goal,
                events,
                meters,
                [](bool) { return machine_rates{}; },
+               nullptr,
                {},
+               plan("pageable"),
                findings},
               alone)
       .report;

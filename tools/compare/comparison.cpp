@@ -76,9 +76,11 @@ runs winning_samples(const job_runs& side, bool over_floor) {
   for (const report* run : side) {
     if (!detail::has_winner(*run)) continue;
     const candidate& winner = run->best();
+    // A file without a two-way time has that time as its floor.
+    const double floor = run->two_way_seconds > 0 ? run->two_way_seconds : run->floor_seconds;
     std::vector<double> usable;
     const auto add = [&](double seconds) {
-      const double value = over_floor ? seconds / run->floor_seconds : seconds;
+      const double value = over_floor ? seconds / floor : seconds;
       if (std::isnormal(value)) usable.push_back(value);
     };
     for (const double seconds : winner.samples_seconds) add(seconds);

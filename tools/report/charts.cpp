@@ -34,6 +34,7 @@ std::string span_style(double begin, double end, double whole) {
 std::string ranking_row(const candidate& entry, double floor, double longest) {
   std::string out = "<div class='plan'>" + xml_text(entry.plan.text());
   if (entry.status == status::unverified) out += " <em>unverified</em>";
+  if (entry.scaled_from_items != 0) out += " <em>scaled</em>";
   out += "</div><div class='track'><i class='bar " + colour_of(entry.plan.policy()) + "' style='" +
          span_style(0, entry.median_seconds, longest) + "'></i>";
   const std::vector<double>& samples = entry.samples_seconds;

@@ -39,9 +39,9 @@ std::string share_of_floor(const report& value) {
 }
 
 std::string runs_to_pay_back(const report& value) {
-  const double runs = value.tuning_seconds / (value.baseline_seconds - winning_seconds(value));
-  if (winning_seconds(value) <= 0 || !std::isnormal(runs) || runs < 0) return "";
-  return fixed_point(std::ceil(runs), 0) + (runs <= 1 ? " run" : " runs");
+  const double runs = detail::runs_to_pay_back(value).value_or(0);
+  if (!std::isnormal(runs)) return "";
+  return fixed_point(runs, 0) + (runs <= 1 ? " run" : " runs");
 }
 
 std::string limit_name(bottleneck limit) {

@@ -64,6 +64,7 @@ device_description describe_gpu(int ordinal) {
   gpu.capabilities.managed = properties.managedMemory != 0;
   gpu.capabilities.concurrent_managed = properties.concurrentManagedAccess != 0;
   gpu.capabilities.copy_engines = properties.asyncEngineCount;
+  gpu.capabilities.pageable_access = properties.pageableMemoryAccess != 0;
   gpu.runs_own_kernels = load_kernels();
   unsigned flags = 0;
   check_driver(driver().context_flags(&flags), "cuCtxGetFlags");

@@ -159,7 +159,11 @@ void host_memory::require_reachable(const void* data) {
 }
 
 void host_memory::require_migratable(const void* data, std::size_t bytes) {
-  if (!settings_.capabilities.concurrent_managed || probe(data).kind != memory_kind::managed) {
+  const capabilities& can = settings_.capabilities;
+  const memory_kind kind = probe(data).kind;
+  const bool migrates =
+      kind == memory_kind::managed || (kind == memory_kind::pageable && can.pageable_access);
+  if (!can.concurrent_managed || !migrates) {
     throw host_failure(cudaErrorInvalidDevice, "this memory cannot be prefetched or advised");
   }
   require_one_range(data, bytes);

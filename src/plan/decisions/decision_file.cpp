@@ -36,10 +36,11 @@ constexpr std::array<std::pair<const char*, double machine_rates::*>, 9> rate_fi
 }};
 
 // Written only when set.
-constexpr std::array<std::pair<const char*, bool decision_findings::*>, 3> finding_fields{{
+constexpr std::array<std::pair<const char*, bool decision_findings::*>, 4> finding_fields{{
     {"one_chunk", &decision_findings::one_chunk},
     {"must_run_whole", &decision_findings::must_run_whole},
     {"had_wrong_plan", &decision_findings::had_wrong_plan},
+    {"untouched_outputs", &decision_findings::untouched_outputs},
 }};
 
 std::string file_text(const nlohmann::ordered_json& content) {

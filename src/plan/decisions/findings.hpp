@@ -13,6 +13,8 @@ struct decision_findings {
   bool one_chunk = false;  ///< The winner was checked as one chunk, and must not grow into more.
   bool must_run_whole = false;  ///< Chunks were wrong, or could not be checked: at any size.
   bool had_wrong_plan = false;  ///< So no plan that has not been checked may be tried.
+  bool untouched_outputs =
+      false;  ///< The time includes page faults, which later runs may not take.
 };
 
 /// What tuning has ever disproved about a job's declarations. It only grows.

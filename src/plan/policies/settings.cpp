@@ -145,9 +145,9 @@ bool read_switch(const plan& chosen, std::string_view key, bool fallback) {
 
 route route_to(kernel_view view, const buffer_shape& buffer, const plan& chosen) {
   const std::string via = chosen.setting("via").value_or("staged");
-  if (via != "staged" && via != "registered") {
+  if (via != "staged" && via != "registered" && via != "in_place") {
     throw error(errc::invalid_argument,
-                "setting 'via' must be staged or registered, not " + quote(via));
+                "setting 'via' must be staged, registered or in_place, not " + quote(via));
   }
   const auto gather = chosen.setting("gather");
   if (gather && gather != "threads" && gather != "kernel" && gather != "strides") {
@@ -164,7 +164,9 @@ route route_to(kernel_view view, const buffer_shape& buffer, const plan& chosen)
   const memory_kind reachable =
       view == kernel_view::managed ? memory_kind::managed : memory_kind::pinned;
   if (buffer.memory == reachable) return {host_access::direct, view};
-  return {via == "staged" ? host_access::staged : host_access::registered, view};
+  if (via == "in_place" && view == kernel_view::mapped && buffer.memory == memory_kind::pageable)
+    return {host_access::direct, view};
+  return {via == "registered" ? host_access::registered : host_access::staged, view};
 }
 
 std::vector<std::size_t> packed_buffers(const plan& chosen, const job_shape& shape) {

@@ -22,15 +22,19 @@ class zero_copy_policy final : public policy {
     if (chunk == 0) made.plans.push_back(staged);
     if (chunk != 0 && shape.split_bytes <= 4 * mib) made.plans.push_back(staged.with("chunk", "0"));
     if (can_register(shape, device)) made.plans.push_back(plan(name()).with("via", "registered"));
+    if (device.capabilities.pageable_access &&
+        std::any_of(shape.buffers.begin(), shape.buffers.end(), is_ordinary_array)) {
+      made.plans.push_back(plan(name()).with("via", "in_place"));
+    }
     return made;
   }
 
   [[nodiscard]] schedule arrange(const plan& chosen, const job_shape& shape,
                                  const device_info& device) const override {
     chosen.allow_only({"cache", "chunk", "depth", "ramp", "threads", "via"});
-    const bool registered = chosen.setting("via") == "registered";
+    const bool staged = chosen.setting("via").value_or("staged") == "staged";
     return read_schedule(chosen, shape, device, kernel_view::mapped,
-                         registered ? 0 : usual_chunk(shape, device));
+                         staged ? usual_chunk(shape, device) : 0);
   }
 
   [[nodiscard]] std::vector<plan> neighbours(const plan& from, const job_shape& shape,
@@ -39,6 +43,11 @@ class zero_copy_policy final : public policy {
   }
 
  private:
+  static bool is_ordinary_array(const buffer_shape& buffer) {
+    return moves(buffer) && buffer.memory == memory_kind::pageable && buffer.mappable &&
+           buffer.piece_bytes == 0 && buffer.role != buffer_role::append;
+  }
+
   /// Chunks serve only to overlap staging with the kernel.
   static std::size_t usual_chunk(const job_shape& shape, const device_info& device) {
     const bool stages_parts = std::any_of(

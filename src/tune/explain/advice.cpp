@@ -1,17 +1,26 @@
 #include "tune/explain/advice.hpp"
 
-#include <fmt/format.h>
-
 #include <algorithm>
+#include <utility>
 
 #include "job/shape.hpp"
 #include "plan/policies/settings.hpp"
 #include "plan/policies/steps.hpp"
 #include "platform/trace_range.hpp"
 #include "tune/search/ranking.hpp"
-#include "util/statistics.hpp"
+#include "tune/search/time_limits.hpp"
+#include "tune/verify/elements.hpp"
 
 namespace xferkit::detail {
+
+// Pinned memory would spare such a plan its staging, and nothing of the kernel's time.
+bool adviser::mapping_is_ruinous() const {
+  const auto maps = [](const candidate& timed) { return timed.plan.policy() == "zero_copy"; };
+  const auto best = std::find_if(tuned_.candidates.begin(), tuned_.candidates.end(), maps);
+  return best != tuned_.candidates.end() &&
+         best->median_seconds >
+             std::max(3 * tuned_.best().median_seconds, time_limits::long_run_seconds);
+}
 
 // Only plans of a kind that was verified: advice must not rest on a wrong result.
 std::vector<plan> adviser::plans_to_try(const proposer& plans, bool also_mapped) const {
@@ -26,11 +35,14 @@ std::vector<plan> adviser::plans_to_try(const proposer& plans, bool also_mapped)
   const schedule winner = plans.arrange(tuned_.best().plan);
   if (winner.cpu_threads == 0 && winner.contender.empty()) tried.push_back(tuned_.best().plan);
   std::vector<plan> others{plans.defaults().front()};
-  if (also_mapped) others.emplace_back("zero_copy");
+  if (also_mapped && !mapping_is_ruinous()) others.emplace_back("zero_copy");
   for (const plan& other : others) {
-    const bool is_new = tried.empty() || (also_mapped ? other != tried.front()
-                                                      : other.policy() != tried.front().policy());
-    if (passed(other) && is_new) tried.push_back(other);
+    if (!passed(other)) continue;
+    if (tried.empty() || other.policy() != tried.front().policy()) {
+      tried.push_back(other);
+    } else if (also_mapped) {
+      tried.front() = other;  // The winner's settings were chosen for staging.
+    }
   }
   return tried;
 }
@@ -40,20 +52,25 @@ double adviser::seconds_to_move(const homes& moved) const {
   constexpr double slow_rate_per_thread = 0.25e9;
   std::size_t bytes = 0;
   for (std::size_t i = 0; i < moved.size(); ++i) {
-    if (moved[i]) bytes += job_.buffers[i].part(0, tuned_.items).size();
+    if (moved[i]) bytes += job_.buffers[i].part(0, data_.job().items).size();
   }
   const std::size_t threads = std::min<std::size_t>(machine_.info.threads, 16);
   return static_cast<double>(bytes) / (slow_rate_per_thread * static_cast<double>(threads));
 }
 
-std::optional<candidate> adviser::best_with(const homes& moved, bool also_mapped) {
+std::optional<relocation> adviser::time_with(const homes& moved, std::string change,
+                                             bool also_mapped) {
   if (!timer_.has_time_for(seconds_to_move(moved))) {
     left_out_ = true;
     return std::nullopt;
   }
-  std::optional<candidate> best;
+  std::optional<relocation> best;
   static_cast<void>(failure_of([&] {
     working_copy data(data_, moved);
+    if (moved == homes(moved.size())) {
+      data.reuse_outputs();
+      data.restore(first_poison);
+    }
     const job_shape shape = describe(data.job(), machine_.info.capabilities);
     const proposer plans(policies_, shape, machine_.info, rates_, tuned_.kernel_seconds);
     ranking ranked(tuned_.best().median_seconds > 2e-3 ? effort{1, 2, 1} : effort{2, 4, 2});
@@ -68,11 +85,19 @@ std::optional<candidate> adviser::best_with(const homes& moved, bool also_mapped
       if (!failure_of(time).empty()) ranked.withdraw(step->index);
     }
     if (const auto first = ranked.leader()) {
-      best.emplace().plan = ways[*first].plan;
-      best->median_seconds = median(ranked[*first].samples);
+      const bool scaled = data.job().items != tuned_.items;
+      const double factor =
+          scaled ? static_cast<double>(tuned_.items) / static_cast<double>(data.job().items) : 1;
+      best = {std::move(change), ways[*first].plan.policy(), factor * ranked[*first].typical,
+              scaled};
     }
   }));
   return best;
+}
+
+std::optional<relocation> adviser::on_reusing() {
+  if (data_.untouched_outputs().empty()) return std::nullopt;
+  return time_with(homes(job_.buffers.size()), "its outputs reused from run to run", false);
 }
 
 std::optional<relocation> adviser::on_pinning() {
@@ -86,25 +111,20 @@ std::optional<relocation> adviser::on_pinning() {
   if (std::none_of(moved.begin(), moved.end(), [](const auto& home) { return home.has_value(); })) {
     return std::nullopt;
   }
-  const auto best = best_with(moved, true);
-  if (!best) return std::nullopt;
-  return relocation{"its buffers in pinned memory (xferkit::pinned_allocator)", best->plan.policy(),
-                    best->median_seconds};
+  return time_with(moved, "its buffers in pinned memory (xferkit::pinned_allocator)", true);
 }
 
 std::optional<relocation> adviser::on_keeping(std::size_t buffer) {
   homes moved(job_.buffers.size());
   moved[buffer] = memory_kind::device;
-  const auto best = best_with(moved, false);
-  if (!best) return std::nullopt;
-  return relocation{fmt::format("buffer {} kept on the device (context::keep)",
-                                buffer_label(*job_.source, *job_.buffers[buffer].declared)),
-                    best->plan.policy(), best->median_seconds};
+  const std::string name = buffer_label(*job_.source, *job_.buffers[buffer].declared);
+  return time_with(moved, "buffer " + name + " kept on the device (context::keep)", false);
 }
 
-std::vector<relocation> adviser::advise(double deadline) {
+std::vector<relocation> adviser::advise() {
   const trace_range traced("advise");
   std::vector<relocation> advice;
+  if (const auto timed_so = on_reusing()) advice.push_back(*timed_so);
   if (const auto timed_there = on_pinning()) advice.push_back(*timed_there);
 
   const job_shape shape = describe(job_, machine_.info.capabilities);
@@ -116,11 +136,7 @@ std::vector<relocation> adviser::advise(double deadline) {
     const bool matters =
         20 * shape.buffers[buffer].bytes >= std::max(tuned_.bytes_in, tuned_.bytes_out);
     if (!matters || tuned_.items != job_.items) continue;
-    if (timer_.elapsed() > deadline) {
-      left_out_ = true;
-    } else if (const auto timed_there = on_keeping(buffer)) {
-      advice.push_back(*timed_there);
-    }
+    if (const auto timed_there = on_keeping(buffer)) advice.push_back(*timed_there);
   }
   return advice;
 }

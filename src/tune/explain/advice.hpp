@@ -12,7 +12,7 @@
 namespace xferkit::detail {
 
 /// Times a tuned job with its buffers in other kinds of memory. What there is no memory or
-/// time for is left out.
+/// time for is left out. If it is given fewer items than were tuned, its times are scaled up.
 class adviser {
  public:
   adviser(const working_copy& timed_plan, const report& tuned, const policy_set& policies,
@@ -25,19 +25,21 @@ class adviser {
         machine_(machine),
         timer_(timer) {}
 
-  /// Keeping a buffer is tried only until the timer shows `deadline`.
-  [[nodiscard]] std::vector<relocation> advise(double deadline);
+  [[nodiscard]] std::vector<relocation> advise();
 
   [[nodiscard]] bool lacked_time() const { return left_out_; }
 
  private:
   using homes = std::vector<std::optional<memory_kind>>;
 
+  [[nodiscard]] std::optional<relocation> on_reusing();
   [[nodiscard]] std::optional<relocation> on_pinning();
   [[nodiscard]] std::optional<relocation> on_keeping(std::size_t buffer);
+  [[nodiscard]] bool mapping_is_ruinous() const;
   [[nodiscard]] std::vector<plan> plans_to_try(const proposer& plans, bool also_mapped) const;
   [[nodiscard]] double seconds_to_move(const homes& moved) const;
-  [[nodiscard]] std::optional<candidate> best_with(const homes& moved, bool also_mapped);
+  [[nodiscard]] std::optional<relocation> time_with(const homes& moved, std::string change,
+                                                    bool also_mapped);
 
   const working_copy& data_;
   const bound_job& job_;

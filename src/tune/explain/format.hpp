@@ -4,7 +4,9 @@
 
 #include <xferkit/report.hpp>
 
+#include <cmath>
 #include <cstddef>
+#include <optional>
 #include <string_view>
 
 namespace xferkit::detail {
@@ -19,6 +21,15 @@ inline constexpr std::size_t results_format = 1;
 /// Whether `report::best` has an answer.
 [[nodiscard]] inline bool has_winner(const report& value) noexcept {
   return !value.candidates.empty() && is_ranked(value.candidates.front());
+}
+
+/// After how many runs the winner has saved the time of tuning: against an untuned run, or against
+/// plain copies if none was timed. Infinite if it saves nothing, and nothing if that is unknown.
+[[nodiscard]] inline std::optional<double> runs_to_pay_back(const report& value) {
+  const double rival = value.untuned_seconds > 0 ? value.untuned_seconds : value.baseline_seconds;
+  if (!has_winner(value) || value.best().median_seconds <= 0 || rival <= 0) return std::nullopt;
+  const double saving = rival - value.best().median_seconds;
+  return saving > 0 ? std::ceil(value.tuning_seconds / saving) : HUGE_VAL;
 }
 
 [[nodiscard]] constexpr std::string_view lane_name(activity::lane lane) noexcept {

@@ -145,8 +145,9 @@ void print_ranking(page& out, const report& value, const std::vector<const candi
   const std::vector<std::string> figures = figure_lines(value, rows);
   std::vector<std::string> names{"   plan"};
   for (const candidate* row : rows) {
-    const std::string note = row->status == status::unverified ? " (unverified)" : "";
-    names.push_back(fmt::format("{:<3}{}{}", names.size(), row->plan.text(), note));
+    names.push_back(fmt::format("{:<3}{}{}{}", names.size(), row->plan.text(),
+                                row->status == status::unverified ? " (unverified)" : "",
+                                row->scaled_from_items != 0 ? " (scaled)" : ""));
   }
   std::size_t width = 0;
   for (const std::string& name : names) width = std::max(width, name.size());
@@ -187,35 +188,45 @@ void print_exclusions(page& out, const report& value, const std::vector<const ca
       share(entry);
     }
   }
+  const auto is_scaled = [](const candidate* row) { return row->scaled_from_items != 0; };
+  if (std::any_of(rows.begin(), rows.end(), is_scaled))
+    out.labelled("scaled", "too slow to win, so it ran only the job's first items");
   for (const auto& [entry, names] : entries) {
     out.labelled(to_string(entry->status),
                  entry->reason.empty() ? names : names + ": " + entry->reason);
   }
 }
 
-std::string describe_floor(double floor, double winner) {
+std::string describe_floor(const report& value, double winner) {
+  const double floor = value.floor_seconds;
   std::string text = readable_seconds(floor);
-  if (winner <= 0) return text;
-  if (winner < 0.99 * floor) {
+  if (winner > 0 && winner < 0.99 * floor) {
     return fmt::format("{} if every declared byte moved; the winner is {:.2f}x as fast", text,
                        floor / winner);
   }
-  return fmt::format("{}; the winner reaches {:.0f}% of that speed", text, 100 * floor / winner);
+  if (winner > 0)
+    text += fmt::format("; the winner reaches {:.0f}% of that speed", 100 * floor / winner);
+  if (value.two_way_seconds > 1.05 * floor) {
+    text += fmt::format(". With both directions busy, the link needs about {}",
+                        readable_seconds(value.two_way_seconds));
+  }
+  return text;
 }
 
-std::string describe_baseline(double baseline, double winner) {
-  std::string text = readable_seconds(baseline) + " by plain cudaMemcpy";
+std::string describe_rival(double seconds, std::string_view how, double winner) {
+  std::string text = fmt::format("{} {}", readable_seconds(seconds), how);
   if (winner <= 0) return text;
-  return fmt::format("{}; the winner is {:.2f}x as fast", text, baseline / winner);
+  return fmt::format("{}; the winner is {:.2f}x as fast", text, seconds / winner);
 }
 
-std::string describe_tuning(const report& value, double winner) {
+std::string describe_tuning(const report& value) {
   std::string text = readable_seconds(value.tuning_seconds);
-  if (winner <= 0 || value.baseline_seconds <= 0) return text;
-  const double saving = value.baseline_seconds - winner;
-  if (saving <= 0) return text + "; it saves no time over plain cudaMemcpy";
-  const std::string runs = fixed_point(std::ceil(value.tuning_seconds / saving), 0);
-  return text + "; it pays for itself after " + counted(runs, "run");
+  const auto runs = detail::runs_to_pay_back(value);
+  if (!runs) return text;
+  const char* rival = value.untuned_seconds > 0 ? "an untuned run" : "plain cudaMemcpy";
+  if (std::isinf(*runs)) return fmt::format("{}; it saves no time over {}", text, rival);
+  return fmt::format("{}; against {}, it pays for itself after {}", text, rival,
+                     counted(fixed_point(*runs, 0), "run"));
 }
 
 void print_limits(page& out, const report& value) {
@@ -223,14 +234,17 @@ void print_limits(page& out, const report& value) {
   if (value.kernel_seconds > 0) {
     out.labelled("kernel", readable_seconds(value.kernel_seconds) + " on resident data");
   }
-  if (value.floor_seconds > 0) out.labelled("floor", describe_floor(value.floor_seconds, winner));
+  if (value.floor_seconds > 0) out.labelled("floor", describe_floor(value, winner));
   if (value.baseline_seconds > 0) {
-    out.labelled("baseline", describe_baseline(value.baseline_seconds, winner));
+    out.labelled("baseline", describe_rival(value.baseline_seconds, "by plain cudaMemcpy", winner));
+  }
+  if (value.untuned_seconds > 0) {
+    out.labelled("untuned", describe_rival(value.untuned_seconds, "by run without tune", winner));
   }
   if (value.first_call_seconds > 0) {
     out.labelled("first call", readable_seconds(value.first_call_seconds) + " extra, once");
   }
-  if (value.tuning_seconds > 0) out.labelled("tuning", describe_tuning(value, winner));
+  if (value.tuning_seconds > 0) out.labelled("tuning", describe_tuning(value));
   if (value.throttled_samples != 0) {
     out.labelled("throttled",
                  counted(std::to_string(value.throttled_samples), "sample") + " set aside");

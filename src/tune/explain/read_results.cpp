@@ -97,6 +97,7 @@ void load(const json_value& field, candidate& value) {
   value.median_seconds = detail::median(value.samples_seconds);
   load_if_present(field, "median_seconds", value.median_seconds);
   load_if_present(field, "joules", value.joules);
+  load_if_present(field, "scaled_from_items", value.scaled_from_items);
 }
 
 /// A tool may have sorted the candidates, so the file's `best` decides which comes first.
@@ -124,6 +125,8 @@ void load(const json_value& field, report& value) {
   load_if_present(field, "kernel_seconds", value.kernel_seconds);
   load_if_present(field, "floor_seconds", value.floor_seconds);
   load_if_present(field, "baseline_seconds", value.baseline_seconds);
+  load_if_present(field, "untuned_seconds", value.untuned_seconds);
+  load_if_present(field, "two_way_seconds", value.two_way_seconds);
   load_if_present(field, "first_call_seconds", value.first_call_seconds);
   load_if_present(field, "tuning_seconds", value.tuning_seconds);
   load_if_present(field, "throttled_samples", value.throttled_samples);

@@ -13,6 +13,7 @@ namespace {
 
 /// A time above this share of the winner's may be noise.
 constexpr double least_gain_share = 0.95;
+constexpr double least_scaled_gain_share = 0.9;
 /// Two times differ much if one is this many times the other.
 constexpr double much_longer = 1.25;
 
@@ -156,7 +157,8 @@ class limit_finder {
   }
 
   [[nodiscard]] std::string on_taking_turns() const {
-    if (overlaps_ || shape_.why_whole.empty() || reachable_ <= much_longer * found_.floor_seconds) {
+    if (overlaps_ || shape_.why_whole.empty() ||
+        reachable_ <= much_longer * found_.two_way_seconds) {
       return {};
     }
     return fmt::format(" Upload, kernel and download take turns, since {}.", shape_.why_whole);
@@ -191,10 +193,25 @@ limit led_by(const relocation& largest, double now, const limit_finder& finder) 
   return {inferred.kind == bottleneck::kernel ? bottleneck::link : inferred.kind, text};
 }
 
+double floor_of(const report& found, const schedule& winner, const job_shape& shape,
+                const machine_rates& rates) {
+  const double floor = std::max({found.kernel_seconds, link_seconds(rates, {found.bytes_in, 0}),
+                                 link_seconds(rates, {0, found.bytes_out})});
+  const route_bytes routes = count_routes(winner, shape);
+  const std::vector<double>& samples = found.best().samples_seconds;
+  if (samples.empty()) return floor;
+  const double fastest = *std::min_element(samples.begin(), samples.end());
+  // A run that moved every byte has measured the link too, and more lately. One that maps is taken
+  // to have done so, unless it is faster than a link's rate ever strays.
+  const bool moved_all = !routes.packs && winner.cpu_threads == 0 && winner.contender.empty() &&
+                         (!routes.maps || fastest > 0.85 * floor);
+  return moved_all ? std::min(floor, fastest) : floor;
+}
+
 std::string advice_for(const relocation& moved, double now) {
-  return fmt::format("With {}, the job takes {} ({}), which saves {} a run: {:.2f}x as fast.",
-                     moved.change, readable_seconds(moved.seconds), moved.policy,
-                     readable_seconds(now - moved.seconds), now / moved.seconds);
+  return fmt::format("With {}, the job takes {}{} ({}), which saves {} a run: {:.2f}x as fast.",
+                     moved.change, moved.scaled ? "about " : "", readable_seconds(moved.seconds),
+                     moved.policy, readable_seconds(now - moved.seconds), now / moved.seconds);
 }
 
 }  // namespace
@@ -202,13 +219,15 @@ std::string advice_for(const relocation& moved, double now) {
 void explain(report& found, const schedule& winner, const job_shape& shape,
              const machine_rates& rates, std::size_t cores, std::vector<relocation> measured) {
   if (rates.measured) {
-    found.floor_seconds =
+    found.floor_seconds = floor_of(found, winner, shape, rates);
+    found.two_way_seconds =
         std::max(found.kernel_seconds, link_seconds(rates, {found.bytes_in, found.bytes_out}));
   }
 
   const double now = found.best().median_seconds;
   const auto gains_nothing = [now](const relocation& moved) {
-    return moved.seconds <= 0 || moved.seconds > least_gain_share * now;
+    return moved.seconds <= 0 ||
+           moved.seconds > (moved.scaled ? least_scaled_gain_share : least_gain_share) * now;
   };
   measured.erase(std::remove_if(measured.begin(), measured.end(), gains_nothing), measured.end());
   std::sort(measured.begin(), measured.end(),

@@ -16,6 +16,7 @@ struct relocation {
   std::string change;  ///< Completes "With ...".
   std::string policy;
   double seconds = 0;
+  bool scaled = false;  ///< From a time for the first items.
 };
 
 /// Fills in a report's floor, bottleneck and verdict, from its figures and its winner's schedule.

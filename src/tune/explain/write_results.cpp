@@ -44,6 +44,7 @@ ordered_json stored(const candidate& value) {
                       {"median_seconds", stored(value.median_seconds)},
                       {"samples_seconds", stored(value.samples_seconds)}};
   if (value.joules) object["joules"] = stored(*value.joules);
+  if (value.scaled_from_items != 0) object["scaled_from_items"] = value.scaled_from_items;
   return object;
 }
 
@@ -62,6 +63,8 @@ ordered_json stored(const report& value) {
           {"kernel_seconds", stored(value.kernel_seconds)},
           {"floor_seconds", stored(value.floor_seconds)},
           {"baseline_seconds", stored(value.baseline_seconds)},
+          {"untuned_seconds", stored(value.untuned_seconds)},
+          {"two_way_seconds", stored(value.two_way_seconds)},
           {"first_call_seconds", stored(value.first_call_seconds)},
           {"tuning_seconds", stored(value.tuning_seconds)},
           {"throttled_samples", value.throttled_samples},

@@ -1,7 +1,10 @@
 #include "tune/search/first_plans.hpp"
 
+#include <algorithm>
+
 #include "job/shape.hpp"
 #include "plan/policies/settings.hpp"
+#include "tune/search/time_limits.hpp"
 #include "util/units.hpp"
 
 namespace xferkit::detail {
@@ -41,20 +44,21 @@ plan first_plans::baseline() const {
   return made.plans.empty() ? bare : made.plans.front();
 }
 
-std::vector<proposal> first_plans::essentials(const proposer& plans,
-                                              const std::optional<plan>& incumbent) const {
-  if (!options_.plans.empty()) return {};
-  std::vector<proposal> needed;
-  if (incumbent) needed.push_back({*incumbent, {}});
-  needed.push_back({plans.defaults().front(), {}});
-  return needed;
-}
-
-starting_plans first_plans::starts(const proposer& plans) const {
-  starting_plans all;
+std::vector<proposal> first_plans::starts(const proposer& plans) const {
+  std::vector<proposal> all;
   if (options_.plans.empty()) all = plans.starts(!options_.exhaustive);
-  for (const plan& asked : options_.plans) all.hopeful.push_back({asked, {}});
-  all.hopeful.push_back({baseline(), {}});
+  // Mapping can take seconds, so less is mapped first: that may show that more would be ruinous.
+  const auto at_stake = [&](const proposal& each) {
+    std::size_t bytes = 0;
+    if (plans.predict_worst(each.plan) < time_limits::long_run_seconds) return bytes;
+    for (const std::size_t buffer : plans.mapped_buffers(each.plan))
+      bytes += shape_.buffers[buffer].bytes;
+    return bytes;
+  };
+  std::stable_sort(all.begin(), all.end(),
+                   [&](const proposal& a, const proposal& b) { return at_stake(a) < at_stake(b); });
+  for (const plan& asked : options_.plans) all.push_back({asked, {}});
+  all.push_back({baseline(), {}});
   return all;
 }
 

@@ -28,12 +28,8 @@ class first_plans {
   /// Like `plain_whole`, but in chunks if the job is too large for one.
   [[nodiscard]] plan baseline() const;
 
-  /// The plans without which an open search says too little to be remembered: the incumbent and the
-  /// plan of an untuned run. None if plans were asked for.
-  [[nodiscard]] std::vector<proposal> essentials(const proposer& plans,
-                                                 const std::optional<plan>& incumbent) const;
   /// The plans that were asked for, or else the policies'; and the baseline.
-  [[nodiscard]] starting_plans starts(const proposer& plans) const;
+  [[nodiscard]] std::vector<proposal> starts(const proposer& plans) const;
 
  private:
   const bound_job& job_;

@@ -36,7 +36,7 @@ online_search::online_search(proposer plans, const plan& first, std::size_t byte
   // Real runs pay for every working copy, so the model rules out what it can, and the CPU, whose
   // speed is unknown, is not tried.
   const double limit = 3 * plans_.predict(first);
-  for (const proposal& start : plans_.starts(true).hopeful) {
+  for (const proposal& start : plans_.starts(true)) {
     if (start.refusal.empty() && plans_.predict(start.plan) <= limit &&
         plans_.arrange(start.plan).cpu_threads == 0) {
       enter(start.plan);

@@ -68,7 +68,20 @@ void ranking::record(std::size_t index, const std::vector<double>& samples) {
   runner.typical = middle_mean(runner.samples);
 }
 
+void ranking::forget(std::size_t index) {
+  entry& runner = entries_[index];
+  runner.samples.clear();
+  runner.visits = 0;
+  runner.typical = runner.fastest = 0;
+}
+
+void ranking::explore_only_leaders() {
+  effort_.reach = 1;
+  effort_.breadth = 1;
+}
+
 void ranking::hurry() {
+  effort_.screening_visits = 1;
   effort_.final_visits = std::min(effort_.final_visits, least_visits);
   effort_.finalists = std::min<std::size_t>(effort_.finalists, 2);
 }

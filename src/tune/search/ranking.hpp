@@ -53,13 +53,15 @@ class ranking {
   /// A time that is not a sample, but shows that the entry can be this fast.
   void hint(std::size_t index, double seconds);
   void record(std::size_t index, const std::vector<double>& samples);
+  /// Drops the entry's times, which were only estimates.
+  void forget(std::size_t index);
   void withdraw(std::size_t index) { entries_[index].withdrawn = true; }
   /// The entry is timed once, for the record.
   void bar(std::size_t index) { entries_[index].may_win = false; }
+  void explore_only_leaders();
   void stop_exploring() { exploring_ = false; }
-  [[nodiscard]] bool is_exploring() const { return exploring_; }
 
-  /// Ends the final as soon as two finalists have had a few visits.
+  /// Gives further visits only to two finalists, and only a few.
   void hurry();
 
   /// Entries take turns in rounds. After `explore`, enter that entry's neighbours.

@@ -1,10 +1,10 @@
 #include "tune/search/search.hpp"
 
 #include <algorithm>
+#include <limits>
 #include <utility>
 
 #include "platform/trace_range.hpp"
-#include "tune/search/time_limits.hpp"
 #include "util/statistics.hpp"
 #include "util/units.hpp"
 
@@ -13,10 +13,9 @@ namespace {
 
 // A bound on policies whose neighbours never end.
 constexpr std::size_t most_entries = 2000;
-// A plan that is this many times slower than the leader, in a run that long, keeps its checking run
-// as its only sample: the checking adds little to such a time.
+// A plan that is this many times slower than the leader, in a long run, gets no turns. Its time is
+// scaled from a prefix, or is that of its checking run, to which the checking adds little.
 constexpr double far_behind = 2.5;
-constexpr double long_run_seconds = 20e-3;
 
 }  // namespace
 
@@ -47,7 +46,7 @@ void search::enter(const std::vector<proposal>& proposals) {
 void search::trust(const plan& verified, double seconds) {
   const auto index = find(verified);
   if (!index || ranking_[*index].withdrawn || entries_[*index].chunked) return;
-  entries_[*index].verified = true;
+  entries_[*index].verified = entry::checked::in_full;
   entries_[*index].status = status::ok;
   ranking_.hint(*index, timer_.slowest(seconds));
 }
@@ -78,11 +77,13 @@ void search::doubt(std::size_t index, const std::string& reason, bool may_win) {
 
 void search::verify(std::size_t index) {
   entry& tested = entries_[index];
-  tested.verified = true;
+  tested.verified = entry::checked::in_full;
   const plan_judge::outcome found = judge_.check(tested);
   if (found.status == status::ok) {
     tested.status = status::ok;
     ranking_.hint(index, found.seconds);
+    if (rules_.shortcuts != nullptr && tested.chunks_vary && !findings_.must_run_whole)
+      rules_.shortcuts->trust_the_split();
     return weigh_evidence(index);
   }
   reject(index, found.status, found.reason);
@@ -116,61 +117,95 @@ void search::weigh_evidence(std::size_t index) {
   }
 }
 
+double search::leading_seconds() const {
+  const auto first = ranking_.leader();
+  return first ? ranking_[*first].typical : 0;
+}
+
+bool search::is_past(double time_limits::*limit) {
+  const time_limits limits(*rules_.options, leading_seconds() + timer_.step_seconds());
+  return timer_.slowest(timer_.elapsed() > limits.*limit ? 1 : 0) != 0;
+}
+
+std::string search::why_no_turn(std::size_t index) {
+  const plan& tried = entries_[index].way.plan;
+  if (rules_.shortcuts != nullptr) {
+    if (std::string reason = rules_.shortcuts->why_ruinous(tried); !reason.empty()) return reason;
+  }
+  if (!rules_.options->budget_seconds || !ranking_.leader()) return {};
+  const double expected = timer_.slowest(plans_.predict(tried));
+  const bool is_long =
+      expected > std::max(far_behind * leading_seconds(), time_limits::long_run_seconds);
+  // As much again is kept for the plans that may win.
+  if (!is_long || timer_.slowest(timer_.has_time_for(2 * expected) ? 0 : 1) == 0) return {};
+  return "it is expected to take " + readable_seconds(expected) + ", too long for the time budget";
+}
+
+bool search::introduce(std::size_t index) {
+  entry& tested = entries_[index];
+  screen* const shortcuts = rules_.shortcuts;
+  const double limit = ranking_.leader()
+                           ? std::max(far_behind * leading_seconds(), time_limits::long_run_seconds)
+                           : std::numeric_limits<double>::infinity();
+  const auto scaled = shortcuts ? shortcuts->time_beyond(tested.way, limit) : std::nullopt;
+  if (const std::string reason = scaled ? "" : why_no_turn(index); !reason.empty()) {
+    reject(index, status::skipped, reason);
+    return false;
+  }
+  if (scaled || (shortcuts != nullptr && shortcuts->passes(tested.way))) {
+    tested.verified = entry::checked::on_a_prefix;
+    tested.status = status::ok;
+    weigh_evidence(index);
+    if (!scaled) return true;
+    tested.scaled_from_items = scaled->items;
+    ranking_.record(index, {scaled->seconds});
+    return false;
+  }
+  verify(index);
+  if (ranking_[index].withdrawn) return false;
+  const double seconds = ranking_[index].fastest;
+  if (seconds <= limit) return !timer_.out_of_time();
+  ranking_.record(index, {seconds});
+  if (shortcuts != nullptr) shortcuts->note_slow(tested.way.plan, seconds);
+  return false;
+}
+
+void search::announce(std::size_t index) const {
+  if (const auto& progress = rules_.options->progress) progress(entries_[index].way.plan.text());
+}
+
 void search::time(std::size_t index) {
-  if (entries_[index].is_neighbour && !entries_[index].verified && !ranking_.is_exploring()) {
+  entry& tested = entries_[index];
+  const bool is_new = tested.verified == entry::checked::no;
+  if (is_new && tested.welcome_until != nullptr && is_past(tested.welcome_until)) {
     left_neighbours_out_ = true;
     return reject(index, status::skipped, "the search had no time left for it");
   }
-  if (const auto& progress = rules_.options->progress) progress(entries_[index].way.plan.text());
-  if (!entries_[index].verified) {
-    verify(index);
-    if (ranking_[index].withdrawn) return;
-    const auto first = ranking_.leader();
-    const double seconds = ranking_[index].fastest;
-    if (first && seconds > std::max(far_behind * ranking_[*first].typical, long_run_seconds)) {
-      return ranking_.record(index, {seconds});
-    }
-    if (timer_.out_of_time()) return;
-  }
+  const trace_range traced(tested.way.plan.text().c_str());
+  announce(index);
+  if (is_new && !introduce(index)) return;
+  if (std::exchange(tested.scaled_from_items, 0) != 0) ranking_.forget(index);
   const std::string failure =
-      failure_of([&] { ranking_.record(index, timer_.visit(data_, entries_[index].way)); });
+      failure_of([&] { ranking_.record(index, timer_.visit(data_, tested.way)); });
   if (!failure.empty()) reject(index, status::failed, failure);
 }
 
 void search::explore(std::size_t index) {
+  const plan from = entries_[index].way.plan;
   const std::size_t known = entries_.size();
-  admit(judge_.agree_on([&] { return plans_.neighbours(entries_[index].way.plan, rules_.prune); }));
-  for (std::size_t i = known; i < entries_.size(); ++i) entries_[i].is_neighbour = true;
-}
-
-double search::allowance() const {
-  const auto first = ranking_.leader();
-  return time_limits::allowance(*rules_.options, first ? ranking_[*first].typical : 0);
-}
-
-void search::keep_to_time() {
-  const double spent = timer_.slowest(timer_.elapsed() / allowance());
-  if (spent > time_limits::exploring_ends) ranking_.stop_exploring();
-  if (spent > time_limits::timing_ends) ranking_.hurry();
-}
-
-void search::enter_if_time_allows(std::vector<proposal> proposals) {
-  const auto first = ranking_.leader();
-  double left = time_limits::timing_ends * allowance() - timer_.elapsed();
-  for (proposal& proposed : proposals) {
-    const double expected = plans_.predict(proposed.plan);
-    left -= expected;
-    if (left >= 0 || !first || expected < ranking_[*first].typical) continue;
-    proposed.refusal = "it is expected to take " + readable_seconds(expected) +
-                       ", and the search had no time left for it";
+  admit(judge_.agree_on([&] { return plans_.neighbours(from, rules_.prune); }));
+  for (std::size_t i = known; i < entries_.size(); ++i) {
+    const bool reroutes =
+        timer_.slowest(plans_.takes_same_routes(from, entries_[i].way.plan) ? 0 : 1) != 0;
+    entries_[i].welcome_until =
+        reroutes ? &time_limits::rerouting_ends : &time_limits::varying_ends;
   }
-  enter(proposals);
 }
 
-void search::run() {
-  const trace_range traced("race");
+void search::take_turns() {
   while (!timer_.out_of_time()) {
-    keep_to_time();
+    if (is_past(&time_limits::varying_ends)) ranking_.explore_only_leaders();
+    if (is_past(&time_limits::timing_ends)) ranking_.hurry();
     const auto step = ranking_.next();
     if (!step) return;
     if (step->what == ranking::step::action::time) {
@@ -181,6 +216,21 @@ void search::run() {
   }
 }
 
+std::optional<std::size_t> search::winner() const {
+  return ranking_.winner(rules_.incumbent ? find(*rules_.incumbent) : std::nullopt);
+}
+
+void search::run() {
+  const trace_range traced("search");
+  take_turns();
+  for (auto first = winner(); first && entries_[*first].verified != entry::checked::in_full;
+       first = winner()) {
+    announce(*first);
+    verify(*first);
+    if (ranking_[*first].withdrawn) take_turns();
+  }
+}
+
 bool search::essentials_had_turns() const {
   for (std::size_t i = 0; i < essentials_; ++i) {
     if (ranking_[i].visits == 0 && !ranking_[i].withdrawn) return false;
@@ -188,20 +238,21 @@ bool search::essentials_had_turns() const {
   return true;
 }
 
-std::vector<candidate> search::results(const std::optional<plan>& incumbent) const {
-  const auto winner = ranking_.winner(incumbent ? find(*incumbent) : std::nullopt);
+std::vector<candidate> search::results() const {
+  const auto first = winner();
   std::vector<candidate> ranked;
   for (std::size_t i = 0; i < entries_.size(); ++i) {
     candidate& added = ranked.emplace_back();
     added.plan = entries_[i].way.plan;
-    const bool timed = winner && !ranking_[i].withdrawn && !ranking_[i].samples.empty();
+    const bool timed = first && !ranking_[i].withdrawn && !ranking_[i].samples.empty();
     added.status = timed || ranking_[i].withdrawn ? entries_[i].status : status::skipped;
     if (added.status != status::ok) added.reason = entries_[i].reason;
     if (!timed) continue;
     added.samples_seconds = ranking_[i].samples;
     added.median_seconds = median(ranking_[i].samples);
+    added.scaled_from_items = entries_[i].scaled_from_items;
   }
-  rank(ranked, winner);
+  rank(ranked, first);
   return ranked;
 }
 

@@ -8,6 +8,8 @@
 
 #include "plan/decisions/findings.hpp"
 #include "tune/search/ranking.hpp"
+#include "tune/search/screen.hpp"
+#include "tune/search/time_limits.hpp"
 #include "tune/verify/plan_judge.hpp"
 
 namespace xferkit::detail {
@@ -17,6 +19,8 @@ struct search_rules {
   /// The job is too large for one chunk, so doubt about chunks cannot bar.
   bool must_be_cut = false;
   bool prune = true;  ///< Leave out neighbours that the cost model expects to be much slower.
+  screen* shortcuts = nullptr;  ///< Without it, every plan runs the whole job.
+  std::optional<plan> incumbent = {};
 };
 
 /// Admits plans, has each checked before its first sample, and times them in turn.
@@ -32,10 +36,8 @@ class search {
   void hold_essential() { essentials_ = entries_.size(); }
   /// Takes a plan as verified; it needs no run before it is timed.
   void trust(const plan& verified, double seconds);
-  /// Times those who have entered. It may be called again after more have.
+  /// Times those who have entered, until the winner is one that was checked on the whole job.
   void run();
-  /// Enters the plans that are expected to end within the time left, and lists the others.
-  void enter_if_time_allows(std::vector<proposal> proposals);
 
   [[nodiscard]] bool essentials_had_turns() const;
 
@@ -43,15 +45,17 @@ class search {
   [[nodiscard]] bool left_neighbours_out() const { return left_neighbours_out_; }
 
   /// Ranked.
-  [[nodiscard]] std::vector<candidate> results(const std::optional<plan>& incumbent) const;
+  [[nodiscard]] std::vector<candidate> results() const;
 
  private:
   struct entry : plan_judge::admission {
     xferkit::status status = status::skipped;
     std::string reason;
     bool proposed = false;  ///< False for a policy that had no plan to offer.
-    bool verified = false;
-    bool is_neighbour = false;  ///< It gets its first turn only while the search is exploring.
+    enum class checked { no, on_a_prefix, in_full } verified = checked::no;
+    /// For a neighbour: the limit after which it gets no first turn.
+    double time_limits::*welcome_until = nullptr;
+    std::size_t scaled_from_items = 0;
   };
 
   [[nodiscard]] std::optional<std::size_t> find(const plan& wanted) const;
@@ -60,10 +64,16 @@ class search {
   void doubt(std::size_t index, const std::string& reason, bool may_win);
   void verify(std::size_t index);
   void weigh_evidence(std::size_t index);
+  [[nodiscard]] std::string why_no_turn(std::size_t index);
+  /// Checks an entry that has not run. Returns whether it needs a sample as well.
+  [[nodiscard]] bool introduce(std::size_t index);
+  void announce(std::size_t index) const;
   void time(std::size_t index);
   void explore(std::size_t index);
-  void keep_to_time();
-  [[nodiscard]] double allowance() const;
+  void take_turns();
+  [[nodiscard]] bool is_past(double time_limits::*limit);
+  [[nodiscard]] double leading_seconds() const;
+  [[nodiscard]] std::optional<std::size_t> winner() const;
 
   working_copy& data_;
   const proposer& plans_;

@@ -5,21 +5,31 @@
 #include <algorithm>
 #include <limits>
 
-namespace xferkit::detail::time_limits {
+namespace xferkit::detail {
 
-// How one call of `tune` shares out its time. A search that settles sooner ends sooner.
+/// How one call of `tune` shares out its time, in seconds from its start. A search that settles
+/// sooner ends sooner.
+struct time_limits {
+  /// A plan that takes this long, and is far behind, is not worth a second run.
+  static constexpr double long_run_seconds = 20e-3;
 
-// Shares of the allowance.
-inline constexpr double exploring_ends = 0.55;  ///< No further neighbour is tried.
-inline constexpr double timing_ends = 0.75;     ///< The final takes only the turns that it must.
-inline constexpr double advice_ends = 0.9;      ///< No further buffer is timed on the device.
+  /// `turn_seconds` is the time of a sample of the best plan so far.
+  time_limits(const tune_options& options, double turn_seconds) {
+    constexpr double usual_seconds = 0.56;
+    constexpr double usual_turns = 40;
+    const double allowance =
+        options.exhaustive
+            ? std::numeric_limits<double>::infinity()
+            : options.budget_seconds.value_or(std::max(usual_seconds, usual_turns * turn_seconds));
+    // The final, the winner's check and the advice each need some turns, however long those are.
+    varying_ends = std::min(0.66 * allowance, allowance - 22 * turn_seconds);
+    timing_ends = std::min(0.78 * allowance, allowance - 15 * turn_seconds);
+    rerouting_ends = (options.budget_seconds ? 0.66 : 0.9) * allowance;
+  }
 
-/// The seconds that tuning aims to end within, if the best plan so far takes `run_seconds`.
-[[nodiscard]] inline double allowance(const tune_options& options, double run_seconds) {
-  constexpr double usual_seconds = 1.45;
-  constexpr double usual_runs = 70;
-  if (options.exhaustive) return std::numeric_limits<double>::infinity();
-  return options.budget_seconds.value_or(std::max(usual_seconds, usual_runs * run_seconds));
-}
+  double varying_ends;    ///< No further size or thread count is tried: they gain a few percent.
+  double timing_ends;     ///< The final takes only the turns that it must.
+  double rerouting_ends;  ///< No further route is tried either, though one can gain much.
+};
 
-}  // namespace xferkit::detail::time_limits
+}  // namespace xferkit::detail

@@ -9,39 +9,44 @@ namespace xferkit::detail {
 
 verifier::verifier(working_copy& data, const arranged_plan& whole, engine& machine, sampler& timer,
                    event_stock& events)
-    : data_(data), machine_(machine), timer_(timer), events_(events) {
+    : data_(data), whole_(whole), machine_(machine), timer_(timer), events_(events) {
   const trace_range traced("whole-buffer runs");
-  const double work_seconds = run_first(whole);
+  run_first();
   reference_.emplace(data, machine);
   if (timer.out_of_time()) return;
 
-  stream_probe second(machine, events, second_poison, 4e-3 + 1.25 * work_seconds);
-  timer.run_watched(data, whole, second_poison, second);
-  synchronises_ = second.saw_synchronising();
-  if (second.saw_another_stream()) {
+  poisoner warm(*machine.device.queues, events, second_poison);
+  const double work_seconds = run_whole(std::nullopt, warm);
+  if (timer.out_of_time()) return;
+
+  stream_probe probe(machine, events, second_poison, 4e-3 + 1.25 * work_seconds);
+  timer.run_watched(data, whole, second_poison, probe);
+  synchronises_ = probe.saw_synchronising();
+  if (probe.saw_another_stream()) {
     throw job_error(
         errc::wrong_result, *data.job().source,
         "the function works on a stream of its own, which waits for no upload and holds "
         "back no download; launch on c.stream, and bind library handles to it");
   }
   self_difference_ = reference_->confirm(data);
-  if (timer.out_of_time()) return;
-
-  poisoner warm(*machine.device.queues, events, second_poison);
-  whole_seconds_ = timer.run_watched(data, whole, second_poison, warm).seconds;
-  kernel_seconds_ = std::min(kernel_seconds_, warm.kernel_seconds().value_or(0));
 }
 
-double verifier::run_first(const arranged_plan& whole) {
+double verifier::run_whole(std::optional<std::byte> poison, poisoner& watcher) {
   constexpr double longest_tail_seconds = 1;  // What takes longer is the application's other work.
-  input_check inputs(data_, whole.schedule, machine_);
-  poisoner first(*machine_.device.queues, events_, first_poison);
-  whole_seconds_ = timer_.run_watched(data_, whole, first_poison, first).seconds;
-  kernel_seconds_ = first_kernel_seconds_ = first.kernel_seconds().value_or(0);
+  whole_seconds_ = timer_.run_watched(data_, whole_, poison, watcher).seconds;
+  const double kernel_seconds = watcher.kernel_seconds().value_or(0);
+  kernel_seconds_ = std::min(kernel_seconds_, kernel_seconds);
   const stopwatch tail;
   machine_.device.queues->wait_for_all_streams();
-  const double work_seconds = std::max(kernel_seconds_, first.call_seconds()) +
-                              std::min(tail.seconds(), longest_tail_seconds);
+  return std::max(kernel_seconds, watcher.call_seconds()) +
+         std::min(tail.seconds(), longest_tail_seconds);
+}
+
+void verifier::run_first() {
+  input_check inputs(data_, whole_.schedule, machine_);
+  poisoner first(*machine_.device.queues, events_, first_poison);
+  run_whole(first_poison, first);
+  kernel_seconds_ = first_kernel_seconds_ = first.kernel_seconds().value_or(0);
 
   overwritten_ = inputs.overwritten(first.inputs());
   inputs.keep_shields(overwritten_);
@@ -52,8 +57,7 @@ double verifier::run_first(const arranged_plan& whole) {
                           ? "Tuning worked on a copy, but run will change it; declare it inout."
                           : "Only plans that give the function a copy of it were tried."));
   }
-  if (whole.schedule.cpu_threads != 0) harmless_functions_.emplace();
-  return work_seconds;
+  if (whole_.schedule.cpu_threads != 0) harmless_functions_.emplace();
 }
 
 std::string verifier::name_of(std::size_t buffer) const {
@@ -76,7 +80,23 @@ std::string verifier::why_unsafe(const layout& laid) const {
   return {};
 }
 
+void verifier::renew_reference() {
+  poisoner first(*machine_.device.queues, events_, first_poison);
+  timer_.run_watched(data_, whole_, first_poison, first);
+  reference_.emplace(data_, machine_);
+  poisoner second(*machine_.device.queues, events_, second_poison);
+  timer_.run_watched(data_, whole_, second_poison, second);
+  static_cast<void>(reference_->confirm(data_));
+}
+
 verifier::verdict verifier::verify(const arranged_plan& way) {
+  verdict found = run_and_compare(way);
+  if (found.difference.empty() || !timer_.inputs_may_change()) return found;
+  renew_reference();
+  return run_and_compare(way);
+}
+
+verifier::verdict verifier::run_and_compare(const arranged_plan& way) {
   const schedule& planned = way.schedule;
   const bool on_host = planned.cpu_threads != 0 || !planned.contender.empty();
   std::optional<input_check> inputs;

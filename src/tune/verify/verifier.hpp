@@ -41,17 +41,23 @@ class verifier {
   [[nodiscard]] bool synchronises() const { return synchronises_; }
   [[nodiscard]] double kernel_seconds() const { return kernel_seconds_; }
   [[nodiscard]] double first_call_seconds() const;
-  /// The last whole-buffer run's time, with what watching it cost.
+  /// A warm whole-buffer run's time, with what watching it cost.
   [[nodiscard]] double whole_seconds() const { return whole_seconds_; }
+  /// The plan of those runs.
+  [[nodiscard]] const arranged_plan& whole() const { return whole_; }
   [[nodiscard]] reference& outputs() { return *reference_; }
 
  private:
   /// Returns how long the function's work took, wherever it ran.
-  double run_first(const arranged_plan& whole);
+  double run_whole(std::optional<std::byte> poison, poisoner& watcher);
+  void run_first();
+  [[nodiscard]] verdict run_and_compare(const arranged_plan& way);
+  void renew_reference();
   [[nodiscard]] std::string name_of(std::size_t buffer) const;
   void note_unchecked(const std::vector<std::size_t>& buffers);
 
   working_copy& data_;
+  arranged_plan whole_;
   engine& machine_;
   sampler& timer_;
   event_stock& events_;

@@ -5,7 +5,6 @@
 
 #include "job/chunking.hpp"
 #include "job/shape.hpp"
-#include "memory/pages.hpp"
 #include "platform/host_copy.hpp"
 #include "platform/trace_range.hpp"
 #include "util/arithmetic.hpp"
@@ -53,6 +52,15 @@ void compact(bound_buffer& buffer, std::byte* start) {
 std::size_t appended_at_most(const bound_buffer& target, std::size_t items) {
   return std::min(target.bytes,
                   saturating_multiply(target.room_for(items), target.declared->element.size));
+}
+
+page_state pages_of(const bound_buffer& buffer, std::size_t items) {
+  constexpr std::size_t fewest_bytes = 128 * kib;  // Less comes from a heap, which reuses pages.
+  const byte_span span = buffer.part(0, items);
+  const bool may_be_new = buffer.role() == buffer_role::out &&
+                          buffer.memory == memory_kind::pageable && buffer.data.is_dense();
+  if (!may_be_new || span.size() < fewest_bytes) return page_state::touched;
+  return state_of_pages(buffer.data.at(span.first), span.size());
 }
 
 /// Whether a whole-buffer run, the copies and the reference all fit, with room to spare.
@@ -107,23 +115,55 @@ working_copy::working_copy(const bound_job& original, std::size_t items, engine&
     buffer.appended = &counts_[i];
     if (buffer.role() == buffer_role::append && items != original.items)
       buffer.bytes = appended_at_most(buffer, items);
-    if (buffer.bytes != 0 && buffer.is_written()) copies_.push_back(make_copy(i, buffer.memory));
+    if (buffer.bytes == 0 || !buffer.is_written()) continue;
+    const page_state pages = pages_of(buffer, items);
+    if (pages != page_state::touched) untouched_.push_back(i);
+    copies_.push_back(make_copy(i, buffer.memory, pages));
   }
+}
+
+working_copy::working_copy(const working_copy& lender, std::size_t items)
+    : original_(lender.original_),
+      machine_(lender.machine_),
+      job_(lender.job_),
+      untouched_(lender.untouched_),
+      counts_(job_.buffers.size()) {
+  job_.items = items;
+  for (std::size_t i = 0; i < job_.buffers.size(); ++i) job_.buffers[i].appended = &counts_[i];
 }
 
 working_copy::working_copy(const working_copy& lender,
                            const std::vector<std::optional<memory_kind>>& homes)
-    : original_(lender.original_),
-      machine_(lender.machine_),
-      job_(lender.job_),
-      counts_(job_.buffers.size()) {
+    : working_copy(lender, lender.job_.items) {
   for (std::size_t i = 0; i < job_.buffers.size(); ++i) {
-    bound_buffer& buffer = job_.buffers[i];
-    buffer.appended = &counts_[i];
+    const bound_buffer& buffer = job_.buffers[i];
     if (buffer.bytes == 0 || homes[i].value_or(buffer.memory) == buffer.memory) continue;
+    untouched_.erase(std::remove(untouched_.begin(), untouched_.end(), i), untouched_.end());
     copies_.push_back(make_copy(i, *homes[i]));
     if (!buffer.is_written()) copy_original(i);
   }
+}
+
+working_copy::~working_copy() {
+  try {
+    for (const allocation& copy : copies_) {
+      if (kind_of(copy) == memory_kind::pageable) drop(copy.get(), size_of(copy));
+    }
+  } catch (const std::exception&) {
+    // Unmapping frees the pages too, though on one thread.
+  }
+}
+
+void working_copy::drop(std::byte* first, std::size_t bytes) {
+  const std::size_t lead = address_of(first) % huge_page_bytes;  // Copies start on a huge page.
+  machine_.workers.parallel_for(
+      lead + bytes, 4 * huge_page_bytes,
+      [=](std::size_t offset, std::size_t count) { drop_pages(first - lead + offset, count); });
+}
+
+void working_copy::untouch_outputs() {
+  for (const std::size_t i : untouched_)
+    drop(job_.buffers[i].data.base(), job_.buffers[i].part(0, job_.items).last);
 }
 
 bool working_copy::shield(std::size_t buffer) try {
@@ -141,12 +181,13 @@ void working_copy::unshield(std::size_t buffer) {
   shields_.erase(buffer);
 }
 
-allocation working_copy::make_copy(std::size_t buffer, memory_kind kind) {
+allocation working_copy::make_copy(std::size_t buffer, memory_kind kind, page_state pages) {
   const trace_range traced("copy buffer");
   bound_buffer& copied = job_.buffers[buffer];
   const std::size_t extent = room_for_copy(copied, copied.part(0, job_.items).last);
   allocation memory = machine_.memory.take(kind, extent + page_bytes);
   std::byte* const start = memory.get();
+  if (pages == page_state::untouched_huge) ask_for_huge_pages(start, extent + page_bytes);
   if (kind == memory_kind::pageable && !copied.declared->is_region && !copied.is_gathered()) {
     touch_pages(start, extent + page_bytes, machine_.info.threads);
   }

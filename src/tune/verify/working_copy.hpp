@@ -4,6 +4,7 @@
 #include <optional>
 #include <vector>
 
+#include "memory/pages.hpp"
 #include "run/engine.hpp"
 
 namespace xferkit::detail {
@@ -20,6 +21,11 @@ class working_copy {
   /// Like `lender`, but with some buffers, inputs too, in other kinds of memory. It works on the
   /// lender's copies of the rest, so the lender must outlive it.
   working_copy(const working_copy& lender, const std::vector<std::optional<memory_kind>>& homes);
+  /// The first `items` of `lender`, in its copies. It must have no shields.
+  working_copy(const working_copy& lender, std::size_t items);
+  working_copy(const working_copy&) = delete;
+  working_copy& operator=(const working_copy&) = delete;
+  ~working_copy();
 
   /// Brings the buffers to the state that a run starts from. With `poison`, `out` buffers are
   /// filled with it.
@@ -31,6 +37,12 @@ class working_copy {
   [[nodiscard]] bool is_shielded(std::size_t buffer) const { return shields_.count(buffer) != 0; }
   /// Pushes the buffers out of the CPU's and the GPU's caches.
   void chill();
+  /// The outputs whose originals have never been written, as if newly allocated.
+  [[nodiscard]] const std::vector<std::size_t>& untouched_outputs() const { return untouched_; }
+  /// Makes their copies untouched again, so that a run takes the same page faults.
+  void untouch_outputs();
+  /// From now on, no output counts as untouched.
+  void reuse_outputs() { untouched_.clear(); }
 
   [[nodiscard]] const bound_job& original() const { return original_; }
   [[nodiscard]] const bound_job& job() const { return job_; }
@@ -40,15 +52,18 @@ class working_copy {
   [[nodiscard]] view readable(std::size_t buffer);
 
  private:
-  [[nodiscard]] allocation make_copy(std::size_t buffer, memory_kind kind);
+  [[nodiscard]] allocation make_copy(std::size_t buffer, memory_kind kind,
+                                     page_state pages = page_state::touched);
   void copy_original(std::size_t buffer);
   void fill(const bound_buffer& buffer, std::byte value);
   void send_managed_home();
+  void drop(std::byte* first, std::size_t bytes);
 
   const bound_job& original_;
   engine& machine_;
   bound_job job_;
   std::vector<allocation> copies_;
+  std::vector<std::size_t> untouched_;
   std::map<std::size_t, allocation> shields_;
   std::vector<std::size_t> counts_;
   allocation mirror_;

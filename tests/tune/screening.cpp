@@ -1,0 +1,145 @@
+// A default search times every policy, and spends little on ruinous plans.
+
+#include <atomic>
+#include <chrono>
+#include <sstream>
+#include <thread>
+
+#include "support/cases.hpp"
+
+namespace xferkit::test {
+namespace {
+
+/// Tells a job's function which plan is being tried.
+class plan_watch {
+ public:
+  [[nodiscard]] tune_options options() {
+    tune_options watching;
+    watching.progress = [this](std::string_view step) {
+      maps_ = contains(std::string(step), "zero_copy") || contains(std::string(step), "map");
+    };
+    return watching;
+  }
+  [[nodiscard]] bool maps() const { return maps_; }
+
+ private:
+  std::atomic<bool> maps_{false};
+};
+
+void pause_for(double seconds) {
+  std::this_thread::sleep_for(std::chrono::duration<double>(seconds));
+}
+
+TEST_CASE("A ruinous plan is timed on the first items, and marked as scaled") {
+  constexpr double mapped_seconds = 20;
+  context device(host_device{}, isolated());
+  transform_case data(256 * kib);
+  plan_watch watch;
+  std::atomic<std::size_t> furthest_mapped_item{0};
+  const auto work = data.work([&](chunk c, const word* x, word* y) {
+    const double share = static_cast<double>(c.size) / static_cast<double>(c.total);
+    pause_for(share * (watch.maps() ? mapped_seconds : 2e-3));
+    if (watch.maps())
+      furthest_mapped_item = std::max(furthest_mapped_item.load(), c.begin + c.size);
+    kernels::transform(c, x, y);
+  });
+  const report found = device.tune(work, watch.options());
+  CAPTURE(found);
+
+  for (const char* policy : {"pageable", "pinned", "zero_copy", "managed", "pipelined"}) {
+    CAPTURE(policy);
+    CHECK(showing(found, policy).status == status::ok);
+  }
+  const candidate mapped = showing(found, "zero_copy");
+  CHECK(mapped.scaled_from_items != 0);
+  CHECK(mapped.median_seconds > mapped_seconds / 4);
+  CHECK(furthest_mapped_item <= data.x.size() / 8);
+  CHECK(found.best().scaled_from_items == 0);
+  std::ostringstream page;
+  page << found;
+  CHECK(contains(page.str(), "(scaled)"));
+}
+
+TEST_CASE("A job that cannot be cut maps no more than what was ruinous") {
+  context device(host_device{}, isolated());
+  transform_case data(64 * kib);
+  plan_watch watch;
+  const auto work = with_function(job("whole", data.x.size(), in(data.x), out(data.y)),
+                                  [&](chunk c, const word* x, word* y) {
+                                    pause_for(watch.maps() ? 0.5 : 1e-3);
+                                    kernels::transform(c, x, y);
+                                  });
+  const report found = device.tune(work, watch.options());
+  CAPTURE(found);
+  CHECK(showing(found, "mixed").status == status::ok);
+  CHECK(showing(found, "managed").status == status::ok);
+  CHECK(showing(found, "zero_copy").status == status::skipped);
+  CHECK(contains(showing(found, "zero_copy").reason, "would map no less"));
+}
+
+DEVICE_CASE("Chunks that go wrong only late in a large job are found", "") {
+  context& device = source.next();
+  transform_case data(64 * mib / sizeof(word));
+  const auto work = data.work([](chunk c, const word* x, word* y) {
+    if (c.begin > c.total / 2) --c.size;
+    kernels::transform(c, x, y);
+  });
+  const report found = device.tune(work);
+  CAPTURE(found);
+  CHECK(showing(found, "pipelined").status != status::ok);
+  device.run(work);
+  CHECK(data.right());
+}
+
+TEST_CASE("Ordinary memory is tried in place only where the device can reach it") {
+  const plan in_place = plan::parse("zero_copy:via=in_place");
+  const auto entered = [&](const report& found) {
+    return std::any_of(found.candidates.begin(), found.candidates.end(), [&](const auto& entry) {
+      return entry.plan == in_place && entry.status == status::ok;
+    });
+  };
+  transform_case data;
+  context usual(host_device{}, isolated());
+  CHECK_FALSE(entered(usual.tune(data.work())));
+  require_error(errc::unsupported, {"only pinned memory"},
+                [&] { usual.run(data.work(), in_place); });
+
+  call_log calls;
+  host_device coherent = calls.device();
+  coherent.capabilities.pageable_access = true;
+  context device(coherent, isolated());
+  CHECK(entered(device.tune(data.work())));
+  CHECK(data.untouched());
+
+  calls.restart();
+  device.run(data.work([&](chunk c, const word* x, word* y) {
+    if (x == data.x.data() && y == data.y.data()) kernels::transform(c, x, y);
+  }),
+             in_place);
+  CHECK(data.right());
+  CHECK(calls.count("copy") == 0);
+  CHECK(calls.count("prefetch") == 2);  // Both buffers are brought home.
+
+  context_options little = isolated();
+  little.budgets.managed = 4 * kib;
+  context limited(coherent, little);
+  require_error(errc::out_of_memory, {"managed"}, [&] { limited.run(data.work(), in_place); });
+}
+
+DEVICE_CASE("An untuned run packs a large input of narrow integers", "") {
+  context& device = source.next();
+  transform_case data(16 * mib / sizeof(word));
+  const std::vector<word> wide = data.x;
+  for (word& each : data.x) each %= 200;
+  const auto work = data.work(kernels::transform).tag("narrow");
+  device.run(work);
+  CHECK(same(data.y, transformed(data.x)));
+  if (device.plan_for(work).policy() == "pageable") SKIP("Nothing is staged with so few threads");
+  CHECK(device.plan_for(work).setting("pack") == "1");
+  std::copy(wide.begin(), wide.end(), data.x.begin());
+  device.run(work);
+  CHECK(data.right());
+}
+
+}  // namespace
+}  // namespace xferkit::test
