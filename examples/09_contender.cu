@@ -1,4 +1,4 @@
-// Is the library faster than the code that you have? Enter that code in the race.
+// Is the library faster than the code that you have? Let that code compete.
 
 #include <stdexcept>
 

@@ -4,10 +4,12 @@
 
 #include <algorithm>
 #include <chrono>
+#include <future>
 #include <limits>
 #include <stdexcept>
 #include <thread>
 
+#include "platform/host_copy.hpp"
 #include "util/statistics.hpp"
 
 namespace xferkit::bench {
@@ -28,11 +30,13 @@ context_options without_stored_decisions() {
 }
 
 /// Takes `least` samples, then more for as long as another fits in the time.
-std::vector<double> sample(const runner& run, std::size_t least, std::size_t most, double seconds) {
+std::vector<double> sample(const runner& run, std::size_t least, std::size_t most, double seconds,
+                           const std::function<void()>& prepare = nullptr) {
   using clock = std::chrono::steady_clock;
   std::vector<double> samples;
   double spent = 0;
   do {
+    if (prepare) prepare();
     const auto start = clock::now();
     run();
     const std::chrono::duration<double> taken = clock::now() - start;
@@ -69,8 +73,8 @@ std::vector<variant> variants_with(const std::vector<plan>& plans) {
   return variants;
 }
 
-contest::contest(time_limits limits)
-    : limits_(limits), untuned_(without_stored_decisions()), tuned_(without_stored_decisions()) {}
+contest::contest(sampling_rules rules)
+    : rules_(rules), untuned_(without_stored_decisions()), tuned_(without_stored_decisions()) {}
 
 std::vector<measurement> contest::measure(const scenario& wanted,
                                           const std::vector<const variant*>& ways) {
@@ -98,7 +102,7 @@ std::vector<measurement> contest::measure(const scenario& wanted,
     let_workers_settle();
   }
 
-  interleave(entrants, limits_.rounds);
+  interleave(entrants, rules_.rounds);
 
   for (std::size_t i = 0; i < ways.size(); ++i) {
     results[i].failure = entrants[i].failure;
@@ -145,7 +149,8 @@ setting contest::choose_setting(const variant& way) {
   if (way.is == variant::kind::tuned && !job_tuned_) {
     tuned_.run(job_);  // Or loading kernels and libraries would use up the budget.
     tune_options options;
-    options.budget_seconds = limits_.tuning_seconds;
+    options.budget_seconds = rules_.tuning_seconds;
+    options.cold_cache = rules_.cold;
     tuned_.tune(job_, options);
     job_tuned_ = true;
   }
@@ -162,7 +167,7 @@ setting contest::fastest_of(const std::vector<setting>& settings) {
     const runner run = start(each);
     warm_up(run);
     const auto glance = [&](std::size_t least) {
-      return detail::median(sample(run, least, most_samples_a_turn, limits_.sampling_seconds / 32));
+      return detail::median(sample(run, least, most_samples_a_turn, rules_.sampling_seconds / 32));
     };
     if (glance(1) > 1.15 * best_seconds) continue;
     if (const double seconds = glance(3); seconds < best_seconds) {
@@ -179,8 +184,9 @@ entrant contest::enter(const variant& way, const setting& chosen) {
   const auto turn = [this, &way, &chosen, is_long = false]() mutable {
     const runner run = start(chosen);
     if (!is_long) warm_up(run);
-    const double seconds = limits_.sampling_seconds / static_cast<double>(limits_.rounds);
-    std::vector<double> samples = sample(run, 1, most_samples_a_turn, seconds);
+    const double seconds = rules_.sampling_seconds / static_cast<double>(rules_.rounds);
+    std::vector<double> samples =
+        sample(run, 1, most_samples_a_turn, seconds, [this] { flush_data(); });
     is_long = samples.back() > long_run_seconds;
     if (way.settings == nullptr) let_workers_settle();
     return samples;
@@ -192,6 +198,19 @@ entrant contest::enter(const variant& way, const setting& chosen) {
 runner contest::start(const setting& chosen) {
   space_.rewind();
   return chosen.prepare();
+}
+
+void contest::flush_data() const {
+  if (!rules_.cold) return;
+  constexpr std::size_t share = std::size_t{64} << 20;
+  std::vector<std::future<void>> helpers;
+  for (const auto& array : data_->arrays()) {
+    const std::byte* rest = array.data();
+    std::size_t bytes = array.size();
+    for (; bytes > share; bytes -= share, rest += share)
+      helpers.push_back(std::async(std::launch::async, detail::flush_from_caches, rest, share));
+    detail::flush_from_caches(rest, bytes);
+  }
 }
 
 void contest::verify(const setting& chosen) {

@@ -4,6 +4,7 @@
 
 #include <cstddef>
 #include <memory>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -42,16 +43,17 @@ struct measurement {
   bool ruled_out = false;  ///< The failure is only that a named plan does not suit the workload.
 };
 
-struct time_limits {
+struct sampling_rules {
   std::size_t rounds = 7;
-  double sampling_seconds = 0.05;  ///< For each variant, which still gets one sample a turn.
-  double tuning_seconds = 1;       ///< For each scenario.
+  double sampling_seconds = 0.05;        ///< For each variant, which still gets one sample a turn.
+  std::optional<double> tuning_seconds;  ///< For each scenario.
+  bool cold = false;  ///< Flush the data from the CPU's caches before each sample that counts.
 };
 
 /// Times variants on the same data. Throws `errc::no_device` without a GPU.
 class contest {
  public:
-  explicit contest(time_limits limits);
+  explicit contest(sampling_rules rules);
 
   /// Samples the variants in turns and checks their results; gives one measurement for each.
   /// The last scenario's data is kept.
@@ -70,9 +72,10 @@ class contest {
   [[nodiscard]] entrant enter(const variant& way, const setting& chosen);
   /// The runner takes over the memory of the one before it, which must have ended.
   [[nodiscard]] runner start(const setting& chosen);
+  void flush_data() const;
   void verify(const setting& chosen);
 
-  time_limits limits_;
+  sampling_rules rules_;
   context untuned_;  // Apart, so that it never learns a decision.
   context tuned_;
   workspace space_;

@@ -52,10 +52,11 @@ void print_help() {
                "          [--sizes=<size>,...]        the main input's bytes (256MiB)\n"
                "          [--memory=<kind>,...]       pageable, pinned or both (pageable)\n"
                "          [--quick]                   only the floor, naive and xferkit\n"
+               "          [--cold]                    flush the CPU's caches before each sample\n"
                "          [--plan=<plan>]             also time this plan; repeatable\n"
                "          [--rounds=<count>]          turns of each variant near the best (7)\n"
                "          [--sample_time=<seconds>]   sampling for each of those (0.05)\n"
-               "          [--tune_budget=<seconds>]   for each tuning (1)\n"
+               "          [--tune_budget=<seconds>]   for each tuning (none)\n"
                "Names are WORKLOAD/SIZE/MEMORY/VARIANT. These flags work too:\n";
   benchmark::PrintDefaultHelp();
 }
@@ -68,6 +69,8 @@ flags parse_flags(const std::vector<std::string>& arguments) {
     const std::string value = argument.substr(value_start);
     if (argument == "--quick") {
       parsed.quick = true;
+    } else if (argument == "--cold") {
+      parsed.sampling.cold = true;
     } else if (name == "--sizes=") {
       parsed.sizes = parse_list(value, detail::parse_size);
     } else if (name == "--memory=") {
@@ -75,12 +78,12 @@ flags parse_flags(const std::vector<std::string>& arguments) {
     } else if (name == "--plan=") {
       add_once(parsed.plans, plan::parse(value));
     } else if (name == "--rounds=") {
-      parsed.limits.rounds = detail::parse_count(value);
-      if (parsed.limits.rounds == 0) refuse(value, " is not a number of rounds above 0");
+      parsed.sampling.rounds = detail::parse_count(value);
+      if (parsed.sampling.rounds == 0) refuse(value, " is not a number of rounds above 0");
     } else if (name == "--sample_time=") {
-      parsed.limits.sampling_seconds = parse_seconds(value);
+      parsed.sampling.sampling_seconds = parse_seconds(value);
     } else if (name == "--tune_budget=") {
-      parsed.limits.tuning_seconds = parse_seconds(value);
+      parsed.sampling.tuning_seconds = parse_seconds(value);
     } else {
       refuse(argument, " is an unknown argument; see --help");
     }

@@ -14,7 +14,7 @@ struct flags {
   std::vector<memory_kind> memories{memory_kind::pageable};
   std::vector<plan> plans;
   bool quick = false;
-  time_limits limits;
+  sampling_rules sampling;
 };
 
 void print_help();

@@ -39,7 +39,7 @@ std::string name_of(const scenario& where, const variant& way) {
 class session {
  public:
   explicit session(const flags& chosen)
-      : contest_(chosen.limits), variants_(variants_with(chosen.plans)), summary_(variants_) {
+      : contest_(chosen.sampling), variants_(variants_with(chosen.plans)), summary_(variants_) {
     for (const workloads::recipe& recipe : workloads::catalogue()) {
       for (const std::size_t size : chosen.sizes) {
         for (const memory_kind memory : chosen.memories) {

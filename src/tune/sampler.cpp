@@ -79,7 +79,7 @@ double sampler::sample(working_copy& data, const arranged_plan& way) {
 
 std::vector<double> sampler::take_samples(working_copy& data, const arranged_plan& way) {
   const double first = sample(data, way);
-  const double turn = first + (options_.between_runs ? peers_.largest(step_seconds_) : 0);
+  const double turn = first + peers_.largest(step_seconds_);
   if (turn > short_run_seconds || out_of_time()) return {first};
   const auto fitting = static_cast<std::size_t>(visit_seconds / std::max(turn, 1e-9));
   std::vector<double> samples;

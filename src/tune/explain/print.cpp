@@ -236,7 +236,12 @@ void print_limits(page& out, const report& value) {
   }
   if (value.floor_seconds > 0) out.labelled("floor", describe_floor(value, winner));
   if (value.baseline_seconds > 0) {
-    out.labelled("baseline", describe_rival(value.baseline_seconds, "by plain cudaMemcpy", winner));
+    const bool scaled =
+        std::any_of(value.candidates.begin(), value.candidates.end(), [](const candidate& each) {
+          return each.plan.policy() == "pageable" && each.scaled_from_items != 0;
+        });
+    const char* how = scaled ? "(scaled) by plain cudaMemcpy" : "by plain cudaMemcpy";
+    out.labelled("baseline", describe_rival(value.baseline_seconds, how, winner));
   }
   if (value.untuned_seconds > 0) {
     out.labelled("untuned", describe_rival(value.untuned_seconds, "by run without tune", winner));
