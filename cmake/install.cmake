@@ -34,6 +34,37 @@ cmake_path(GET pc_cuda_libdir PARENT_PATH pc_cuda_libdir)
 configure_file(cmake/xferkit.pc.in xferkit.pc @ONLY)
 install(FILES ${PROJECT_BINARY_DIR}/xferkit.pc DESTINATION ${CMAKE_INSTALL_LIBDIR}/pkgconfig)
 
+# install_binding(<name> <folder of its headers> <pkg-config's Requires> <library>...)
+#
+# Each has an export of its own, which is a component of the CMake package.
+function(install_binding name headers pc_requires)
+  install(TARGETS xferkit_${name} EXPORT xferkit-${name}-targets INCLUDES DESTINATION ${headers})
+  install(EXPORT xferkit-${name}-targets NAMESPACE xferkit:: DESTINATION ${package_dir})
+
+  string(REPLACE "_" "-" pc_name ${name})
+  cmake_path(ABSOLUTE_PATH headers BASE_DIRECTORY ${CMAKE_INSTALL_PREFIX})
+  file(RELATIVE_PATH pc_headers ${CMAKE_INSTALL_PREFIX} ${headers})
+  list(JOIN ARGN " -l" pc_libraries)
+  configure_file(cmake/xferkit-binding.pc.in xferkit-${pc_name}.pc @ONLY)
+  install(FILES ${PROJECT_BINARY_DIR}/xferkit-${pc_name}.pc
+    DESTINATION ${CMAKE_INSTALL_LIBDIR}/pkgconfig)
+endfunction()
+
+if(XFERKIT_BUILD_C)
+  install_binding(c ${CMAKE_INSTALL_INCLUDEDIR} "" xferkit_c)
+  install_binding(c_static ${CMAKE_INSTALL_INCLUDEDIR} xferkit
+    xferkit_c_static xferkit ${xferkit_cxx_runtime})
+  # For any other Fortran compiler, and where none was found.
+  install(FILES bindings/fortran/xferkit.f90 bindings/fortran/xferkit_arrays.c
+    DESTINATION ${CMAKE_INSTALL_DATADIR}/xferkit/fortran)
+endif()
+if(TARGET xferkit_fortran)
+  set(modules ${CMAKE_INSTALL_LIBDIR}/xferkit/fortran)
+  install_binding(fortran ${modules} xferkit-c xferkit_fortran)
+  get_target_property(built_modules xferkit_fortran Fortran_MODULE_DIRECTORY)
+  install(DIRECTORY ${built_modules}/ DESTINATION ${modules})
+endif()
+
 if(XFERKIT_BUILD_COMMAND)
   file(RELATIVE_PATH libraries ${CMAKE_INSTALL_FULL_BINDIR} ${CMAKE_INSTALL_FULL_LIBDIR})
   set_property(TARGET xferkit_cli APPEND PROPERTY INSTALL_RPATH $ORIGIN/${libraries})

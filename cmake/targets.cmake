@@ -6,18 +6,28 @@ if(CMAKE_CXX_COMPILER_ID STREQUAL "GNU" AND CMAKE_CXX_COMPILER_VERSION VERSION_L
   set(xferkit_filesystem_library -lstdc++fs)
 endif()
 
+# What a program in C must link beside an archive of C++.
+set(xferkit_cxx_runtime ${CMAKE_CXX_IMPLICIT_LINK_LIBRARIES})
+list(FILTER xferkit_cxx_runtime INCLUDE REGEX "^(stdc\\+\\+|c\\+\\+|m)$")
+
 function(xferkit_set_build_options target)
   target_link_libraries(${target} PRIVATE ${xferkit_filesystem_library})
   set_target_properties(${target} PROPERTIES
     CXX_STANDARD 17 CXX_STANDARD_REQUIRED ON CXX_EXTENSIONS OFF CXX_SCAN_FOR_MODULES OFF
+    C_STANDARD 99 C_STANDARD_REQUIRED ON C_EXTENSIONS OFF
     CUDA_STANDARD 17 CUDA_STANDARD_REQUIRED ON CUDA_EXTENSIONS OFF
     COMPILE_WARNING_AS_ERROR ${XFERKIT_WARNINGS_AS_ERRORS})
 
   set(warnings -Wall -Wextra -Wno-missing-field-initializers)
   list(JOIN warnings "," host_warnings)
+  set(c_warnings ${warnings} -Wpedantic)
+  # Procedures that C calls must take arguments that they do not use.
+  set(fortran_warnings -std=f2018 -Wall -Wextra -Wno-unused-dummy-argument -Wno-compare-reals)
   # The code that nvcc hands to the host compiler would trip the stricter ones.
   list(APPEND warnings -Wpedantic -Wnon-virtual-dtor -Woverloaded-virtual -Wimplicit-fallthrough)
   target_compile_options(${target} PRIVATE
+    "$<$<COMPILE_LANGUAGE:C>:${c_warnings}>"
+    "$<$<COMPILE_LANG_AND_ID:Fortran,GNU>:${fortran_warnings}>"
     "$<$<COMPILE_LANGUAGE:CXX>:${warnings}>"
     "$<$<COMPILE_LANGUAGE:CUDA>:-Xcompiler=${host_warnings};--extended-lambda>")
 endfunction()

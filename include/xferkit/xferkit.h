@@ -1,0 +1,330 @@
+// xferkit for C99 and later. docs/c.md is the manual.
+//
+// A call that can fail returns a status, and `xk_last_error` then says why. Afterwards none of its
+// work is in flight. No C++ exception leaves a call.
+//
+// Later releases add members only at the end of a struct. One that you fill in starts with
+// `struct_size`, which is its `sizeof`; any other member that you leave at zero has its default.
+// Its texts and arrays are copied by the call that takes it.
+
+#ifndef XFERKIT_XFERKIT_H
+#define XFERKIT_XFERKIT_H
+
+// NOLINTBEGIN(modernize-*, readability-identifier-naming): this is C.
+
+#include <stddef.h>
+#include <stdint.h>
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+#pragma GCC visibility push(default)
+
+/// The version of the library that is loaded, such as "0.1.0".
+const char* xk_version(void);
+
+// Errors
+
+typedef enum xk_status {
+  XK_OK = 0,
+  XK_INVALID_ARGUMENT = 1,  ///< An argument, declaration or variable is wrong. Nothing has run.
+  XK_NO_DEVICE = 2,         ///< There is no such GPU, or no driver.
+  XK_UNSUPPORTED = 3,       ///< The device or the job's buffers rule the plan out. Nothing has run.
+  XK_OUT_OF_MEMORY = 4,     ///< A budget refused an allocation, or the allocation failed.
+  XK_DEVICE_FAILURE = 5,    ///< A CUDA call or a kernel failed.
+  XK_OVERFLOW = 6,          ///< An `XK_APPEND` target is too small.
+  XK_WRONG_RESULT = 7,      ///< The function breaks its declarations under every plan.
+  XK_BAD_FILE = 8,          ///< A file cannot be read or written.
+  XK_FUNCTION_FAILED = 9,   ///< The job's function did not return 0.
+  XK_OTHER_FAILURE = 10
+} xk_status;
+
+typedef struct xk_error {
+  const char* message;  ///< The cause, with the job, buffer and plan where they are known.
+  xk_status status;
+  int code;    ///< The `cudaError_t` of a failed CUDA call, or what the job's function returned.
+  int sticky;  ///< CUDA is unusable until the process ends.
+  int outputs_partly_written;  ///< If 0, the job's buffers are as they were.
+} xk_error;
+
+/// The calling thread's latest failure, which lasts until its next. Never null.
+const xk_error* xk_last_error(void);
+
+// Contexts
+
+/// One device, with its streams, threads, staging memory and decisions. Make one and keep it.
+/// Threads may share it, and their calls take turns.
+typedef struct xk_context xk_context;
+
+/// The same type as `cudaStream_t`. Null is the legacy default stream.
+typedef struct CUstream_st* xk_stream;
+
+enum {
+  XK_CURRENT_DEVICE = -1,
+  XK_HOST_DEVICE = -2  ///< A simulated device, which needs no GPU and calls jobs' `cpu` functions.
+};
+
+/// A member left at zero comes from the environment variable beside it, if that is set.
+typedef struct xk_context_options {
+  size_t struct_size;
+  size_t threads;                ///< The most busy threads, the caller's too. `XFERKIT_THREADS`
+  size_t host_limit;             ///< In bytes; 1 allows none. `XFERKIT_HOST_LIMIT`
+  size_t pinned_limit;           ///< `XFERKIT_PINNED_LIMIT`
+  size_t device_limit;           ///< `XFERKIT_DEVICE_LIMIT`
+  size_t managed_limit;          ///< `XFERKIT_MANAGED_LIMIT`
+  const char* cache_dir;         ///< Where decisions are stored; "" is nowhere. `XFERKIT_CACHE_DIR`
+  const char* frozen_decisions;  ///< A file from `xk_export_decisions`. `XFERKIT_DECISIONS`
+  uint64_t flags;                ///< `XK_ONLINE_TUNING`, or 0.
+} xk_context_options;
+
+enum { XK_ONLINE_TUNING = 1 };  ///< `xk_run` tries another plan on each call until one has won.
+
+/// `device` is CUDA's number for a GPU, `XK_CURRENT_DEVICE` or `XK_HOST_DEVICE`. `options` may be
+/// null. Here and below, a pointer that a call hands back is null if the call fails.
+xk_status xk_context_create(int device, const xk_context_options* options, xk_context** context);
+/// Waits for asynchronous calls, and drops their errors. Every `_destroy` accepts null.
+void xk_context_destroy(xk_context* context);
+
+/// The stream of every chunk, for binding library handles once. Null on the host device.
+xk_status xk_context_stream(xk_context* context, xk_stream* stream);
+
+/// Blocks until every asynchronous call so far has ended, and returns their first failure, once.
+xk_status xk_synchronize(xk_context* context);
+
+// Memory
+
+enum { XK_PINNED = 1, XK_DEVICE = 2, XK_MANAGED = 3 };
+
+/// Uninitialised, 512-byte aligned memory of one of those kinds. It may outlive the context.
+xk_status xk_allocate(xk_context* context, int kind, size_t bytes, void** data);
+/// Takes what `xk_allocate` gave, or null. No work that uses it may be in flight.
+xk_status xk_free(void* data);
+
+/// Pins host memory of yours until `xk_unregister`, which must come before you free it.
+xk_status xk_register(xk_context* context, const void* data, size_t bytes);
+xk_status xk_unregister(const void* data);
+
+// Views
+
+/// What an element is: its size in bytes, times 16, plus its kind.
+typedef uint64_t xk_type;
+
+#define XK_DETAIL_TYPE(size, kind) ((xk_type)(size) << 4 | (kind))
+#define XK_INT8 XK_DETAIL_TYPE(1, 1)
+#define XK_INT16 XK_DETAIL_TYPE(2, 1)
+#define XK_INT32 XK_DETAIL_TYPE(4, 1)
+#define XK_INT64 XK_DETAIL_TYPE(8, 1)
+#define XK_UINT8 XK_DETAIL_TYPE(1, 2)
+#define XK_UINT16 XK_DETAIL_TYPE(2, 2)
+#define XK_UINT32 XK_DETAIL_TYPE(4, 2)
+#define XK_UINT64 XK_DETAIL_TYPE(8, 2)
+#define XK_FLOAT XK_DETAIL_TYPE(4, 3)
+#define XK_DOUBLE XK_DETAIL_TYPE(8, 3)
+#define XK_FLOAT_COMPLEX XK_DETAIL_TYPE(8, 5)
+#define XK_DOUBLE_COMPLEX XK_DETAIL_TYPE(16, 5)
+/// Any other element of this size, such as a struct.
+#define XK_BYTES(size) XK_DETAIL_TYPE(size, 6)
+
+/// Elements in pageable, pinned, managed or device memory, taken as one dense array. It is a plain
+/// value that owns nothing. The functions below make one, and the call that takes it checks it.
+typedef struct xk_view {
+  uint64_t opaque[24];
+} xk_view;
+
+/// Elements that lie together.
+xk_view xk_array(const void* data, size_t count, xk_type type);
+/// The elements that lie `i * byte_strides[0] + j * byte_strides[1] + ...` bytes from `first`, with
+/// the last index varying fastest. Strides may be negative. At most 4 dimensions may have gaps.
+xk_view xk_box(const void* first, int rank, const size_t* extents, const ptrdiff_t* byte_strides,
+               xk_type type);
+/// The rows of `width` elements that `indices` names, counted from 0. Both views are arrays. The
+/// indices are integers in host memory, whose values are read at each use.
+xk_view xk_rows(xk_view table, size_t width, xk_view indices);
+/// `count` arrays, one after another. The call that takes the view reads `arrays` and `counts`.
+xk_view xk_list(void* const* arrays, const size_t* counts, size_t count, xk_type type);
+
+// Copies
+
+/// A blocking copy, ordered as `cudaMemcpy` is. The source comes first. The two must have the same
+/// type and number of elements, and must not overlap.
+xk_status xk_copy(xk_context* context, xk_view source, xk_view destination);
+/// A copy that is ordered by a stream. Both sides must live, and be left alone by the host, until
+/// the stream has got past it. Later failures come from `xk_synchronize`.
+xk_status xk_copy_async(xk_context* context, xk_view source, xk_view destination, xk_stream stream);
+
+// Jobs
+
+/// How a job uses a buffer.
+enum {
+  XK_IN = 1,       ///< Only read.
+  XK_OUT = 2,      ///< Every element is written, and none is read before that.
+  XK_INOUT = 3,    ///< Read and written, or written in part.
+  XK_COPY_OF = 4,  ///< Like `XK_IN`, but the function gets a copy that it may overwrite.
+  /// Each chunk gets a partial result that starts at 0. The buffer, an array in host memory,
+  /// becomes their sum, elementwise and in chunk order; its old value does not count.
+  XK_SUM = 5,
+  XK_MIN = 6,     ///< Likewise, from the type's largest value or infinity.
+  XK_MAX = 7,     ///< Likewise, from its lowest.
+  XK_REDUCE = 8,  ///< Likewise, from `identity` and by `combine`.
+  XK_APPEND = 9   ///< The chunks' results are joined at the start of an array in host memory.
+};
+
+/// For `xk_buffer::flags`.
+enum {
+  XK_NO_MAPPING = 1,       ///< The kernel never sees it in host memory: say so if it uses atomics.
+  XK_STAYS_ON_DEVICE = 2,  ///< Managed memory starts and ends on the device.
+  XK_ANY_ORDER = 4         ///< Tuning accepts the results of `XK_APPEND` in another order.
+};
+
+/// A buffer of a job. docs/jobs.md explains the members, which have the same names in C++.
+typedef struct xk_buffer {
+  size_t struct_size;
+  int role;
+  xk_view view;
+  size_t split;      ///< Each item has this many elements. With 0, every chunk gets all of them.
+  xk_view split_at;  ///< Or: an array of items + 1 offsets, at which the items start and end.
+  size_t halo[2];    ///< The function also reads this many items before and after its chunk.
+  size_t ghosts[2];  ///< The buffer holds this many extra items at its start and its end.
+  /// Tuning accepts `a` for `b` if |a - b| <= absolute + relative * |b|.
+  double relative_tolerance;
+  double absolute_tolerance;
+  const char* name;      ///< For errors and advice.
+  const void* identity;  ///< For `XK_REDUCE`: one element.
+  /// For `XK_REDUCE`: folds `count` elements of `partial` into `total`. `user` is the job's.
+  void (*combine)(void* total, const void* partial, size_t count, void* user);
+  size_t* appended;  ///< For `XK_APPEND`: each run stores the number of results here.
+  size_t at_most;    ///< For `XK_APPEND`: the most results of one item, or 0 if that is unknown.
+  uint64_t flags;
+} xk_buffer;
+
+/// A chunk's part of one buffer.
+typedef struct xk_part {
+  void* data;    ///< Where the buffer starts; if it is split, where item `begin` does.
+  size_t first;  ///< With `split_at`: the index of `data[0]` in the whole buffer.
+  size_t count;  ///< With `split_at`: the elements here. With `XK_APPEND`: the room for them.
+  /// With `XK_APPEND`: starts at 0, beside `data`, and is to count the chunk's results.
+  unsigned long long* appended;
+} xk_part;
+
+/// The items that one call of a job's function works on.
+typedef struct xk_chunk {
+  size_t begin;          ///< The index of the first item in the whole job.
+  size_t size;           ///< The number of items; never 0.
+  size_t total;          ///< The number of items in the whole job.
+  xk_stream stream;      ///< All GPU work goes here. Null in a `cpu` function.
+  const xk_part* parts;  ///< One for each buffer, in their order.
+  size_t part_count;
+} xk_chunk;
+
+/// Works on a chunk. Any result but 0 ends the run with `XK_FUNCTION_FAILED`. After a launch,
+/// return `cudaGetLastError()`: the shared library cannot see your CUDA runtime's errors.
+/// It must not call its own context, or leave by `longjmp`.
+typedef int xk_function(const xk_chunk* chunk, void* user);
+
+/// Uninitialised, 512-byte aligned memory where the function computes, which lives until the
+/// chunk's work ends. If this fails and the function then does, the run reports this failure.
+xk_status xk_scratch(const xk_chunk* chunk, size_t bytes, void** data);
+
+typedef struct xk_job_description {
+  size_t struct_size;
+  const char* name;
+  size_t items;
+  const xk_buffer* buffers;
+  size_t buffer_count;
+  xk_function* gpu;           ///< Queues a chunk's work on its stream. Chunks come in order.
+  xk_function* cpu;           ///< The same work for the host device, and for `XK_ALLOW_HYBRID`.
+  void* user;                 ///< Passed to every function of the job.
+  void (*reset)(void* user);  ///< Undoes effects outside the buffers after each trial of tuning.
+  const char* tag;            ///< Tells apart jobs of one name and shape whose best plans differ.
+  size_t multiple_of;         ///< Every chunk begins at a multiple of this.
+  uint64_t flags;             ///< `XK_ALLOW_HYBRID`, or 0.
+} xk_job_description;
+
+enum { XK_ALLOW_HYBRID = 1 };  ///< `cpu` is thread-safe, and may do part of the work or all of it.
+
+/// A job never changes, and runs on any context. It holds its buffers' addresses, so make it again
+/// after a swap or a `realloc`: that is cheap.
+typedef struct xk_job xk_job;
+
+/// Whether the buffers fit the items is checked when the job runs, before anything is written.
+xk_status xk_job_create(const xk_job_description* description, xk_job** job);
+/// Its asynchronous runs go on.
+void xk_job_destroy(xk_job* job);
+
+/// Runs the job once, and blocks until the results are back. `plan` is a text such as
+/// "pipelined:chunk=4MiB", or null for the remembered winner or else a sound default.
+xk_status xk_run(xk_context* context, const xk_job* job, const char* plan);
+/// Calls the job's `gpu` function now, and leaves the work queued on a stream. The buffers must
+/// live until it has ended. Later failures come from `xk_synchronize`.
+xk_status xk_run_async(xk_context* context, const xk_job* job, const char* plan, xk_stream stream);
+
+/// Writes the plan that `xk_run` would use now, and a null character. Fails if `capacity` is too
+/// small.
+xk_status xk_plan_for(xk_context* context, const xk_job* job, char* plan, size_t capacity);
+
+// Tuning
+
+/// What tuning minimises.
+enum { XK_TIME = 0, XK_ENERGY = 1, XK_EDP = 2, XK_EDS = 3 };
+
+/// For `xk_tune_options::flags`.
+enum {
+  XK_EXHAUSTIVE = 1,  ///< Time every plan that the policies can reach.
+  XK_COLD_CACHE = 2   ///< Push the job's data out of the caches before each sample.
+};
+
+typedef struct xk_tune_options {
+  size_t struct_size;
+  double budget_seconds;  ///< By default it aims at 1.5 s or 70 runs, whichever is longer.
+  int objective;
+  const char* const* plans;  ///< If there are any, only these race, beside plain `cudaMemcpy`.
+  size_t plan_count;
+  void (*progress)(const char* step, void* user);  ///< Told what is being timed.
+  /// What your loop does between two runs. It is called before each sample, and is not timed.
+  void (*between_runs)(void* user);
+  void* user;
+  uint64_t flags;
+} xk_tune_options;
+
+/// One plan's showing.
+typedef struct xk_candidate {
+  const char* plan;
+  const char* status;        ///< "ok", "unverified", "skipped", "wrong" or "failed".
+  const char* reason;        ///< Why it is not "ok".
+  double median_seconds;     ///< 0 if it was not timed.
+  size_t scaled_from_items;  ///< If not 0, only this many items were timed, and that is scaled up.
+} xk_candidate;
+
+/// What tuning found. All of it lives until `xk_report_destroy`.
+typedef struct xk_report {
+  const char* text;                       ///< The ranking, the limit, the verdict and advice.
+  const char* json;                       ///< Every figure, as a result file: see docs/formats.md.
+  const xk_candidate* const* candidates;  ///< From the winner on.
+  size_t candidate_count;
+  double baseline_seconds;  ///< Plain `cudaMemcpy`, kernel, `cudaMemcpy`.
+  double kernel_seconds;    ///< The function alone, on data that is on the device.
+  double floor_seconds;     ///< The larger of the kernel's time and the link's.
+} xk_report;
+
+/// Runs the job many times, every way that is valid, checks that the results agree, and remembers
+/// the best plan. The job's buffers stay as they were. `options` and `report` may be null.
+xk_status xk_tune(xk_context* context, const xk_job* job, const xk_tune_options* options,
+                  xk_report** report);
+/// Tunes unless a decision is stored and still holds; the report then has only that plan.
+xk_status xk_tune_once(xk_context* context, const xk_job* job, const xk_tune_options* options,
+                       xk_report** report);
+void xk_report_destroy(xk_report* report);
+
+/// Writes the decisions that this context has made or followed to one file.
+xk_status xk_export_decisions(xk_context* context, const char* path);
+
+#pragma GCC visibility pop
+
+#ifdef __cplusplus
+}
+#endif
+
+// NOLINTEND(modernize-*, readability-identifier-naming)
+
+#endif
