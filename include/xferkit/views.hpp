@@ -105,7 +105,7 @@ view_spec box_at(T* first, const any_size (&extents)[Rank], const any_size (&str
   static_assert(Rank <= view_spec::most_dimensions, "a box has at most 4 dimensions");
   view_spec spec = point_at(first);
   for (std::size_t i = 0; i < Rank; ++i) {
-    spec.add_dimension(extents[i].value, product_of(strides[i].value, spec.element_size));
+    spec.add_dimension(extents[i].value, forward_stride(strides[i].value, spec.element_size));
   }
   return spec;
 }
@@ -139,7 +139,7 @@ xferkit::view<T> as_view(const xferkit::view<T>& elements) {
 template <class T>
 xferkit::view<T> as_view(const region<T>& block) {
   view_spec spec = point_at(block.data, block.width);
-  spec.add_dimension(block.height, product_of(block.pitch, spec.element_size));
+  spec.add_dimension(block.height, forward_stride(block.pitch, spec.element_size));
   return xferkit::view<T>(std::move(spec));
 }
 template <class Range, class T = borrowed_element<Range>>
@@ -252,8 +252,9 @@ view<T> box(Array&& array) {
   detail::view_spec spec = detail::point_at(detail::first_of(array, 0));
   if constexpr (rank != 0) {
     for (std::size_t i = 0; i < rank; ++i) {
-      spec.add_dimension(static_cast<std::size_t>(array.extent(i)),
-                         detail::product_of(static_cast<std::size_t>(array.stride(i)), sizeof(T)));
+      spec.add_dimension(
+          static_cast<std::size_t>(array.extent(i)),
+          detail::forward_stride(static_cast<std::size_t>(array.stride(i)), sizeof(T)));
     }
   }
   return view<T>(std::move(spec));

@@ -6,6 +6,17 @@
 
 namespace xferkit::detail {
 
+/// Strides and distances are unsigned, and wrap around: one that leads backwards is the two's
+/// complement of its length.
+[[nodiscard]] constexpr std::size_t length_of(std::size_t stride) {
+  return static_cast<std::ptrdiff_t>(stride) < 0 ? 0 - stride : stride;
+}
+
+[[nodiscard]] XFERKIT_DETAIL_HOST_DEVICE inline std::byte* moved_by(std::byte* from,
+                                                                    std::size_t distance) {
+  return from + static_cast<std::ptrdiff_t>(distance);
+}
+
 /// Equally long runs of bytes on a grid, seen as one dense sequence. Without dimensions it is one
 /// endless run.
 struct strided_box {
@@ -29,6 +40,21 @@ struct strided_box {
       index = outer;
     }
     return bytes + index * strides[rank - 1];
+  }
+  template <class Number = std::size_t>
+  [[nodiscard]] XFERKIT_DETAIL_HOST_DEVICE std::byte* at(Number offset) const {
+    return moved_by(base, distance(offset));
+  }
+
+  /// The same bytes in another order: from the lowest on, with no stride that leads backwards.
+  [[nodiscard]] strided_box rising() const {
+    strided_box turned = *this;
+    for (std::size_t i = 0; i < rank; ++i) {
+      turned.strides[i] = length_of(strides[i]);
+      if (turned.strides[i] != strides[i])
+        turned.base = moved_by(turned.base, (extents[i] - 1) * strides[i]);
+    }
+    return turned;
   }
 };
 

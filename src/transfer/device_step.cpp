@@ -30,6 +30,7 @@ std::size_t queue_by_engine(const backend& device, queue on, const copy_side& to
     if (side->bytes != bytes) *side = {bytes, bytes, side->bytes / bytes};
   }
   const std::size_t count = std::min({left / bytes, written.count, read.count});
+  // Copy engines take no pitch that is 0 or leads backwards.
   if (count == 1 || partly_pinned || std::min(written.pitch, read.pitch) < bytes ||
       std::max(written.pitch, read.pitch) > std::size_t{std::numeric_limits<int>::max()}) {
     device.queues->copy(on, target, source, bytes);

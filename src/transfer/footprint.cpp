@@ -8,7 +8,7 @@
 namespace xferkit::detail {
 namespace {
 
-/// How much of each period a box's bytes cover, counted from its base.
+/// How much of each period a rising box's bytes cover, counted from its base.
 std::size_t width_within(const strided_box& box, std::size_t period) {
   std::size_t width = box.run;
   for (std::size_t i = 0; i < box.rank; ++i) {
@@ -20,17 +20,18 @@ std::size_t width_within(const strided_box& box, std::size_t period) {
 
 /// Whether two boxes take turns, as the fields of a struct or the faces of an array do.
 bool interleave(const footprint& a, const footprint& b) {
+  const strided_box box_a = a.data.box().rising();
+  const strided_box box_b = b.data.box().rising();
   const auto apart_within = [&](std::size_t period) {
-    const auto width_of = [&](const footprint& side) {
-      return side.data.is_dense() ? side.offset + side.bytes
-                                  : width_within(side.data.box(), period);
+    const auto width_of = [&](const footprint& side, const strided_box& box) {
+      return side.data.is_dense() ? side.offset + side.bytes : width_within(box, period);
     };
     const std::size_t lead =
-        (address_of(b.data.base()) % period + period - address_of(a.data.base()) % period) % period;
-    return width_of(a) <= lead && width_of(b) <= period - lead;
+        (address_of(box_b.base) % period + period - address_of(box_a.base) % period) % period;
+    return width_of(a, box_a) <= lead && width_of(b, box_b) <= period - lead;
   };
   if (a.data.pieces() != nullptr || b.data.pieces() != nullptr) return false;
-  for (const strided_box* box : {&a.data.box(), &b.data.box()}) {
+  for (const strided_box* box : {&box_a, &box_b}) {
     for (std::size_t i = 0; i < box->rank; ++i) {
       if (box->strides[i] != 0 && apart_within(box->strides[i])) return true;
     }
@@ -40,7 +41,7 @@ bool interleave(const footprint& a, const footprint& b) {
 
 bool may_overlap_itself(const view& data) {
   if (data.pieces() != nullptr) return !data.pieces()->uniform;  // Rows have been checked.
-  const strided_box& box = data.box();
+  const strided_box box = data.box().rising();
   // Each stride must step over all that the smaller ones reach.
   for (std::size_t i = 0; i < box.rank; ++i) {
     std::size_t reach = box.run;
@@ -160,7 +161,6 @@ std::optional<collision> compare_stretches(const footprint* first, const footpri
 footprint::footprint(const view& of, std::size_t from, std::size_t count, bool is_written,
                      std::size_t name)
     : data(of), offset(from), bytes(count), written(is_written), owner(name) {
-  const strided_box& box = data.box();
   if (data.pieces() != nullptr) {
     low = data.pieces()->low;
     high = data.pieces()->high;
@@ -168,6 +168,7 @@ footprint::footprint(const view& of, std::size_t from, std::size_t count, bool i
     low = address_of(data.at(offset));
     high = low + bytes;
   } else {
+    const strided_box box = data.box().rising();
     low = address_of(box.base);
     high = low + width_within(box, too_large);
   }

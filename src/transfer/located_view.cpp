@@ -21,21 +21,23 @@ strided_box simplest_box(const view_spec& spec) {
   for (std::size_t i = spec.rank; i-- != 0;) {
     if (spec.extents[i] == 1) continue;
     std::size_t& inner = box.rank == 0 ? box.run : box.extents[box.rank - 1];
-    if (spec.strides[i] == inner * (box.rank == 0 ? 1 : box.strides[box.rank - 1])) {
+    const auto stride = static_cast<std::size_t>(spec.strides[i]);
+    if (stride == inner * (box.rank == 0 ? 1 : box.strides[box.rank - 1])) {
       inner *= spec.extents[i];
     } else {
       box.extents[box.rank] = spec.extents[i];
-      box.strides[box.rank++] = spec.strides[i];
+      box.strides[box.rank++] = stride;
     }
   }
   return box;
 }
 
-/// The bytes from a box's first to its last.
+/// The bytes from a box's lowest to its highest.
 std::size_t checked_span(const view_spec& spec) {
   std::size_t span = spec.width * spec.element_size;
   for (std::size_t i = 0; i < spec.rank; ++i) {
-    span = saturating_add(span, saturating_multiply(spec.extents[i] - 1, spec.strides[i]));
+    const std::size_t stride = length_of(static_cast<std::size_t>(spec.strides[i]));
+    span = saturating_add(span, saturating_multiply(spec.extents[i] - 1, stride));
     if (span > too_large / 4) {
       refuse_view("the stride of its dimension " + std::to_string(i) + " is negative or overflows");
     }
@@ -193,9 +195,11 @@ located_view locate_view(const view_spec& spec, bool written, const backend& dev
     located.pieces = std::make_shared<piece_table>(table_of_rows(spec, written, *device.memory));
     kinds.add(static_cast<const std::byte*>(spec.data), spec.capacity);
   } else {
-    kinds.add(static_cast<const std::byte*>(spec.data), checked_span(spec));
+    const std::size_t span = checked_span(spec);
+    located.data = view(simplest_box(spec));
+    kinds.add(located.data.box().rising().base, span);
   }
-  located.data = located.pieces ? view(*located.pieces) : view(simplest_box(spec));
+  if (located.pieces) located.data = view(*located.pieces);
   kinds.conclude(located);
   return located;
 }

@@ -45,7 +45,7 @@ void run_host_step(const void* work, std::size_t first, std::size_t count) {
 template <direction Way>
 void run_shared_step(const void* work, std::size_t first, std::size_t count) {
   const auto* const fields = static_cast<const segment*>(work);
-  const std::size_t cached = divide_up(16 * kib, fields->host.box().strides[0]);
+  const std::size_t cached = divide_up(16 * kib, length_of(fields->host.box().strides[0]));
   for (std::size_t at = first; at < first + count; at += cached) {
     for (const segment* each = fields; each != fields + fields->stepped_together; ++each) {
       const std::size_t run = each->host.box().run;
@@ -64,7 +64,8 @@ bool are_fields_of_the_same_structs(const segment& a, const segment& b) {
   const std::size_t stride = a.host.box().strides[0];
   const std::uintptr_t first = address_of(a.host.at(a.offset));
   const std::uintptr_t second = address_of(b.host.at(b.offset));
-  return stride == b.host.box().strides[0] && std::min(first - second, second - first) < stride &&
+  return stride == b.host.box().strides[0] &&
+         std::min(first - second, second - first) < length_of(stride) &&
          a.bytes / a.host.box().run == b.bytes / b.host.box().run;
 }
 

@@ -10,10 +10,12 @@ constexpr std::size_t cache_line_bytes = 64;
 /// `Bytes` is the rows' length, so that each takes a move or two instead of a call.
 template <bool Writes, std::size_t Bytes>
 void exchange_short_rows(std::byte* first, view::rows group, std::byte* dense) {
-  const std::size_t ahead = std::max<std::size_t>(16 * group.pitch, 2048);
-  for (std::size_t i = 0; i < group.count; ++i, first += group.pitch, dense += Bytes) {
-    __builtin_prefetch(reinterpret_cast<const void*>(address_of(first) + ahead), Writes ? 1 : 0);
-    std::memcpy(Writes ? first : dense, Writes ? dense : first, Bytes);
+  const std::size_t length = std::max<std::size_t>(length_of(group.pitch), 1);
+  const std::size_t ahead = std::max<std::size_t>(16, 2048 / length) * group.pitch;
+  for (std::size_t i = 0; i < group.count; ++i, dense += Bytes) {
+    std::byte* const row = moved_by(first, i * group.pitch);
+    __builtin_prefetch(reinterpret_cast<const void*>(address_of(row) + ahead), Writes ? 1 : 0);
+    std::memcpy(Writes ? row : dense, Writes ? dense : row, Bytes);
   }
 }
 
@@ -29,8 +31,9 @@ void exchange_rows(std::byte* first, view::rows group, std::byte* dense, copy_fu
     case 24: return exchange_short_rows<Writes, 24>(first, group, dense);
     case 32: return exchange_short_rows<Writes, 32>(first, group, dense);
     default:
-      for (std::size_t i = 0; i < group.count; ++i, first += group.pitch, dense += group.bytes) {
-        copy(Writes ? first : dense, Writes ? dense : first, group.bytes);
+      for (std::size_t i = 0; i < group.count; ++i, dense += group.bytes) {
+        std::byte* const row = moved_by(first, i * group.pitch);
+        copy(Writes ? row : dense, Writes ? dense : row, group.bytes);
       }
   }
 }

@@ -67,7 +67,7 @@ class view {
   /// How far from the base the byte at `offset` lies.
   [[nodiscard]] std::size_t distance(std::size_t offset) const { return box_.distance(offset); }
   [[nodiscard]] std::byte* at(std::size_t offset) const {
-    if (pieces_ == nullptr) return base() + distance(offset);
+    if (pieces_ == nullptr) return box_.at(offset);
     const std::size_t piece = pieces_->piece_at(offset);
     return pieces_->start_of(piece) + (offset - pieces_->offset_of(piece));
   }
@@ -85,7 +85,7 @@ class view {
   void for_each_stretch(std::size_t offset, std::size_t bytes, Visit visit) const {
     for_each_group(offset, bytes, [&](std::byte* first, std::size_t done, const rows& group) {
       for (std::size_t i = 0; i < group.count; ++i) {
-        visit(first + i * group.pitch, done + i * group.bytes, group.bytes);
+        visit(moved_by(first, i * group.pitch), done + i * group.bytes, group.bytes);
       }
     });
   }

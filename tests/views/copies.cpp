@@ -88,6 +88,26 @@ DEVICE_CASE("Views are copied without pinned memory to stage in", "") {
   }
 }
 
+DEVICE_CASE("A source may repeat its elements and run backwards", "") {
+  context& device = source.next();
+  constexpr std::size_t width = 5000;
+  const std::vector<word> row = seeded(width, 1);
+  std::vector<word> expected;
+  for (int i = 0; i < 3; ++i) expected.insert(expected.end(), row.rbegin(), row.rend());
+  for (const placement where : all_placements) {
+    CAPTURE(where);
+    guarded_array<word> stored(device, where, row);
+    detail::view_spec spec = detail::point_at(stored.data() + (width - 1));
+    spec.add_dimension(3, 0);
+    spec.add_dimension(width, -std::ptrdiff_t{sizeof(word)});
+    std::vector<word> result(expected.size());
+    kept<word> on_device = device.keep(result);
+    device.copy(view<word>(spec), on_device);
+    on_device.fetch();
+    CHECK(same(result, expected));
+  }
+}
+
 DEVICE_CASE("A region is a side of a copy", "") {
   context& device = source.next();
   std::vector<word> grid = seeded(40, 1);

@@ -61,10 +61,14 @@ TEST_CASE("Views are refused exactly when a written element is shared") {
   for (int round = 0; round < 4000; ++round) {
     std::array<std::multiset<std::size_t>, 2> covered;
     const auto any_view = [&](std::multiset<std::size_t>& positions) -> view<word> {
-      const std::size_t first = random() % 24;
+      std::size_t first = random() % 24;
       const std::array<std::size_t, 2> extents{1 + random() % 4, 1 + random() % 3};
-      const std::array<std::size_t, 2> strides{random() % 3 == 0 ? 12 : random() % 30,
-                                               random() % 5};
+      std::array<std::size_t, 2> strides{random() % 3 == 0 ? 12 : random() % 30, random() % 5};
+      for (std::size_t i = 0; i < 2; ++i) {
+        if (random() % 3 != 0) continue;
+        first += (extents.at(i) - 1) * strides.at(i);
+        strides.at(i) = 0 - strides.at(i);
+      }
       std::vector<array_ref<word>> arrays;
       for (std::size_t i = 0; i < extents[0] * extents[1]; ++i) {
         const std::size_t at = first + i / extents[1] * strides[0] + i % extents[1] * strides[1];
@@ -72,7 +76,11 @@ TEST_CASE("Views are refused exactly when a written element is shared") {
         arrays.emplace_back(&memory[at], 1);
       }
       if (random() % 4 == 0) return list(arrays);
-      return box(&memory[first], {extents[0], extents[1]}, {strides[0], strides[1]});
+      detail::view_spec spec = detail::point_at(&memory[first]);
+      for (std::size_t i = 0; i < 2; ++i)
+        spec.add_dimension(extents.at(i),
+                           static_cast<std::ptrdiff_t>(strides.at(i) * sizeof(word)));
+      return view<word>(spec);
     };
     const view<word> read = any_view(covered[0]);
     const view<word> written = any_view(covered[1]);

@@ -87,16 +87,31 @@ void scattered::make_box(placement where, std::array<std::size_t, 4> extents, bo
     strides.at(dimension) = span;
     span = span * extents.at(dimension) + (any_order ? random_() % 2 : 4);
   }
-  add_store(where, span);
-  for (std::size_t i = 0; i < extents[0] * extents[1] * extents[2] * extents[3]; ++i) {
-    std::size_t index = 0;
+  word* const store = add_store(where, span);
+  std::size_t first = 0;
+  const std::size_t count = extents[0] * extents[1] * extents[2] * extents[3];
+  // Only the bindings make boxes that run backwards.
+  for (std::size_t i = 0; i < 4 && any_order && count != 0; ++i) {
+    if (random_() % 3 != 0) continue;
+    first += (extents.at(i) - 1) * strides.at(i);
+    strides.at(i) = 0 - strides.at(i);
+  }
+  for (std::size_t i = 0; i < count; ++i) {
+    std::size_t index = first;
     for (std::size_t rest = i, dimension = 4; dimension-- != 0; rest /= extents.at(dimension)) {
       index += rest % extents.at(dimension) * strides.at(dimension);
     }
     add_positions(0, index, 1);
   }
-  elements_ = box(stores_.front(), {extents[0], extents[1], extents[2], extents[3]},
-                  {strides[0], strides[1], strides[2], strides[3]});
+  if (!any_order) {
+    elements_ = box(stores_.front(), {extents[0], extents[1], extents[2], extents[3]},
+                    {strides[0], strides[1], strides[2], strides[3]});
+    return;
+  }
+  detail::view_spec spec = detail::point_at(store + first);
+  for (std::size_t i = 0; i < 4; ++i)
+    spec.add_dimension(extents.at(i), static_cast<std::ptrdiff_t>(strides.at(i) * sizeof(word)));
+  elements_ = view<word>(spec);
 }
 
 std::vector<word> scattered::values() const {

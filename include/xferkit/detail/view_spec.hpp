@@ -28,25 +28,31 @@ constexpr std::size_t product_of(std::size_t a, std::size_t b) {
   return a != 0 && b > unbounded / a ? unbounded : a * b;
 }
 
+/// A stride of `count` elements, in bytes. A negative count has become too large, and stays so.
+constexpr std::ptrdiff_t forward_stride(std::size_t count, std::size_t element_size) {
+  const std::size_t bytes = product_of(count, element_size);
+  return static_cast<std::ptrdiff_t>(bytes < unbounded / 2 ? bytes : unbounded / 2);
+}
+
 /// Everything that a user said about a view. Nothing here is checked until it is used.
 struct view_spec {
   enum class form { box, rows, list };
   static constexpr std::size_t most_dimensions = 4;
 
   form kind = form::box;
-  void* data = nullptr;
+  void* data = nullptr;              ///< Of a box, its first element in the dense order.
   std::size_t capacity = unbounded;  ///< Bytes from `data` on that the view may reach.
   std::size_t count = 0;             ///< Elements.
   std::size_t element_size = 1;
   std::size_t width = 1;  ///< Elements in a row, or at each point of a box.
 
   std::size_t rank = 0;
-  std::size_t extents[most_dimensions] = {};  ///< The slowest first.
-  std::size_t strides[most_dimensions] = {};  ///< In bytes.
+  std::size_t extents[most_dimensions] = {};     ///< The slowest first.
+  std::ptrdiff_t strides[most_dimensions] = {};  ///< In bytes, of either sign or 0.
   offset_list indices;
   std::shared_ptr<const array_list> arrays;
 
-  void add_dimension(std::size_t extent, std::size_t stride) {
+  void add_dimension(std::size_t extent, std::ptrdiff_t stride) {
     extents[rank] = extent;
     strides[rank++] = stride;
     count = product_of(count, extent);

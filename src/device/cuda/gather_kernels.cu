@@ -34,8 +34,8 @@ __global__ void copy_between_boxes(box_position to, box_position from, std::size
   const std::size_t step = std::size_t{gridDim.x} * gather_threads * word;
   for (std::size_t at = (std::size_t{blockIdx.x} * gather_threads + threadIdx.x) * word; at < bytes;
        at += step) {
-    copy_word(to.box.base + to.box.distance(static_cast<Number>(to.offset + at)),
-              from.box.base + from.box.distance(static_cast<Number>(from.offset + at)), word);
+    copy_word(to.box.at(static_cast<Number>(to.offset + at)),
+              from.box.at(static_cast<Number>(from.offset + at)), word);
   }
 }
 

@@ -51,8 +51,7 @@ void host_queues::copy_box(queue on, const box_position& to, const box_position&
         const std::size_t run = side->box.run;
         if (side->box.rank != 0) length = std::min(length, run - (side->offset + done) % run);
       }
-      std::memcpy(to.box.base + to.box.distance(to.offset + done),
-                  from.box.base + from.box.distance(from.offset + done), length);
+      std::memcpy(to.box.at(to.offset + done), from.box.at(from.offset + done), length);
     }
   });
 }

@@ -28,7 +28,7 @@ std::size_t room_for_copy(const bound_buffer& buffer, std::size_t bytes) {
   if (buffer.pieces) return bytes + (buffer.pieces->piece_at(bytes) + 1) * widest_copied_gap;
   const strided_box& box = buffer.data.box();
   return divide_up(bytes, box.run) *
-         std::min(std::max(box.strides[0], 2 * box.run), box.run + widest_copied_gap);
+         std::min(std::max(length_of(box.strides[0]), 2 * box.run), box.run + widest_copied_gap);
 }
 
 /// Gives a view stretches of the same lengths from `start` on, at rising addresses.
