@@ -47,6 +47,8 @@ struct experiment {
 [[nodiscard]] std::vector<experiment> cycling_experiments(const setup& chosen);
 [[nodiscard]] std::vector<experiment> guest_experiments(const setup& chosen);
 [[nodiscard]] std::vector<experiment> view_experiments(const setup& chosen);
+/// Only in a build with the Fortran module.
+[[nodiscard]] std::vector<experiment> binding_experiments(const setup& chosen);
 [[nodiscard]] std::vector<experiment> run_experiments(const setup& chosen);
 [[nodiscard]] std::vector<experiment> footprint_experiments(const setup& chosen);
 [[nodiscard]] std::vector<experiment> search_experiments(const setup& chosen);

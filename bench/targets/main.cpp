@@ -25,8 +25,8 @@ void print_help() {
          "          [--online_sizes=<size>,...]  for online/ (64KiB,4MiB,64MiB)\n"
          "          [--soak_runs=<count>]        (100000)\n"
          "          [--host_device]              try the program without a GPU, at small sizes\n"
-         "Names start with copy, tiny, huge, cycling, async, guest, pin, idle, soak, online or\n"
-         "search.\n"
+         "Names start with copy, tiny, huge, cycling, async, guest, pin, idle, soak, online,\n"
+         "search or bindings.\n"
          "These flags work too:\n";
   benchmark::PrintDefaultHelp();
 }
@@ -83,9 +83,13 @@ setup parse_flags(const std::vector<std::string>& arguments) {
 class laboratory {
  public:
   explicit laboratory(setup chosen) : setup_(std::move(chosen)), device_(setup_.open().device()) {
-    for (const auto list :
-         {copy_experiments, run_experiments, cycling_experiments, asynchronous_experiments,
-          guest_experiments, view_experiments, footprint_experiments, search_experiments}) {
+    std::vector lists{copy_experiments,         run_experiments,   cycling_experiments,
+                      asynchronous_experiments, guest_experiments, view_experiments,
+                      footprint_experiments,    search_experiments};
+#ifdef XFERKIT_HAS_BINDINGS
+    lists.push_back(binding_experiments);
+#endif
+    for (const auto list : lists) {
       for (const experiment& each : list(setup_)) {
         const auto body = [this, each](benchmark::State& state) { measure(state, each); };
         // One iteration holds all the interleaved samples, of xferkit and of its baseline.

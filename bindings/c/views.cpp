@@ -119,7 +119,7 @@ typed_view read_view(const xk_view& view, const char* name) {
   spec.data = const_cast<void*>(packed.data);
   spec.count = spec.width = packed.count;
   for (std::size_t i = packed.rank; i-- != 0;) {
-    spec.add_dimension(packed.extents[i], packed.strides[i]);
+    spec.add_dimension(packed.extents[i], static_cast<std::ptrdiff_t>(packed.strides[i]));
   }
   if (packed.kind == view_spec::form::rows) {
     spec.capacity = product_of(packed.count, spec.element_size);

@@ -527,14 +527,17 @@ contains
   end subroutine
 
   !> Where a buffer starts, counted from 1; if it is split, where the chunk's first item does.
-  type(c_ptr) function xk_data(chunk, buffer)
+  !> `shift` moves that by so many bytes, as to the start of a halo.
+  type(c_ptr) function xk_data(chunk, buffer, shift)
     type(xk_chunk), intent(in) :: chunk
     integer, intent(in) :: buffer
+    integer(c_size_t), intent(in), optional :: shift
     type(c_part), pointer :: parts(:)
 
     if (buffer < 1 .or. buffer > chunk%part_count) error stop 'xferkit: the job has no such buffer'
     call c_f_pointer(chunk%parts, parts, [chunk%part_count])
     xk_data = parts(buffer)%data
+    if (present(shift)) xk_data = transfer(transfer(xk_data, 0_c_intptr_t) + shift, xk_data)
   end function
 
   !> Uninitialised memory where the function computes, which lives until the chunk's work ends.
@@ -580,10 +583,12 @@ contains
     integer, intent(out), optional :: stat
     character(*), intent(inout), optional :: errmsg
     character(kind=c_char), target :: text(4096)
+    type(c_ptr) :: address
 
     text(1) = c_null_char
-    call check(c_plan_for(context%handle, job%handle, c_loc(text), c_sizeof(text)), stat, errmsg)
-    call from_c(c_loc(text), plan)
+    address = c_loc(text)  ! As an argument, gfortran 12 would pass a length along with it.
+    call check(c_plan_for(context%handle, job%handle, address, c_sizeof(text)), stat, errmsg)
+    call from_c(address, plan)
   end subroutine
 
   ! Tuning
@@ -726,10 +731,13 @@ contains
     type(c_ptr), intent(in) :: address
     character(:), allocatable, intent(out) :: text
     character(kind=c_char), pointer :: characters(:)
+    integer :: i
 
     call c_f_pointer(address, characters, [strlen(address)])
     allocate(character(size(characters)) :: text)
-    text(:) = transfer(characters, text)
+    do i = 1, size(characters)
+      text(i:i) = characters(i)
+    end do
   end subroutine
 
   type(c_ptr) function or_null(address)

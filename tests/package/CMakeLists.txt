@@ -4,7 +4,7 @@ xferkit_set_build_options(package_consumer)
 target_link_libraries(package_consumer PRIVATE xferkit::xferkit)
 
 set(users "")
-foreach(library xferkit_mpi xferkit_tuning)
+foreach(library xferkit_c_static xferkit_mpi xferkit_tuning)
   if(TARGET ${library})
     list(APPEND users $<TARGET_OBJECTS:${library}>)
   endif()
@@ -30,10 +30,17 @@ set(ways installed pkg_config)
 if(XFERKIT_BUILD_COMMAND AND PROJECT_IS_TOP_LEVEL)
   list(APPEND ways archive)
 endif()
+if(xferkit_has_c)
+  list(APPEND ways bindings)
+endif()
+if(TARGET xferkit::fortran)
+  set(fortran_compiler ${CMAKE_Fortran_COMPILER})
+endif()
 
 foreach(way IN LISTS ways)
   add_test(NAME package.${way} COMMAND ${CMAKE_COMMAND}
     -D BUILD_DIR=${PROJECT_BINARY_DIR} -D CONFIG=$<CONFIG>
+    -D C_COMPILER=${CMAKE_C_COMPILER} -D FORTRAN_COMPILER=${fortran_compiler}
     -P ${CMAKE_CURRENT_SOURCE_DIR}/${way}.cmake)
   # Each install writes a manifest into the build folder.
   set_tests_properties(package.${way} PROPERTIES

@@ -5,7 +5,7 @@ include(${CMAKE_CURRENT_LIST_DIR}/common.cmake)
 
 # A repository of the sources as they are now, committed or not.
 set(repository ${work}/repository)
-foreach(part CMakeLists.txt LICENSE bench cmake examples include src tests tools)
+foreach(part CMakeLists.txt LICENSE bench bindings cmake examples include src tests tools)
   file(COPY ${SOURCE_DIR}/${part} DESTINATION ${repository})
 endforeach()
 set(git git -C ${repository} -c user.name=xferkit -c user.email= -c commit.gpgsign=false)
@@ -23,7 +23,7 @@ endforeach()
 test_consumer(${work}/fetched
   -D XFERKIT_URL=file://${repository} -D XFERKIT_COMMIT=${commit} ${dependencies}
   -D CMAKE_CUDA_COMPILER=${CUDA_ROOT}/bin/nvcc -D CMAKE_CUDA_ARCHITECTURES=75
-  -D BUILD_SHARED_LIBS=ON -D XFERKIT_WARNINGS_AS_ERRORS=ON
+  -D BUILD_SHARED_LIBS=ON -D XFERKIT_BUILD_C=ON -D XFERKIT_WARNINGS_AS_ERRORS=ON
   -D CMAKE_BUILD_TYPE=Debug -D CMAKE_CXX_FLAGS_DEBUG=-O0 -D CMAKE_UNITY_BUILD=ON)
 
 run(${CMAKE_COMMAND} --install ${work}/fetched --config Debug --prefix ${work}/unasked)

@@ -20,12 +20,15 @@ class Xferkit(CMakePackage, CudaPackage):
     variant("shared", default=True, description="Build a shared library")
     variant("command", default=True, description="Build the xferkit command")
     variant("mpi", default=False, description="Build xferkit::mpi")
+    variant("fortran", default=False, description="Build xferkit::fortran")
 
     conflicts("~cuda", msg="xferkit needs CUDA")
     conflicts("platform=darwin", msg="xferkit runs on Linux only")
     conflicts("platform=windows", msg="xferkit runs on Linux only")
 
     depends_on("cxx", type="build")
+    depends_on("c", type="build", when="+fortran")
+    depends_on("fortran", type="build", when="+fortran")
     depends_on("cmake@3.25:", type="build")
     depends_on("cuda@12.2:13")
     depends_on("nlohmann-json@3.11:", type="build")
@@ -41,6 +44,7 @@ class Xferkit(CMakePackage, CudaPackage):
             self.define_from_variant("BUILD_SHARED_LIBS", "shared"),
             self.define_from_variant("XFERKIT_BUILD_COMMAND", "command"),
             self.define_from_variant("XFERKIT_BUILD_MPI", "mpi"),
+            self.define_from_variant("XFERKIT_BUILD_FORTRAN", "fortran"),
             self.define("XFERKIT_BUILD_TESTS", False),
             self.define("XFERKIT_BUILD_BENCHMARKS", False),
             self.define("XFERKIT_BUILD_EXAMPLES", False),

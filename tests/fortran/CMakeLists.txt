@@ -1,0 +1,19 @@
+if(NOT TARGET xferkit::fortran)
+  add_test(NAME fortran COMMAND ${CMAKE_COMMAND} -E echo "skipped: xferkit::fortran is not built")
+  set_tests_properties(fortran PROPERTIES LABELS host SKIP_REGULAR_EXPRESSION "skipped: ")
+  return()
+endif()
+
+# The checks are a Fortran program, which a Catch2 one starts so that gpu-check finds them.
+xferkit_add_program(xferkit-fortran-checks checks.f90 LIBRARIES xferkit::fortran)
+xferkit_add_tests(fortran programs.cpp)
+add_dependencies(test_fortran xferkit-fortran-checks)
+if(XFERKIT_BUILD_EXAMPLES)
+  target_sources(test_fortran PRIVATE examples.cpp)
+  add_dependencies(test_fortran example-fortran-saxpy example-fortran-sections)
+endif()
+
+add_test(NAME fortran.refused COMMAND ${CMAKE_COMMAND} -D COMPILER=${CMAKE_Fortran_COMPILER}
+  -D MODULES=$<TARGET_PROPERTY:xferkit_fortran,Fortran_MODULE_DIRECTORY>
+  -P ${CMAKE_CURRENT_SOURCE_DIR}/refused.cmake)
+set_tests_properties(fortran.refused PROPERTIES LABELS host)
