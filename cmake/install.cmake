@@ -31,10 +31,12 @@ if(BUILD_SHARED_LIBS)
 endif()
 get_target_property(pc_cuda_libdir CUDA::${pc_cuda_runtime} IMPORTED_LOCATION)
 cmake_path(GET pc_cuda_libdir PARENT_PATH pc_cuda_libdir)
+list(TRANSFORM xferkit_cxx_runtime PREPEND -l OUTPUT_VARIABLE pc_cxx_runtime)
+list(JOIN pc_cxx_runtime " " pc_cxx_runtime)
 configure_file(cmake/xferkit.pc.in xferkit.pc @ONLY)
 install(FILES ${PROJECT_BINARY_DIR}/xferkit.pc DESTINATION ${CMAKE_INSTALL_LIBDIR}/pkgconfig)
 
-# install_binding(<name> <folder of its headers> <pkg-config's Requires> <library>...)
+# install_binding(<name> <folder of its headers> <pkg-config's Requires>)
 #
 # Each has an export of its own, which is a component of the CMake package.
 function(install_binding name headers pc_requires)
@@ -44,23 +46,21 @@ function(install_binding name headers pc_requires)
   string(REPLACE "_" "-" pc_name ${name})
   cmake_path(ABSOLUTE_PATH headers BASE_DIRECTORY ${CMAKE_INSTALL_PREFIX})
   file(RELATIVE_PATH pc_headers ${CMAKE_INSTALL_PREFIX} ${headers})
-  list(JOIN ARGN " -l" pc_libraries)
   configure_file(cmake/xferkit-binding.pc.in xferkit-${pc_name}.pc @ONLY)
   install(FILES ${PROJECT_BINARY_DIR}/xferkit-${pc_name}.pc
     DESTINATION ${CMAKE_INSTALL_LIBDIR}/pkgconfig)
 endfunction()
 
 if(XFERKIT_BUILD_C)
-  install_binding(c ${CMAKE_INSTALL_INCLUDEDIR} "" xferkit_c)
-  install_binding(c_static ${CMAKE_INSTALL_INCLUDEDIR} xferkit
-    xferkit_c_static xferkit ${xferkit_cxx_runtime})
+  install_binding(c ${CMAKE_INSTALL_INCLUDEDIR} "")
+  install_binding(c_static ${CMAKE_INSTALL_INCLUDEDIR} xferkit)
   # For any other Fortran compiler, and where none was found.
   install(FILES bindings/fortran/xferkit.f90 bindings/fortran/xferkit_arrays.c
     DESTINATION ${CMAKE_INSTALL_DATADIR}/xferkit/fortran)
 endif()
 if(TARGET xferkit_fortran)
   set(modules ${CMAKE_INSTALL_LIBDIR}/xferkit/fortran)
-  install_binding(fortran ${modules} xferkit-c xferkit_fortran)
+  install_binding(fortran ${modules} xferkit-c)
   get_target_property(built_modules xferkit_fortran Fortran_MODULE_DIRECTORY)
   install(DIRECTORY ${built_modules}/ DESTINATION ${modules})
 endif()
