@@ -192,7 +192,8 @@ xk_view xk_list(void* const* arrays, const size_t* counts, size_t count, xk_type
 
 xk_status xk_copy(xk_context* context, xk_view source, xk_view destination) {
   return guarded([&] {
-    with_sides(source, destination, [&](auto... sides) { context_of(context).copy(sides...); });
+    with_sides(source, destination,
+               [&](const auto&... sides) { context_of(context).copy(sides...); });
   });
 }
 
@@ -200,6 +201,6 @@ xk_status xk_copy_async(xk_context* context, xk_view source, xk_view destination
                         xk_stream stream) {
   return guarded([&] {
     with_sides(source, destination,
-               [&](auto... sides) { context_of(context).copy_async(sides..., stream); });
+               [&](const auto&... sides) { context_of(context).copy_async(sides..., stream); });
   });
 }

@@ -221,7 +221,8 @@ module xferkit
     type(c_ptr) function c_last_error() bind(C, name='xk_last_error')
       import
     end function
-    integer(c_int) function c_context_create(device, options, context) bind(C, name='xk_context_create')
+    integer(c_int) function c_context_create(device, options, context) &
+        bind(C, name='xk_context_create')
       import
       integer(c_int), value :: device
       type(c_context_options), intent(in) :: options

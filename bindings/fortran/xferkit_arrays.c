@@ -56,8 +56,10 @@ static const char* problem_of(const CFI_cdesc_t* array) {
   if (array->rank == 0 && array->type == CFI_type_cptr) {
     return "xk_copy takes arrays: make one of a c_ptr with c_f_pointer";
   }
+  // gfortran describes both cases alike, and copying nothing would be wrong for the first.
   if (array->base_addr != NULL && array->rank > 0 && array->dim[array->rank - 1].extent == -1) {
-    return "an assumed-size array has no known length: pass a section, such as u(:n)";
+    return "the last extent is -1: for an assumed-size array pass a section, such as u(:n), "
+           "and for an empty section u(i:i - 1)";
   }
   return NULL;
 }

@@ -1,4 +1,4 @@
-! Tunes and runs a CUDA kernel from Fortran: on the current GPU or, given --host, on the host device.
+! Tunes and runs a CUDA kernel: on the current GPU or, given --host, on the host device.
 
 module saxpy_functions
   use, intrinsic :: iso_c_binding
@@ -66,7 +66,8 @@ program tune_saxpy
 
   ! [saxpy]
   call xk_create(saxpy, 'saxpy', size(x), &
-                 [xk_buffer(xk_in, xk_view(x), split=1), xk_buffer(xk_inout, xk_view(y), split=1)], &
+                 [xk_buffer(xk_in, xk_view(x), split=1), &
+                  xk_buffer(xk_inout, xk_view(y), split=1)], &
                  gpu=saxpy_on_gpu, cpu=saxpy_on_cpu)
 
   call xk_tune(gpu, saxpy, report)  ! times and checks every valid plan; y is unchanged

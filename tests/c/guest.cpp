@@ -37,9 +37,10 @@ void clean_up_at_exit(int device) {
   static xk_context* context = nullptr;
   static void* memory = nullptr;
   std::atexit([] {
-    const bool fine = xk_free(memory) == XK_OK && xk_free(memory) == XK_INVALID_ARGUMENT;
+    const xk_status first = xk_free(memory);
+    const xk_status again = xk_free(memory);
     xk_context_destroy(context);
-    if (!fine) std::_Exit(1);
+    if (first != XK_OK || again != XK_INVALID_ARGUMENT) std::_Exit(1);
   });
   require_ok(xk_context_create(device, nullptr, &context));
   require_ok(xk_allocate(context, XK_PINNED, 4096, &memory));

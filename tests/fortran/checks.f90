@@ -40,6 +40,7 @@ contains
   subroutine copy_sections()
     real(c_double), target :: u(0:9, -3:8, 7), v(10, 12, 7), wide(3, 2, 4, 2, 3, 2, 5), scalar
     real(c_double), pointer :: on_device(:)
+    integer, volatile :: last = 0  ! Empty sections whose bounds are known only at run time.
 
     call c_f_pointer(memory, on_device, [1000])
     call random_number(u)
@@ -62,9 +63,9 @@ contains
     call xk_copy(device, on_device(2), scalar)
     call expect(scalar == 2 * u(1, 1, 3), 'an expression and a scalar')
 
-    call xk_copy(device, u(:, 1, 5:4), on_device(5:3))
-    call xk_copy(device, u(5:1, 1, :), on_device(9:1))
-    call xk_copy_async(device, xk_view(u(:, 1, 5:3)), xk_view(on_device(5:3)))
+    call xk_copy(device, u(:, 1, 2:last + 1), on_device(9:last))
+    call xk_copy(device, u(2:last, 1, :), on_device(:last))
+    call xk_copy_async(device, xk_view(u(:, 1, 2:last)), xk_view(on_device(2:last)))
   end subroutine
 
   ! A view is used after its call, so the later values would be lost in a temporary.
