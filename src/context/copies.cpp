@@ -1,6 +1,6 @@
 // The checks of `copy` and `copy_async`.
 
-#include <xferkit/context.hpp>
+#include "context/copies.hpp"
 
 #include <array>
 
@@ -58,6 +58,24 @@ void require_apart(const char* call, const detail::located_view& to,
                   position_text((itself ? to : from).data, found->other_offset, element_size));
 }
 
+struct checked_sides {
+  detail::located_view from;
+  detail::located_view to;
+};
+
+checked_sides check_sides(const char* call, const detail::view_spec& source,
+                          const detail::view_spec& destination, const detail::backend& device) {
+  checked_sides sides{locate_side(call, source, false, device),
+                      locate_side(call, destination, true, device)};
+  require_equal_lengths(call, source.count, destination.count);
+  if (sides.to.bytes != 0) require_apart(call, sides.to, sides.from, destination.element_size);
+  return sides;
+}
+
+context_lock lock_of(context& owner) {
+  return context_lock(&detail::access::state_of(owner));
+}
+
 }  // namespace
 
 void context::copy_elements(const void* source, std::size_t source_count, void* destination,
@@ -89,13 +107,49 @@ void context::copy_views(const detail::view_spec& source, const detail::view_spe
     machine.order.refuse_capture(earlier);
     machine.order.wait_for(earlier);
   }
-  const detail::located_view from = locate_side(call, source, false, machine.device);
-  const detail::located_view to = locate_side(call, destination, true, machine.device);
-  require_equal_lengths(call, source.count, destination.count);
+  const auto [from, to] = check_sides(call, source, destination, machine.device);
   if (to.bytes == 0) return;
-  require_apart(call, to, from, destination.element_size);
   stream ? machine.copier.copy_async(to, from, detail::queue_of(*stream))
          : machine.copier.copy(to, from);
 }
 
+namespace detail {
+
+void wait_for_streams(context& owner, const std::vector<stream_t>& streams) {
+  const context_lock mine = lock_of(owner);
+  for (stream_t stream : streams) {
+    mine->machine.order.refuse_capture(queue_of(stream));
+    mine->machine.order.wait_for(queue_of(stream));
+  }
+}
+
+void follow_streams(context& owner, stream_t later, const std::vector<stream_t>& earlier) {
+  const context_lock mine = lock_of(owner);
+  for (stream_t stream : earlier) {
+    for (stream_t used : {later, stream}) mine->machine.order.refuse_capture(queue_of(used));
+    mine->machine.order.follow(queue_of(later), queue_of(stream));
+  }
+}
+
+void copy_in_slices(context& owner, const view_spec& source, const view_spec& destination,
+                    const std::function<void(std::size_t)>& between) {
+  const context_lock mine = lock_of(owner);
+  engine& machine = mine->machine;
+  machine.device.queues->throw_pending_error();
+  const auto [from, to] = check_sides("copy", source, destination, machine.device);
+  for (std::size_t done = 0; done < to.bytes; done += copy_slice_bytes) {
+    if (done != 0) between(done);
+    machine.copier.copy_unordered(to, from, done, std::min(copy_slice_bytes, to.bytes - done));
+  }
+}
+
+stream_order::mark mark_end_of(context& owner, stream_t stream) {
+  return lock_of(owner)->machine.order.mark_end_of(queue_of(stream));
+}
+
+bool has_passed(context& owner, const stream_order::mark& end) {
+  return lock_of(owner)->machine.device.queues->reached(*end);
+}
+
+}  // namespace detail
 }  // namespace xferkit

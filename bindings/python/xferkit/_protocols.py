@@ -1,0 +1,93 @@
+"""The protocols by which any library can hand over an array or a stream."""
+
+from typing import Any
+
+import numpy as np
+
+from . import _core, _dtypes
+
+_LEGACY_STREAM = 1
+_CPU, _CUDA, _CUDA_HOST, _CUDA_MANAGED = 1, 2, 3, 13
+
+
+def stream_handle(stream: Any) -> int:
+    if hasattr(stream, "__cuda_stream__"):
+        offered = stream.__cuda_stream__
+        version, handle = offered() if callable(offered) else offered
+        if version != 0:
+            raise TypeError(f"version {version} of __cuda_stream__ is not supported")
+        return int(handle)
+    # Earlier releases of PyTorch and CuPy have only these.
+    handle = getattr(stream, "cuda_stream", getattr(stream, "ptr", stream))
+    if not isinstance(handle, int) or isinstance(handle, bool):
+        raise TypeError(f"a stream has __cuda_stream__ or is a handle, and {stream!r} is neither")
+    if handle < 0 or 2 < handle < 4096:
+        raise ValueError(f"{handle} is not the handle of a stream")
+    return handle
+
+
+def from_dlpack(array: Any, stream: int | None, may_write: bool = True) -> _core.Array:
+    """The producer makes `stream` wait until the array is ready."""
+    kind, device = array.__dlpack_device__()
+    if kind in (_CUDA, _CUDA_MANAGED):
+        stream = stream or _LEGACY_STREAM
+    elif kind in (_CPU, _CUDA_HOST):
+        stream, device = None, -1
+    else:
+        raise TypeError(f"the array is on DLPack's device {kind}, which is neither CUDA nor a CPU")
+    try:
+        try:
+            capsule = array.__dlpack__(stream=stream, max_version=(1, 1), copy=False)
+        except TypeError:
+            capsule = array.__dlpack__(stream=stream)  # It is from before DLPack 1.
+    except BufferError as refusal:
+        raise TypeError(f"the array cannot be shared: {refusal}") from refusal
+    return _core.from_dlpack(capsule, _dtypes.from_dlpack, may_write, int(device), stream)
+
+
+def from_cuda_interface(
+    array: Any, _stream: int | None, usual_stream: int | None = None
+) -> _core.Array:
+    facts = array.__cuda_array_interface__
+    if facts.get("mask") is not None:
+        raise TypeError("a masked array would lose its mask; copy its data and its mask")
+    if facts.get("stream") == 0:
+        raise ValueError("__cuda_array_interface__ forbids the stream 0")
+    dtype = getattr(array, "dtype", None)
+    if not isinstance(dtype, np.dtype):
+        dtype = np.dtype(facts["typestr"])
+        if dtype.kind == "V" and len(facts.get("descr") or ()) > 1:
+            dtype = np.dtype(facts["descr"])
+    if dtype.hasobject:
+        raise TypeError(f"an array of type {dtype} holds Python objects, which cannot move")
+    address, read_only = facts["data"]
+    return _core.Array(
+        array,
+        address,
+        facts["shape"],
+        facts.get("strides"),
+        dtype,
+        dtype.itemsize,
+        not read_only,
+        _core.device_of(address),
+        facts.get("stream") or usual_stream,
+    )
+
+
+def from_buffer(array: Any, stream: int | None) -> _core.Array:
+    try:
+        memory = memoryview(array)
+    except TypeError:
+        raise TypeError(
+            f"{type(array).__name__} is not an array: it has neither DLPack, "
+            "__cuda_array_interface__ nor a buffer"
+        ) from None
+    return _core.from_numpy(np.asarray(memory), stream)
+
+
+def describe(array: Any, stream: int | None) -> _core.Array:
+    if hasattr(array, "__dlpack__"):
+        return from_dlpack(array, stream)
+    if hasattr(array, "__cuda_array_interface__"):
+        return from_cuda_interface(array, stream)
+    return from_buffer(array, stream)

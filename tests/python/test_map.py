@@ -1,0 +1,179 @@
+import traceback
+
+import numpy as np
+import pytest
+from numpy.testing import assert_array_equal as assert_equal
+
+import xferkit as xk
+
+pytestmark = pytest.mark.filterwarnings("error:.*kept a chunk")
+
+CHUNKED = "pipelined:chunk=64KiB"
+
+
+def affine(x, y):
+    y[...] = 2 * x + 1
+
+
+@pytest.mark.parametrize("plan", [None, CHUNKED, "pageable", "pinned", "zero_copy"])
+@pytest.mark.parametrize("shape", [(0,), (1,), (300_001,), (999, 10, 7)])
+def test_every_row_is_mapped(computing, numbers, plan, shape):
+    x, y = numbers(*shape), np.zeros(shape, np.float32)
+    assert xk.map(affine, x, out=y, plan=plan, **computing.options) is y
+    assert_equal(y, 2 * x + 1)
+
+
+def test_chunks_are_the_framework_s_arrays(computing, numbers):
+    seen = []
+
+    def note(x, y):
+        seen.append((type(x), len(x), tuple(x.shape[1:]), tuple(y.shape[1:])))
+        y[...] = x.sum(1)
+
+    x = numbers(100_000, 3)
+    y = xk.map(note, x, out=np.empty(100_000, np.float32), plan=CHUNKED, **computing.options)
+    assert_equal(y, x.sum(1))
+    assert len(seen) > 10
+    assert sum(rows for _, rows, _, _ in seen) == 100_000
+    assert {(kind, a, b) for kind, _, a, b in seen} == {(type(computing.put([1])), (3,), ())}
+
+
+def test_arrays_may_be_larger_than_the_device(computing, numbers):
+    context = xk.Context(computing.device, device_limit=4 << 20)
+    x = numbers(5 << 20)
+    y = xk.map(affine, x, out=np.empty_like(x), like=computing.like, context=context)
+    assert_equal(y, 2 * x + 1)
+    assert context.held("device") <= 4 << 20
+
+
+def test_inputs_and_outputs_may_be_views_and_anywhere(computing, numbers):
+    def mix(a, b, c, weights, total, difference):
+        total[...] = a + b + c * weights
+        difference[...] = a - b
+
+    a, table, parts = numbers(8, 9000).T[::-1], numbers(50, 8), [numbers(1, 8), numbers(8999, 8)]
+    indices, weights = numbers(9000, dtype=int) % 50, numbers(8)
+    wide, on_device = np.zeros((9000, 16), np.float32), computing.put(np.zeros((9000, 8), "f4"))
+    inputs = (a, xk.take(table, indices), parts, xk.whole(weights))
+    xk.map(mix, *inputs, out=(wide[:, ::2], on_device), plan=CHUNKED, **computing.options)
+    assert_equal(wide[:, ::2], a + table[indices] + np.concatenate(parts) * weights)
+    assert not wide[:, 1::2].any()
+    assert_equal(computing.get(on_device), a - table[indices])
+
+
+def test_arrays_may_change_in_place(computing, numbers):
+    def accumulate(x, y):
+        y += x
+
+    x, y = numbers(100_000), numbers(100_000)
+    expected = 2 * (x + y) + 1
+    xk.map(accumulate, x, out=xk.inout(y), plan=CHUNKED, **computing.options)
+    xk.map(affine, y, out=y[:], plan=CHUNKED, **computing.options)
+    assert_equal(y, expected)
+
+
+def test_a_halo_brings_neighbours(computing, numbers):
+    def stencil(u, v):
+        v[...] = u[:-3] + 2 * u[1:-2] - u[3:]
+
+    u = numbers(5000, 64)
+    v, expected = np.zeros_like(u), np.zeros_like(u)
+    stencil(u, expected[1:-2])
+    for source in (u, computing.put(u)):
+        xk.map(stencil, xk.halo(source, 1, 2), out=v[1:-2], plan=CHUNKED, **computing.options)
+        assert_equal(v, expected)
+
+
+def test_reductions_combine_chunks(computing, numbers):
+    def survey(x, sums, least, most):
+        sums += x.sum(0)
+        least[...] = x.min()
+        most[...] = x.max()
+
+    x = numbers(50_000, 3, dtype=np.int64) - 500
+    x[[7, 30_000], 1] = -1000, -2
+    sums, least, most = np.ones(3, np.int64), np.empty((), np.int64), np.empty(1, np.float32)
+    out = (xk.reduce(sums), xk.reduce(least, np.minimum), xk.reduce(most, np.maximum))
+    assert xk.map(survey, x, out=out, plan=CHUNKED, **computing.options)[0] is sums
+    assert_equal(sums, x.sum(0))
+    assert (least, most[0]) == (-1000, -2)
+
+
+def test_bfloat16_is_mapped(computing, numbers):
+    x = numbers(100_000, dtype=pytest.importorskip("ml_dtypes").bfloat16)
+    y = xk.map(affine, x, out=np.empty_like(x), plan=CHUNKED, **computing.options)
+    assert_equal(y.astype("f4"), 2 * x.astype("f4") + 1)
+
+
+@pytest.mark.parametrize("call", [xk.map, xk.tune])
+@pytest.mark.parametrize("kind", [ZeroDivisionError, KeyboardInterrupt])
+def test_an_exception_comes_through(computing, numbers, call, kind):
+    calls = []
+
+    def fragile(x, y):
+        calls.append(len(x))
+        if len(calls) == 8:
+            raise kind("mine")
+        affine(x, y)
+
+    x = numbers(1 << 20)
+    y = np.empty_like(x)
+    plan = {"plan": CHUNKED} if call is xk.map else {"plans": [CHUNKED]}
+    with pytest.raises(kind, match="mine") as caught:
+        call(fragile, x, out=y, **plan, **computing.options)
+    assert len(calls) == 8
+    assert traceback.extract_tb(caught.tb)[-1].name == "fragile"
+    assert_equal(xk.map(affine, x, out=y, **computing.options), 2 * x + 1)
+
+
+def test_a_kept_chunk_gets_a_warning(computing, numbers):
+    kept = []
+    x = numbers(1000)
+    with pytest.warns(RuntimeWarning, match="kept a chunk") as caught:
+        xk.map(lambda x, y: kept.append(x[1:]), x, out=np.empty_like(x), **computing.options)
+    assert caught[0].filename == __file__
+
+
+def test_a_result_must_be_written(computing, numbers):
+    x = numbers(1000)
+    with pytest.raises(TypeError, match="returned a new array"):
+        xk.map(lambda x, y: 2 * x, x, out=np.empty_like(x), **computing.options)
+    y = np.zeros_like(x)
+    xk.map(lambda x, y: computing.like.add(x, x, out=y), x, out=y, **computing.options)
+    assert_equal(y, 2 * x)
+
+
+def test_a_function_must_not_call_its_own_context(computing, numbers):
+    x = numbers(1000)
+    with pytest.raises(ValueError, match="own context"):
+        xk.map(lambda x, y: computing.copy(x, y), x, out=x.copy(), **computing.options)
+
+
+@pytest.mark.parametrize(
+    ("inputs", "out", "kind", "cause"),
+    [
+        (lambda y: [np.ones(9)], lambda y: y, ValueError, "out has 10 rows, but input 0 has 9"),
+        (lambda y: [xk.halo(np.ones(10), 1)], lambda y: y, ValueError, "halo needs 2 more"),
+        (lambda y: [np.ones(())], lambda y: y, ValueError, "xferkit.whole"),
+        (lambda y: [np.ones(10, object)], lambda y: y, TypeError, "Python objects"),
+        (lambda y: [np.ones(10)], lambda y: np.broadcast_to(y, 10), ValueError, "read-only"),
+        (lambda y: [y[::-1]], lambda y: y, ValueError, "overlaps"),
+        (lambda y: [xk.reduce(np.ones(1))], lambda y: y, TypeError, "for out="),
+        (lambda y: [np.ones(10)], xk.whole, TypeError, "for inputs"),
+        (lambda y: [], xk.reduce, ValueError, "no array to cut"),
+        (lambda y: [np.ones(5)], lambda y: xk.reduce(y[::2]), ValueError, "contiguous"),
+        (lambda y: [np.ones(5)], lambda y: xk.reduce(y, max), TypeError, "ufunc"),
+        (lambda y: [np.ones(5)], lambda y: xk.reduce(y, np.subtract), ValueError, "identity"),
+        (lambda y: [np.ones(5)], lambda y: xk.reduce(y, np.bitwise_or), TypeError, "bitwise_or"),
+    ],
+)
+def test_a_bad_job_is_refused_before_it_runs(host, inputs, out, kind, cause):
+    y = np.zeros(10)
+    with pytest.raises(kind, match=cause):
+        xk.map(lambda *chunks: pytest.fail("it ran"), *inputs(y), out=out(y), context=host)
+    assert not y.any()
+
+
+def test_a_bad_plan_is_refused(host):
+    with pytest.raises(ValueError, match="teleport"):
+        xk.map(affine, np.ones(3), out=np.ones(3), plan="teleport", context=host)
