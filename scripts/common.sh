@@ -4,6 +4,8 @@
 root=$(cd -- "$(dirname -- "${BASH_SOURCE[0]}")/.." && pwd -P)
 deps=$root/.deps
 build_dir=$(realpath -m -- "${XFERKIT_BUILD_DIR:-$root/build}")
+python_build=$build_dir/python
+venv_python=$python_build/venv/bin/python
 jobs=${CMAKE_BUILD_PARALLEL_LEVEL:-$(nproc)}
 
 # The prefixes in .deps exist only where the system's tools would not do, so they come first.
@@ -68,6 +70,12 @@ find_sanitizing_clang() {
   return 1
 }
 
+# The wheel compiles the library with the same commands, so ccache saves doing that twice.
+use_ccache() {
+  have ccache || return 0
+  export CMAKE_CXX_COMPILER_LAUNCHER=${CMAKE_CXX_COMPILER_LAUNCHER:-ccache} CCACHE_DEPEND=1
+}
+
 # configure [ARGUMENT OF cmake...]: turns on again what scripts/demo may have left out.
 configure() {
   local options
@@ -81,6 +89,23 @@ configure() {
 # build TARGET [ARGUMENT OF cmake...]
 build() {
   say "Building in $build_dir"
+  use_ccache
   configure "${@:2}"
   cmake --build "$build_dir" --parallel "$jobs" --target "$1" >&2
+}
+
+# Fills $python_build/kit with the wheel, and with what tests and measures it.
+build_wheel() {
+  local kit=$python_build/kit folder
+  "$root/scripts/install-deps" --command
+  "$root/scripts/install-deps" --python
+  say "Building the wheel in $python_build"
+  use_ccache
+  rm -rf "$kit"
+  CXX=${CXX:-c++} CMAKE_ARGS=${XFERKIT_CMAKE_ARGS:-} CMAKE_BUILD_PARALLEL_LEVEL=$jobs \
+    "$venv_python" -m pip wheel --quiet --no-deps --no-build-isolation --wheel-dir "$kit" \
+    -C "build-dir=$python_build/cmake" -C cmake.define.CMAKE_UNITY_BUILD=OFF "$root" >&2
+  for folder in bench examples tests; do
+    install -D --mode=644 --target-directory="$kit/$folder/python" "$root/$folder"/python/*.py
+  done
 }

@@ -81,7 +81,7 @@ def test_a_stored_decision_holds_until_the_function_changes(python, tmp_path):
                 y[...] = scaled(x) if "a" in {{"a", "b", "c"}} else 0
             x = np.arange(100_000.0)
             context = xk.Context("host")
-            report = xk.tune(f, x, out=x.copy(), once=True, plans=["pinned"], context=context)
+            report = xk.tune(f, x, out=x.copy(), once=True, context=context)
             print(len(report.candidates) > 1)
         """
         return python(program, XFERKIT_CACHE_DIR=str(tmp_path)) == "True"

@@ -240,8 +240,9 @@ std::size_t array::count() const {
 
 view_spec array::view() const {
   if (pieces) return *pieces;
-  return view_of(data, count() == 0 ? grid({0}, {std::ptrdiff_t(element_size)}, element_size)
-                                    : grid(shape, strides, element_size),
+  return view_of(data,
+                 count() == 0 ? grid({0}, {std::ptrdiff_t(element_size)}, element_size)
+                              : grid(shape, strides, element_size),
                  element_size);
 }
 
@@ -272,15 +273,14 @@ std::pair<view_spec, view_spec> pair_up(const array& source, const array& destin
 
 void define_arrays(nb::module_& module) {
   nb::class_<array>(module, "Array")
-      .def(
-          "__init__",
-          [](array* made, nb::object owner, std::uintptr_t address, sizes shape,
-             std::optional<sizes> strides, nb::object dtype, std::size_t element_size,
-             bool writable, int device, std::optional<std::uintptr_t> stream) {
-            new (made) array(make_array(std::move(owner), address, std::move(shape),
-                                        std::move(strides), std::move(dtype), element_size,
-                                        writable, device, stream));
-          })
+      .def("__init__",
+           [](array* made, nb::object owner, std::uintptr_t address, sizes shape,
+              std::optional<sizes> strides, nb::object dtype, std::size_t element_size,
+              bool writable, int device, std::optional<std::uintptr_t> stream) {
+             new (made)
+                 array(make_array(std::move(owner), address, std::move(shape), std::move(strides),
+                                  std::move(dtype), element_size, writable, device, stream));
+           })
       .def_prop_ro("shape", shape_of)
       .def_prop_ro("nbytes", &array::bytes)
       .def_prop_ro("address",

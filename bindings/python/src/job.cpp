@@ -202,7 +202,8 @@ std::string text_of(const report& value) {
 
 // In a frame, so that the page's style and the notebook's leave each other alone.
 std::string html_of(const report& value) {
-  const std::string page = render::as_html({{value.job, {{{"backend", value.backend}, {"device", value.device}}, {value}}}});
+  const std::string page = render::as_html(
+      {{value.job, {{{"backend", value.backend}, {"device", value.device}}, {value}}}});
   return "<iframe sandbox title='xferkit report' style='width:100%;height:48em;border:0' srcdoc='" +
          nb::cast<std::string>(nb::module_::import_("html").attr("escape")(page)) + "'></iframe>";
 }

@@ -76,8 +76,8 @@ session::~session() {
 void session::require_reachable(const array& used) const {
   const int mine = engine_->device().ordinal;
   if (used.device == array::on_host || used.device == mine) return;
-  throw error(errc::invalid_argument,
-              "an array is on " + place_of(used.device) + ", but the context is for " + place_of(mine));
+  throw error(errc::invalid_argument, "an array is on " + place_of(used.device) +
+                                          ", but the context is for " + place_of(mine));
 }
 
 void session::release_ended() {

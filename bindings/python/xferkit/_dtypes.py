@@ -32,7 +32,8 @@ def named(name: str) -> DType:
         import ml_dtypes
     except ImportError:
         return name
-    return np.dtype(getattr(ml_dtypes, name))
+    scalar: type[np.generic] = getattr(ml_dtypes, name)
+    return np.dtype(scalar)
 
 
 @functools.cache

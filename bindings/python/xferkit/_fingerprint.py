@@ -7,35 +7,48 @@ import hashlib
 import site
 import sysconfig
 import types
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
 _LIBRARIES = (sysconfig.get_path("stdlib"), *site.getsitepackages(), site.getusersitepackages())
-_CONSTANTS = (bool, int, float, complex, str, bytes, type(None), np.generic, np.dtype, np.ufunc)
+_CONSTANTS = (bool, int, float, complex, str, type(None), np.generic, np.dtype, np.ufunc)
 # Where wrappers and the frameworks' kernels and layers keep their code.
 _INNER = ("__wrapped__", "__func__", "py_func", "fn", "forward", "code", "operation", "preamble")
 
 
 def _constant_text(value: object) -> str:
     if isinstance(value, types.CodeType):
-        return _read_code(value)[0]
+        return _read_code(value).digest
     # The order of a set differs from process to process.
     return repr(sorted(map(repr, value)) if isinstance(value, frozenset) else value)
 
 
-@functools.lru_cache(maxsize=1024)
-def _read_code(code: types.CodeType) -> tuple[str, tuple[str, ...], frozenset[str]]:
-    """A digest that ignores line numbers, the names that it uses, and those that it assigns."""
-    names = set(code.co_names)
-    stores = ("STORE_GLOBAL", "STORE_DEREF")
-    assigned = {each.argval for each in dis.get_instructions(code) if each.opname in stores}
+class _Code(NamedTuple):
+    digest: str
+    """It ignores line numbers."""
+    globals: tuple[str, ...]
+    attributes: tuple[str, ...]
+    assigned: tuple[str, ...]
+
+
+def _names(code: types.CodeType, *operations: str) -> tuple[str, ...]:
+    names = {each.argval for each in dis.get_instructions(code) if each.opname in operations}
     for inner in code.co_consts:
         if isinstance(inner, types.CodeType):
-            names.update(_read_code(inner)[1])
-            assigned.update(_read_code(inner)[2])
+            names.update(_names(inner, *operations))
+    return tuple(sorted(names))
+
+
+@functools.lru_cache(maxsize=1024)
+def _read_code(code: types.CodeType) -> _Code:
     text = repr((code.co_code, code.co_names, [_constant_text(each) for each in code.co_consts]))
-    return hashlib.sha256(text.encode()).hexdigest(), tuple(sorted(names)), frozenset(assigned)
+    return _Code(
+        hashlib.sha256(text.encode()).hexdigest(),
+        _names(code, "LOAD_GLOBAL"),
+        _names(code, "LOAD_ATTR", "LOAD_METHOD"),
+        _names(code, "STORE_GLOBAL", "STORE_DEREF"),
+    )
 
 
 class Fingerprint:
@@ -53,15 +66,16 @@ class Fingerprint:
         return hashlib.sha256(repr((self._parts, more)).encode()).hexdigest()[:16]
 
     def _add(self, value: Any, names: tuple[str, ...] = ()) -> None:
+        """`names` are the attributes that may be taken from it."""
         if isinstance(value, _CONSTANTS):
             self._parts.append(repr(value))
+        elif isinstance(value, types.ModuleType):
+            self._add_module(value, names)
         elif id(value) not in self._seen:
             self._seen[id(value)] = value
             if isinstance(value, tuple):
                 for each in value:
                     self._add(each)
-            elif isinstance(value, types.ModuleType):
-                self._add_module(value, names)
             elif isinstance(value, types.FunctionType):
                 self._add_function(value)
             elif isinstance(value, functools.partial):
@@ -72,22 +86,23 @@ class Fingerprint:
     def _add_module(self, module: types.ModuleType, names: tuple[str, ...]) -> None:
         self.modules.append(module.__name__.partition(".")[0])
         if not (vars(module).get("__file__") or _LIBRARIES[0]).startswith(_LIBRARIES):
-            self._add(tuple(vars(module)[name] for name in names if name in vars(module)))
+            for name in filter(vars(module).__contains__, names):
+                self._add(vars(module)[name], tuple(each for each in names if each != name))
 
     def _add_function(self, function: types.FunctionType) -> None:
         code = function.__code__
-        digest, names, assigned = _read_code(code)
+        digest, global_names, attributes, assigned = _read_code(code)
         self._parts.append(digest)
         self._add((function.__defaults__, tuple((function.__kwdefaults__ or {}).values())))
         for name, cell in zip(code.co_freevars, function.__closure__ or (), strict=True):
             with contextlib.suppress(ValueError):  # The cell is empty.
                 if name not in assigned:
-                    self._add(cell.cell_contents, names)
+                    self._add(cell.cell_contents, attributes)
         # A library's own helpers would take long to follow.
         if not code.co_filename.startswith(_LIBRARIES):
-            for name in names:
+            for name in global_names:
                 if name in function.__globals__ and name not in assigned:
-                    self._add(function.__globals__[name], names)
+                    self._add(function.__globals__[name], attributes)
 
     def _add_object(self, value: Any) -> None:
         kind = value if isinstance(value, type) else type(value)

@@ -225,14 +225,14 @@ def map(
     context: Context | None = None,
     progress: bool | None = None,
 ) -> Any:
-    """Calls `function(*input_chunks, *output_chunks)` on the GPU, and returns `out` when it is full.
+    """Calls `function(*input_chunks, *output_chunks)` on the GPU, and returns `out`.
 
     Arrays are cut along their first axis, and may be larger than the card. `out` is an array, or
     a tuple of them. The function writes every element of its output chunks, and keeps no chunk.
 
-    The chunks are arrays of `like`: cupy, torch or numba. `rtol` and `atol` say how far rounding may
-    change floating-point outputs. `plan` replaces the one that `tune` found, or the default. `tag`
-    names the function's version for stored decisions, in place of a digest of its code.
+    The chunks are arrays of `like`: cupy, torch or numba. `rtol` and `atol` say how far rounding
+    may change floating-point outputs. `plan` replaces the one that `tune` found, or the default.
+    `tag` names the function's version for stored decisions, in place of a digest of its code.
     """
     task = _Task(function, inputs, out, like, context, (rtol, atol), tag)
     with Progress(progress, desc=task.name, total=task.rows, unit=" rows", unit_scale=True) as bar:

@@ -48,10 +48,11 @@ def from_dlpack(array: Any, stream: int | None, may_write: bool = True) -> _core
 def from_cuda_interface(
     array: Any, _stream: int | None, usual_stream: int | None = None
 ) -> _core.Array:
+    """`usual_stream` is where the producer works on an array that names no stream."""
     facts = array.__cuda_array_interface__
     if facts.get("mask") is not None:
         raise TypeError("a masked array would lose its mask; copy its data and its mask")
-    if facts.get("stream") == 0:
+    if facts.get("stream") == 0 and usual_stream is None:
         raise ValueError("__cuda_array_interface__ forbids the stream 0")
     dtype = getattr(array, "dtype", None)
     if not isinstance(dtype, np.dtype):

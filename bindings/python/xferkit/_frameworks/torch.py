@@ -26,7 +26,9 @@ def describe(tensor: Any, _stream: int | None) -> _core.Array:
     name = _NAMES.get(tensor.dtype)
     on_gpu = tensor.is_cuda
     if name is None or tensor.layout is not torch.strided or not (on_gpu or tensor.is_cpu):
-        raise TypeError(f"a {tensor.layout} tensor of {tensor.dtype} on {tensor.device} cannot move")
+        raise TypeError(
+            f"a {tensor.layout} tensor of {tensor.dtype} on {tensor.device} cannot move"
+        )
     if tensor.is_conj() or tensor.is_neg():
         raise ValueError("the tensor's values are pending: call resolve_conj() and resolve_neg()")
     size = tensor.itemsize
