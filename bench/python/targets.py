@@ -100,6 +100,9 @@ def large_cases(framework: Framework) -> list[bool]:
     def mapped(i: int) -> None:
         xk.map(wave, inputs[i], out=outputs[i], like=like)
 
+    def pause() -> None:
+        time.sleep(0.002)  # Between two turns here, xferkit's threads fall asleep.
+
     up = medians(
         wait, lambda i: framework.upload(inputs[i]), lambda i: xk.to_device(inputs[i], like)
     )
@@ -115,7 +118,7 @@ def large_cases(framework: Framework) -> list[bool]:
     )
     met.append(speed_up("to_host", framework.download_target, *down))
     met.append(speed_up("map, untuned", 7, *medians(wait, by_hand, mapped)))
-    report = xk.tune(wave, inputs[0], out=outputs[0], like=like)
+    report = xk.tune(wave, inputs[0], out=outputs[0], like=like, between_runs=pause)
     met.append(speed_up("map, tuned", 7, *medians(wait, by_hand, mapped)))
     print(f"{'':22}by {report.best.plan}")
     if not np.allclose(np.asarray(outputs[1]), np.sin(values + 1) * 2 + 1, atol=1e-5):

@@ -1,5 +1,5 @@
 // A code fence after the line `<!-- examples/FILE:NAME -->` must hold that file's lines between
-// two `// [NAME]` comments (`! [NAME]` in Fortran), unindented.
+// two `// [NAME]` comments (with `!` in Fortran, and `#` in Python), unindented.
 
 #include <catch2/catch_test_macros.hpp>
 
@@ -49,7 +49,10 @@ std::string region_of(const std::string& source, const std::string& name) {
   std::istringstream lines(source);
   for (std::string line; std::getline(lines, line);) {
     const std::size_t spaces = std::min(line.find_first_not_of(' '), line.size());
-    if (line.substr(spaces) == "// [" + name + "]" || line.substr(spaces) == "! [" + name + "]") {
+    const auto is_marker = [&](const char* comment) {
+      return line.substr(spaces) == comment + (" [" + name + "]");
+    };
+    if (is_marker("//") || is_marker("!") || is_marker("#")) {
       ++markers;
       indent = spaces;
     } else if (markers == 1) {

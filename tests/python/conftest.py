@@ -14,6 +14,9 @@ import pytest
 
 import xferkit as xk
 
+# numba-cuda 0.30 compiles no kernel without this name, which NumPy 2.5 has dropped.
+vars(np).setdefault("row_stack", np.vstack)
+
 
 @pytest.fixture(scope="session", autouse=True)
 def _own_cache(tmp_path_factory):

@@ -38,6 +38,14 @@ def test_chunks_are_the_framework_s_arrays(computing, numbers):
     assert {(kind, a, b) for kind, _, a, b in seen} == {(type(computing.put([1])), (3,), ())}
 
 
+@pytest.mark.parametrize(("mib", "fewest", "most"), [(2, 1, 1), (64, 8, 16)])
+def test_an_untuned_map_makes_few_calls(computing, mib, fewest, most):
+    calls = []
+    x = np.random.default_rng(1).random(mib << 17)
+    xk.map(lambda x, y: calls.append(len(x)), x, out=np.empty_like(x), **computing.options)
+    assert fewest <= len(calls) <= most
+
+
 def test_arrays_may_be_larger_than_the_device(computing, numbers):
     context = xk.Context(computing.device, device_limit=4 << 20)
     x = numbers(5 << 20)

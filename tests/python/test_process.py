@@ -17,6 +17,14 @@ import xferkit as xk
 from xferkit import _progress
 
 
+@pytest.fixture(autouse=True)
+def _ctrl_c_works():
+    """A process that a script starts in the background ignores it."""
+    before = signal.signal(signal.SIGINT, signal.default_int_handler)
+    yield
+    signal.signal(signal.SIGINT, before)
+
+
 def affine(x, y):
     y[...] = 2 * x + 1
 

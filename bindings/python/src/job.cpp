@@ -98,6 +98,7 @@ class python_job {
     data().name = std::move(name);
     data().tag = std::move(tag);
     data().items = items;
+    data().costly_calls = true;
     (owner.engine().device().ordinal < 0 ? data().cpu : data().gpu) = function_;
   }
 

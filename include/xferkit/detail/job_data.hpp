@@ -56,6 +56,8 @@ struct job_data {
   std::string tag;
   std::size_t multiple_of = 1;
   bool allow_hybrid = false;
+  /// A call of the function keeps the host for about 100 us, as one in Python does.
+  bool costly_calls = false;
 };
 
 /// The library's way into public classes.
