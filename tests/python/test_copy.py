@@ -213,6 +213,8 @@ def test_other_bad_arguments_are_refused(host):
         xk.take(np.ones(3), [True, False, True])
     with pytest.raises(TypeError, match="like is"):
         xk.to_device(np.ones(3), like=array, context=host)
+    with pytest.raises(TypeError, match="Context"):
+        xk.to_device(np.ones(3), context="host")
     with pytest.raises(ValueError, match="gpu"):
         xk.Context("gpu")
     with pytest.raises(ValueError, match="threads"):

@@ -78,7 +78,9 @@ view_spec view_in_order_of(const array& leader, const array& seen) {
   std::vector<std::size_t> order(leader.shape.size());
   for (std::size_t i = 0; i < order.size(); ++i) order[i] = i;
   // An axis that only repeats counts as the slowest.
-  const auto length = [&](std::size_t i) { return std::size_t(std::abs(leader.strides[i])) - 1; };
+  const auto length = [&](std::size_t i) {
+    return static_cast<std::size_t>(std::abs(leader.strides[i])) - 1;
+  };
   std::stable_sort(order.begin(), order.end(),
                    [&](std::size_t a, std::size_t b) { return length(a) > length(b); });
   std::byte* first = seen.data;
@@ -171,7 +173,7 @@ nb::ndarray<> to_dlpack(std::uintptr_t address, const std::vector<std::size_t>& 
 }
 
 array joined(const nb::list& members) {
-  if (members.size() == 0) throw nb::value_error("an empty list of arrays has no element type");
+  if (members.empty()) throw nb::value_error("an empty list of arrays has no element type");
   const auto& first = nb::cast<const array&>(members[0]);
   array all{members, first.dtype, first.element_size, first.shape, true};
   const auto runs = std::make_shared<detail::array_list>();
@@ -240,10 +242,12 @@ std::size_t array::count() const {
 
 view_spec array::view() const {
   if (pieces) return *pieces;
-  return view_of(data,
-                 count() == 0 ? grid({0}, {std::ptrdiff_t(element_size)}, element_size)
-                              : grid(shape, strides, element_size),
-                 element_size);
+  grid laid(shape, strides, element_size);
+  if (count() == 0) {
+    laid.width = 0;
+    laid.axes.clear();
+  }
+  return view_of(data, laid, element_size);
 }
 
 void add_streams(std::vector<stream_t>& streams, const std::vector<stream_t>& more) {

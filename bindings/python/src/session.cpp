@@ -68,7 +68,8 @@ session::~session() {
   for (queued_copy& each : in_flight_) kept.push_back(std::move(each.kept));
   const without_gil released;
   // A thread of the parent may have held the lock that a mark takes as it ends.
-  if (process_.forked()) static_cast<void>(new std::list<queued_copy>(std::move(in_flight_)));
+  if (process_.forked())
+    static_cast<void>(new (std::nothrow) std::list<queued_copy>(std::move(in_flight_)));
   in_flight_.clear();
   engine_.reset();  // This waits for the copies.
 }

@@ -72,6 +72,15 @@ def default_context(device: int | None = None) -> Context:
     return _defaults.get(device) or _defaults.setdefault(device, Context(device))
 
 
+def context_for(given: Context | None, device: int) -> Context:
+    """The context of a call whose arrays are on `device`, or -1 if none is on a GPU."""
+    if given is None:
+        return _defaults.get(device) or default_context(device)
+    if not isinstance(given, Context):
+        raise TypeError(f"context is an xferkit.Context, not {given!r}")
+    return given
+
+
 @atexit.register
 def _finish_copies() -> None:
     # The frameworks free their memory as the interpreter ends, whoever holds their arrays.

@@ -4,7 +4,7 @@ from typing import Any
 
 from . import _core, _frameworks
 from ._arrays import describe, first_member
-from ._context import Context, default_context
+from ._context import Context, context_for
 from ._frameworks import numpy as host_device
 from ._progress import Progress
 from ._protocols import stream_handle
@@ -36,8 +36,7 @@ def copy(
     handle = None if stream is None else stream_handle(stream)
     read = describe(source, handle)
     written = describe(destination, handle)
-    if context is None:
-        context = default_context(max(read.device, written.device))
+    context = context_for(context, max(read.device, written.device))
     if handle is None:
         _copy_now(read, written, context, progress)
     else:
@@ -52,7 +51,7 @@ def to_device(
     By default that is the array's own framework, or else the first of these that is imported.
     """
     source = describe(array)
-    framework, context = _frameworks.choose(like, context, [first_member(array)])
+    framework, context = _frameworks.choose(like, context, [first_member(array)], source.device)
     made = framework.empty(source.shape, source.dtype, context)
     _copy_now(source, describe(made), context, progress)
     return made
@@ -65,5 +64,5 @@ def to_host(
     source = describe(array)
     owner = host_device if like is None else _frameworks.named(like)
     made = owner.empty_on_host(source.shape, source.dtype)
-    _copy_now(source, describe(made), context or default_context(source.device), progress)
+    _copy_now(source, describe(made), context_for(context, source.device), progress)
     return made

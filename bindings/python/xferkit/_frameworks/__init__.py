@@ -10,7 +10,7 @@ from contextlib import AbstractContextManager
 from typing import Any, Protocol
 
 from .. import _core
-from .._context import Context, default_context
+from .._context import Context, context_for
 from .._dtypes import DType
 
 
@@ -77,16 +77,14 @@ def choose(
     like: object,
     context: Context | None,
     arrays: Sequence[object],
-    device: int = -1,
+    device: int,
     mentioned: Sequence[str] = (),
 ) -> tuple[Framework, Context]:
     """Whose arrays to make, and where. `mentioned` are the packages that a function names."""
     framework = None if like is None else named(like)
-    if context is not None and context._session.device < 0:
+    if context is not None and context_for(context, device)._session.device < 0:
         return _load("numpy"), context
     framework = framework or _guess(arrays, mentioned)
     if framework is _load("numpy"):
         raise TypeError('NumPy has no arrays on a GPU; it works with Context("host")')
-    return framework, context or default_context(
-        device if device >= 0 else framework.current_device()
-    )
+    return framework, context_for(context, device if device >= 0 else framework.current_device())
