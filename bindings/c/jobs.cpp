@@ -44,6 +44,10 @@ class c_function final : public detail::chunk_function {
     throw function_failure(error(errc::device_failure, cause, details).what(), result);
   }
 
+  [[nodiscard]] const void* code() const override {
+    return reinterpret_cast<const void*>(function_);
+  }
+
  private:
   xk_function* function_;
   void* user_;

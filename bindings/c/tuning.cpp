@@ -29,6 +29,7 @@ class owned_report : public xk_report {
     baseline_seconds = found.baseline_seconds;
     kernel_seconds = found.kernel_seconds;
     floor_seconds = found.floor_seconds;
+    untuned_seconds = found.untuned_seconds;
   }
 
  private:

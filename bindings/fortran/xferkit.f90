@@ -60,6 +60,7 @@ module xferkit
     character(:), allocatable :: text, json
     type(xk_candidate), allocatable :: candidates(:)
     real(c_double) :: baseline_seconds = 0, kernel_seconds = 0, floor_seconds = 0
+    real(c_double) :: untuned_seconds = 0
   end type
 
   ! The structs of xferkit.h.
@@ -126,7 +127,7 @@ module xferkit
   type, bind(C) :: c_report
     type(c_ptr) :: text, json, candidates
     integer(c_size_t) :: candidate_count
-    real(c_double) :: baseline_seconds, kernel_seconds, floor_seconds
+    real(c_double) :: baseline_seconds, kernel_seconds, floor_seconds, untuned_seconds
   end type
 
   !> How a job uses a view.
@@ -652,6 +653,7 @@ contains
     report%baseline_seconds = found%baseline_seconds
     report%kernel_seconds = found%kernel_seconds
     report%floor_seconds = found%floor_seconds
+    report%untuned_seconds = found%untuned_seconds
     call c_f_pointer(found%candidates, rows, [found%candidate_count])
     allocate(report%candidates(size(rows)))
     do i = 1, size(rows)

@@ -69,7 +69,7 @@ class job : public any_job {
     return std::move(cpu(std::move(function)));
   }
 
-  /// Enters code that does its own transfers in the race, as the plan `contender:name=NAME`.
+  /// Lets code that does its own transfers compete, as the plan `contender:name=NAME`.
   /// It gets the whole job with the buffers where they live, and returns when its results are
   /// there.
   /// The name holds letters, digits and `_-.+/`.

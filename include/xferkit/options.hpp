@@ -50,8 +50,8 @@ struct context_options {
 };
 
 struct tune_options {
-  /// The search paces itself to end within this long, and stops then, give or take one run. By
-  /// default it aims at 1.5 s or 70 runs, whichever is longer. It ends sooner if it has settled.
+  /// The search paces itself to end within this long, and stops then, give or take one run and the
+  /// winner's check. Without it, every policy is timed, in as little time as that allows.
   std::optional<double> budget_seconds;
   /// Time every plan that the policies can reach.
   bool exhaustive = false;
@@ -59,12 +59,13 @@ struct tune_options {
   bool cold_cache = false;
   xferkit::objective objective = objective::time;
   double eds_k = 2;  ///< The k of `objective::eds`; more than 1.
-  /// If not empty, only these race, beside plain `cudaMemcpy`.
+  /// If not empty, only these are timed, beside plain `cudaMemcpy`.
   std::vector<plan> plans;
   /// Told what is being timed, on the caller's thread.
   std::function<void(std::string_view step)> progress;
   /// What your loop does between two runs, such as an OpenMP region or a pause. It is called before
-  /// each sample, on the caller's thread, and is not timed. It must not call the context.
+  /// each sample, on the caller's thread, and is not timed. It may write new values to the inputs,
+  /// but must not move a buffer, change offsets or indices, or call the context.
   std::function<void()> between_runs = nullptr;
 };
 

@@ -235,7 +235,7 @@ typedef struct xk_job_description {
   xk_function* gpu;           ///< Queues a chunk's work on its stream. Chunks come in order.
   xk_function* cpu;           ///< The same work for the host device, and for `XK_ALLOW_HYBRID`.
   void* user;                 ///< Passed to every function of the job.
-  void (*reset)(void* user);  ///< Undoes effects outside the buffers after each trial of tuning.
+  void (*reset)(void* user);  ///< Undoes effects outside the buffers after each run of tuning.
   const char* tag;            ///< Tells apart jobs of one name and shape whose best plans differ.
   size_t multiple_of;         ///< Every chunk begins at a multiple of this.
   uint64_t flags;             ///< `XK_ALLOW_HYBRID`, or 0.
@@ -276,9 +276,9 @@ enum {
 
 typedef struct xk_tune_options {
   size_t struct_size;
-  double budget_seconds;  ///< By default it aims at 1.5 s or 70 runs, whichever is longer.
+  double budget_seconds;  ///< The search ends within this long. 0 sets no limit.
   int objective;
-  const char* const* plans;  ///< If there are any, only these race, beside plain `cudaMemcpy`.
+  const char* const* plans;  ///< If there are any, only these and `cudaMemcpy` are timed.
   size_t plan_count;
   void (*progress)(const char* step, void* user);  ///< Told what is being timed.
   /// What your loop does between two runs. It is called before each sample, and is not timed.
@@ -305,6 +305,7 @@ typedef struct xk_report {
   double baseline_seconds;  ///< Plain `cudaMemcpy`, kernel, `cudaMemcpy`.
   double kernel_seconds;    ///< The function alone, on data that is on the device.
   double floor_seconds;     ///< The larger of the kernel's time and the link's.
+  double untuned_seconds;   ///< What `xk_run` takes without tuning; 0 if that was not timed.
 } xk_report;
 
 /// Runs the job many times, every way that is valid, checks that the results agree, and remembers

@@ -121,7 +121,9 @@ report context::tune_once(const any_job& work, const tune_options& options) {
 
 plan context::plan_for(const any_job& work) {
   context_lock mine(state_.get());
-  return mine->records.of(mine.bind(work).job()).next_plan();
+  const detail::bound_job& bound = mine.bind(work).job();
+  const detail::job_record& known = mine->records.of(bound);
+  return known.awaits_inputs ? mine->records.untuned_plan(bound, true) : known.next_plan();
 }
 
 std::optional<report> context::online_report(const any_job& work) {

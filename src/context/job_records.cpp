@@ -1,36 +1,13 @@
 #include "context/job_records.hpp"
 
 #include <algorithm>
-#include <cmath>
 #include <utility>
-
-#include "util/arithmetic.hpp"
-#include "util/units.hpp"
 
 namespace xferkit::detail {
 namespace {
 
 // A program that names every job anew must not grow without end.
 constexpr std::size_t most_undecided_records = 4096;
-
-/// Puts a plan first whose chunks take longer to travel than a costly call takes to make.
-void prefer_few_calls(std::vector<plan>& plans, std::size_t split_bytes) {
-  const auto in_one_chunk = [](const plan& each) { return !each.setting("chunk"); };
-  const auto overlaps = [](const plan& each) {
-    return each.policy() == "pipelined" && !each.setting("depth");
-  };
-  const bool small = split_bytes < 4 * mib;
-  const auto found = std::find_if(plans.begin(), plans.end(), small ? +in_one_chunk : +overlaps);
-  if (found == plans.end()) return;
-  plan first = *found;
-  if (!small) {
-    const auto balanced =
-        static_cast<std::size_t>(std::sqrt(static_cast<double>(split_bytes) * mib));
-    const std::size_t chunk = floor_power_of_two(std::min(balanced, 16 * mib));
-    first = first.with_bytes("chunk", std::max(chunk, first.bytes("chunk").value_or(0)));
-  }
-  plans.insert(plans.begin(), std::move(first));
-}
 
 }  // namespace
 

@@ -1,12 +1,14 @@
 #include "plan/proposals.hpp"
 
 #include <algorithm>
+#include <cmath>
 #include <limits>
 #include <map>
 #include <tuple>
 #include <utility>
 
 #include "plan/policies/settings.hpp"
+#include "util/arithmetic.hpp"
 #include "util/text.hpp"
 #include "util/units.hpp"
 
@@ -152,6 +154,24 @@ std::optional<plan> proposer::with_packing(const plan& staged) const {
   }
   if (positions.empty()) return std::nullopt;
   return staged.with("pack", join(positions, "+"));
+}
+
+void prefer_few_calls(std::vector<plan>& plans, std::size_t split_bytes) {
+  const auto in_one_chunk = [](const plan& each) { return !each.setting("chunk"); };
+  const auto overlaps = [](const plan& each) {
+    return each.policy() == "pipelined" && !each.setting("depth");
+  };
+  const bool small = split_bytes < 4 * mib;
+  const auto found = std::find_if(plans.begin(), plans.end(), small ? +in_one_chunk : +overlaps);
+  if (found == plans.end()) return;
+  plan first = *found;
+  if (!small) {
+    const auto balanced =
+        static_cast<std::size_t>(std::sqrt(static_cast<double>(split_bytes) * mib));
+    const std::size_t chunk = floor_power_of_two(std::min(balanced, 16 * mib));
+    first = first.with_bytes("chunk", std::max(chunk, first.bytes("chunk").value_or(0)));
+  }
+  plans.insert(plans.begin(), std::move(first));
 }
 
 double need_of(const schedule& planned, std::size_t bytes_held, std::size_t chunks) {

@@ -22,6 +22,7 @@ void exchange_short_rows(std::byte* first, view::rows group, std::byte* dense) {
 template <bool Writes>
 void exchange_rows(std::byte* first, view::rows group, std::byte* dense, copy_function copy) {
   switch (group.bytes) {
+    case 0: return;  // An empty array of a list may be null.
     case 1: return exchange_short_rows<Writes, 1>(first, group, dense);
     case 2: return exchange_short_rows<Writes, 2>(first, group, dense);
     case 4: return exchange_short_rows<Writes, 4>(first, group, dense);

@@ -59,7 +59,7 @@ DEVICE_CASE("Views are copied in their dense order", "") {
   CHECK(through_device(device, xk_rows(words_of(x), 2, xk_array(indices.data(), 3, XK_INT16)), 6) ==
         at({998, 999, 6, 7, 998, 999}));
 
-  const std::array<void*, 3> arrays{&x[10], &x[20], x.data()};
+  const std::array<void*, 3> arrays{&x[10], nullptr, x.data()};
   const std::array<std::size_t, 3> counts{2, 0, 1};
   const xk_view list = xk_list(arrays.data(), counts.data(), 3, XK_UINT32);
   CHECK(through_device(device, list, 3) == at({10, 11, 0}));

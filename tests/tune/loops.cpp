@@ -37,7 +37,7 @@ DEVICE_CASE("A false split is found while a step changes the inputs", "") {
   word steps = 0;
   tune_options options = racing({small_pipeline});
   options.between_runs = [&] { std::iota(data.x.begin(), data.x.end(), ++steps); };
-  const report found = device.tune(data.work(kernels::reverse), options);
+  const report found = device.tune(data.work(kernels::reverse).tag("stepped"), options);
   CHECK(showing(found, "pipelined").status == status::wrong);
 }
 

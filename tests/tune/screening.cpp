@@ -81,9 +81,10 @@ DEVICE_CASE("Chunks that go wrong only late in a large job are found", "") {
   context& device = source.next();
   transform_case data(64 * mib / sizeof(word));
   const auto work = data.work([](chunk c, const word* x, word* y) {
-    if (c.begin > c.total / 2) --c.size;
-    kernels::transform(c, x, y);
-  });
+                          if (c.begin > c.total / 2) --c.size;
+                          kernels::transform(c, x, y);
+                        })
+                        .tag("late");
   const report found = device.tune(work);
   CAPTURE(found);
   CHECK(showing(found, "pipelined").status != status::ok);

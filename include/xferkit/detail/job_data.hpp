@@ -18,6 +18,9 @@ class XFERKIT_EXPORT chunk_function {
  public:
   virtual ~chunk_function() = default;
   virtual void operator()(const chunk& part, const argument* arguments) = 0;
+  /// An address in the program or library that holds the function's code, if its type lies
+  /// elsewhere.
+  [[nodiscard]] virtual const void* code() const { return nullptr; }
 };
 
 template <class Function, class... Parameters>

@@ -121,7 +121,7 @@ decision_key key_for(const bound_job& job, const engine& machine, std::string ob
   // A function's type information lies in the program or library that holds its code.
   const chunk_function& function =
       job.device_function != nullptr ? *job.device_function : *job.source->cpu;
-  key.build = build_id(&typeid(function));
+  key.build = build_id(function.code() != nullptr ? function.code() : &typeid(function));
   return key;
 }
 
