@@ -117,6 +117,14 @@ TEST_CASE_METHOD(file_pair, "shares of the floor forgive a slower machine, but n
   CHECK(judged() == verdicts{verdict::unclear});
 }
 
+TEST_CASE_METHOD(file_pair, "a floor at the two-way rate is compared with its like") {
+  after.reports = before.reports;
+  after.reports[0].two_way_seconds = after.reports[0].floor_seconds;
+  after.reports[0].floor_seconds /= 1.3;
+  rules.share_of_floor = true;
+  CHECK(judged() == verdicts{verdict::same});
+}
+
 TEST_CASE_METHOD(file_pair, "the host device is never compared with a GPU") {
   after.reports[0].backend = "host";
   CHECK(judged() == verdicts{verdict::unclear});

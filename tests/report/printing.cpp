@@ -82,7 +82,7 @@ on Example GPU; cold caches; ranked by edp
   floor       1.60 ms; the winner reaches 80% of that speed
   baseline    12.0 ms by plain cudaMemcpy; the winner is 6.00x as fast
   first call  30.0 ms extra, once
-  tuning      405 ms; it pays for itself after 41 runs
+  tuning      405 ms; against plain cudaMemcpy, it pays for itself after 41 runs
   throttled   2 samples set aside
 
   verdict     Bound by the host's copying.
@@ -111,6 +111,22 @@ TEST_CASE("A winner may beat the floor or fail to beat the baseline") {
   value.baseline_seconds = 0.002;
   CHECK(contains(printed(value), "if every declared byte moved; the winner is 4.00x as fast"));
   CHECK(contains(printed(value), "it saves no time"));
+}
+
+TEST_CASE("Tuning pays back against an untuned run, if one was timed") {
+  report value = sample_report();
+  value.untuned_seconds = 0.0025;
+  CHECK(contains(printed(value), "2.50 ms by run without tune; the winner is 1.25x as fast"));
+  CHECK(contains(printed(value), "against an untuned run, it pays for itself after 81"));
+  value.untuned_seconds = value.best().median_seconds;
+  CHECK(contains(printed(value), "it saves no time over an untuned run"));
+}
+
+TEST_CASE("A scaled time is marked wherever it stands") {
+  report value = sample_report();
+  value.candidates[1].scaled_from_items = 1000;
+  CHECK(contains(printed(value), "2  pageable (scaled)"));
+  CHECK(contains(printed(value), "12.0 ms (scaled) by plain cudaMemcpy"));
 }
 
 TEST_CASE("Each contender has a row of its own") {

@@ -40,7 +40,13 @@ TEST_CASE("Numbers come back exactly") {
   results value = sample_results();
   value.reports[0].items = std::numeric_limits<std::size_t>::max();
   value.reports[0].candidates[0].samples_seconds = {1.0 / 3, 0.1 + 0.2, 5e-324, 1e300};
+  value.reports[0].candidates[1].scaled_from_items = 77;
+  value.reports[0].untuned_seconds = 0.25;
+  value.reports[0].two_way_seconds = 0.125;
   const report back = read_results(written(value), "exact").reports.at(0);
+  CHECK(back.candidates[1].scaled_from_items == 77);
+  CHECK(back.untuned_seconds == 0.25);
+  CHECK(back.two_way_seconds == 0.125);
   CHECK(back.items == value.reports[0].items);
   CHECK(back.candidates[0].samples_seconds == value.reports[0].candidates[0].samples_seconds);
   CHECK_FALSE(back.candidates[1].joules.has_value());

@@ -26,7 +26,7 @@ struct made_up_tuning {
     found.bytes_in = shape.buffers[0].bytes;
     found.bytes_out = shape.buffers[1].bytes;
     found.kernel_seconds = kernel_seconds;
-    found.candidates = {{plan("pipelined"), status::ok, "", seconds}};
+    found.candidates = {{plan("pipelined"), status::ok, "", seconds, {seconds}}};
     explain(found, winner, shape, rates, 16, std::move(measured));
     return found;
   }
@@ -66,6 +66,16 @@ TEST_CASE_METHOD(made_up_tuning, "the largest gain leads the verdict and the adv
   REQUIRE(found.advice.size() == 2);
   CHECK_THAT(found.advice[0], StartsWith("With the table kept") && ContainsSubstring("110.00x"));
   CHECK_THAT(found.advice[1], StartsWith("With pinned buffers") && ContainsSubstring("1.10x"));
+}
+
+TEST_CASE_METHOD(made_up_tuning, "no plan that moves every byte beats the floor") {
+  shape.buffers[1].bytes = shape.buffers[0].bytes;
+  rates.duplex = 40e9;
+  CHECK(explained(11e-3).floor_seconds == 10e-3);
+  CHECK(explained(11e-3).two_way_seconds == 12.5e-3);
+  CHECK(explained(9.5e-3).floor_seconds == 9.5e-3);  // The link has become faster.
+  winner.routes[0].packed = true;
+  CHECK(explained(9.5e-3).floor_seconds == 10e-3);
 }
 
 TEST_CASE_METHOD(made_up_tuning, "a small gain leads, and the limit follows") {

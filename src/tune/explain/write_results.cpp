@@ -49,32 +49,33 @@ ordered_json stored(const candidate& value) {
 }
 
 ordered_json stored(const report& value) {
-  return {{"job", value.job},
-          {"tag", value.tag},
-          {"backend", value.backend},
-          {"device", value.device},
-          {"memory", value.memory},
-          {"objective", to_string(value.objective)},
-          {"cold_cache", value.cold_cache},
-          {"items", value.items},
-          {"bytes_in", value.bytes_in},
-          {"bytes_out", value.bytes_out},
-          {"best", detail::has_winner(value) ? value.best().plan.text() : ""},
-          {"kernel_seconds", stored(value.kernel_seconds)},
-          {"floor_seconds", stored(value.floor_seconds)},
-          {"baseline_seconds", stored(value.baseline_seconds)},
-          {"untuned_seconds", stored(value.untuned_seconds)},
-          {"two_way_seconds", stored(value.two_way_seconds)},
-          {"first_call_seconds", stored(value.first_call_seconds)},
-          {"tuning_seconds", stored(value.tuning_seconds)},
-          {"throttled_samples", value.throttled_samples},
-          {"digest", value.digest},
-          {"bottleneck", to_string(value.bottleneck)},
-          {"verdict", value.verdict},
-          {"advice", value.advice},
-          {"notes", value.notes},
-          {"candidates", stored(value.candidates)},
-          {"timeline", stored(value.timeline)}};
+  ordered_json object{{"job", value.job},
+                      {"tag", value.tag},
+                      {"backend", value.backend},
+                      {"device", value.device},
+                      {"memory", value.memory},
+                      {"objective", to_string(value.objective)},
+                      {"cold_cache", value.cold_cache},
+                      {"items", value.items},
+                      {"bytes_in", value.bytes_in},
+                      {"bytes_out", value.bytes_out},
+                      {"best", detail::has_winner(value) ? value.best().plan.text() : ""},
+                      {"kernel_seconds", stored(value.kernel_seconds)},
+                      {"floor_seconds", stored(value.floor_seconds)},
+                      {"baseline_seconds", stored(value.baseline_seconds)},
+                      {"first_call_seconds", stored(value.first_call_seconds)},
+                      {"tuning_seconds", stored(value.tuning_seconds)},
+                      {"throttled_samples", value.throttled_samples},
+                      {"digest", value.digest},
+                      {"bottleneck", to_string(value.bottleneck)},
+                      {"verdict", value.verdict},
+                      {"advice", value.advice},
+                      {"notes", value.notes},
+                      {"candidates", stored(value.candidates)},
+                      {"timeline", stored(value.timeline)}};
+  if (value.untuned_seconds > 0) object["untuned_seconds"] = stored(value.untuned_seconds);
+  if (value.two_way_seconds > 0) object["two_way_seconds"] = stored(value.two_way_seconds);
+  return object;
 }
 
 std::string results_text(const results& value) {
