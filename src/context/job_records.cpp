@@ -26,8 +26,10 @@ void prefer_few_calls(std::vector<plan>& plans, std::size_t split_bytes) {
   if (!small) {
     const auto balanced =
         static_cast<std::size_t>(std::sqrt(static_cast<double>(split_bytes) * mib));
-    const std::size_t chunk = floor_power_of_two(std::min(balanced, 16 * mib));
+    const std::size_t chunk = floor_power_of_two(std::min(balanced, 8 * mib));
     first = first.with_bytes("chunk", std::max(chunk, first.bytes("chunk").value_or(0)));
+    // Staging is fastest in blocks of the usual size.
+    if (first.bytes("chunk") == 8 * mib) first = first.with_bytes("block", 4 * mib);
   }
   plans.insert(plans.begin(), std::move(first));
 }
