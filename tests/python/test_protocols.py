@@ -48,6 +48,8 @@ def test_foreign_arrays_move(host, numbers, wrap):
 
 @pytest.mark.parametrize("wrap", [Packed, Interfaced])
 def test_a_foreign_array_may_be_read_only(host, wrap):
+    if wrap is Packed:
+        pytest.importorskip("numpy", "2.1", reason="earlier ones export no read-only array")
     values = np.ones(3)
     values.flags.writeable = False
     assert_equal(xk.to_host(wrap(values), context=host), values)
