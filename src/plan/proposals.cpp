@@ -122,8 +122,16 @@ std::vector<plan> proposer::defaults() const {
     const offer made = policies_.of(plan(name)).propose(shape_, device_);
     if (!made.plans.empty()) plans.push_back(made.plans.front());
   }
+  const plan overlapped = plans.back();
   plans = by_promise(plans);
   const bool splittable = shape_.why_whole.empty();
+  // The model sees a tie where the host's copying looks slow. Overlap then loses nothing, and gains
+  // much if that rate was measured too low, or the kernel is long.
+  if (splittable && shape_.split_bytes >= 8 * mib &&
+      predict(overlapped) <= 1.1 * predict(plans.front())) {
+    const auto found = std::find(plans.begin(), plans.end(), overlapped);
+    std::rotate(plans.begin(), found, found + 1);
+  }
   const auto frugal = [&](const char* name, const char* key, std::size_t bytes) {
     return plan(name).with_bytes(key, bytes);
   };
@@ -168,8 +176,9 @@ void prefer_few_calls(std::vector<plan>& plans, std::size_t split_bytes) {
   if (!small) {
     const auto balanced =
         static_cast<std::size_t>(std::sqrt(static_cast<double>(split_bytes) * mib));
-    const std::size_t chunk = floor_power_of_two(std::min(balanced, 16 * mib));
+    const std::size_t chunk = floor_power_of_two(std::min(balanced, 8 * mib));
     first = first.with_bytes("chunk", std::max(chunk, first.bytes("chunk").value_or(0)));
+    if (first.bytes("chunk") == 8 * mib) first = first.with_bytes("block", 4 * mib);
   }
   plans.insert(plans.begin(), std::move(first));
 }

@@ -153,10 +153,8 @@ class tuning {
                     effort_for(options_, is_short));
     // The plan that has run goes first, so that there is a winner however soon the budget ends.
     searched.enter({{staged ? staged->plan : first_plans_.baseline(), {}}});
-    // Without these two, a search says too little to be remembered.
-    if (is_open && setup_.incumbent) searched.enter({{*setup_.incumbent, {}}});
-    if (is_open) searched.enter({{setup_.untuned, {}}});
-    searched.hold_essential();
+    if (is_open && setup_.incumbent) searched.enter_essential(*setup_.incumbent);
+    if (is_open) searched.enter_essential(setup_.untuned);
     searched.enter(first_plans_.starts(plans));
     searched.trust(staged ? staged->plan : plan("pageable"), checks.whole_seconds());
     searched.run();

@@ -124,7 +124,9 @@ TEST_CASE("Tuning pays back against an untuned run, if one was timed") {
 
 TEST_CASE("A scaled time is marked wherever it stands") {
   report value = sample_report();
-  value.candidates[1].scaled_from_items = 1000;
+  for (candidate& each : value.candidates) {
+    if (each.plan == plan("pageable")) each.scaled_from_items = 1000;
+  }
   CHECK(contains(printed(value), "2  pageable (scaled)"));
   CHECK(contains(printed(value), "12.0 ms (scaled) by plain cudaMemcpy"));
 }

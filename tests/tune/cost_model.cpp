@@ -81,6 +81,18 @@ TEST_CASE("every plan within reach keeps a pipeline under 128 MiB, and there are
   }
 }
 
+TEST_CASE("a large untuned job overlaps even if the host's copying was measured as slow") {
+  const policy_set policies;
+  device_info device;
+  device.threads = 16;
+  device.budgets = {64 * gib, 16 * gib, 64 * gib, 1 * gib};
+  machine_rates rates;
+  rates.up = rates.down = rates.duplex = 50e9;
+  rates.copy_all_threads = 25e9;
+  const proposer plans(policies, map_shape(256 * mib, memory_kind::pageable), device, rates, 0);
+  CHECK(plans.defaults().front().policy() == "pipelined");
+}
+
 TEST_CASE("a packable input is packed from the start, and by default if it is large") {
   job_shape shape = map_shape(256 * mib, memory_kind::pageable);
   const auto packed_starts = [&] {

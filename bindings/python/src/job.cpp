@@ -228,6 +228,7 @@ void define_reports(nb::module_& module) {
       .def_ro("items", &report::items)
       .def_ro("candidates", &report::candidates)
       .def_ro("baseline_seconds", &report::baseline_seconds)
+      .def_ro("untuned_seconds", &report::untuned_seconds)
       .def_ro("floor_seconds", &report::floor_seconds)
       .def_ro("kernel_seconds", &report::kernel_seconds)
       .def_ro("verdict", &report::verdict)

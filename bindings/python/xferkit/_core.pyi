@@ -54,6 +54,9 @@ class Report:
     def baseline_seconds(self) -> float:
         """Plain upload, function, download."""
     @property
+    def untuned_seconds(self) -> float:
+        """By `map` without tuning; 0 if that was not timed."""
+    @property
     def floor_seconds(self) -> float:
         """The larger of the function's time and the link's time for every byte."""
     @property

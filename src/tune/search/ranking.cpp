@@ -114,7 +114,8 @@ void ranking::plan_screening() {
   const auto first = leader();
   for (std::size_t i = 0; i < entries_.size(); ++i) {
     const entry& runner = entries_[i];
-    if (runner.withdrawn || runner.visits >= effort_.screening_visits) continue;
+    const std::size_t visits = std::max(effort_.screening_visits, runner.least_screening_visits);
+    if (runner.withdrawn || runner.visits >= visits) continue;
     const bool hopeful =
         runner.may_win && !(first && is_hopeless(runner, entries_[*first].typical));
     if (runner.visits == 0 || hopeful) round_.push_back(i);

@@ -35,6 +35,7 @@ class ranking {
     bool may_win = true;
     bool withdrawn = false;
     bool explored = false;
+    std::size_t least_screening_visits = 0;
     std::size_t visits = 0;
     std::vector<double> samples;
     double typical = 0;  ///< By which entrants are ranked.
@@ -58,6 +59,8 @@ class ranking {
   void withdraw(std::size_t index) { entries_[index].withdrawn = true; }
   /// The entry is timed once, for the record.
   void bar(std::size_t index) { entries_[index].may_win = false; }
+  /// For an entry that is good more often than not: one unlucky sample must not put it out.
+  void favour(std::size_t index) { entries_[index].least_screening_visits = 3; }
   void explore_only_leaders();
   void stop_exploring() { exploring_ = false; }
 

@@ -43,6 +43,14 @@ void search::enter(const std::vector<proposal>& proposals) {
   admit(judge_.agree_on([&] { return proposals; }));
 }
 
+void search::enter_essential(const plan& needed) {
+  enter({{needed, {}}});
+  const auto index = find(needed);
+  if (!index) return;
+  essentials_.push_back(*index);
+  ranking_.favour(*index);
+}
+
 void search::trust(const plan& verified, double seconds) {
   const auto index = find(verified);
   if (!index || ranking_[*index].withdrawn || entries_[*index].chunked) return;
@@ -232,10 +240,9 @@ void search::run() {
 }
 
 bool search::essentials_had_turns() const {
-  for (std::size_t i = 0; i < essentials_; ++i) {
-    if (ranking_[i].visits == 0 && !ranking_[i].withdrawn) return false;
-  }
-  return true;
+  return std::all_of(essentials_.begin(), essentials_.end(), [&](std::size_t i) {
+    return ranking_[i].visits != 0 || ranking_[i].withdrawn;
+  });
 }
 
 std::vector<candidate> search::results() const {

@@ -32,8 +32,8 @@ class search {
 
   /// Plans that have entered already are passed over.
   void enter(const std::vector<proposal>& proposals);
-  /// Marks all who have entered so far, for `essentials_had_turns`.
-  void hold_essential() { essentials_ = entries_.size(); }
+  /// Enters a plan without which the search says too little to be remembered.
+  void enter_essential(const plan& needed);
   /// Takes a plan as verified; it needs no run before it is timed.
   void trust(const plan& verified, double seconds);
   /// Times those who have entered, until the winner is one that was checked on the whole job.
@@ -83,7 +83,7 @@ class search {
   search_rules rules_;
   ranking ranking_;
   std::vector<entry> entries_;
-  std::size_t essentials_ = 0;
+  std::vector<std::size_t> essentials_;
   bool left_neighbours_out_ = false;
 };
 
