@@ -22,7 +22,7 @@ xferkit_add_program(xferkit-python-command src/command.cpp
   LIBRARIES xferkit_run xferkit_render CLI11::CLI11)
 
 nanobind_add_module(xferkit_python NB_SUPPRESS_WARNINGS NOMINSIZE
-  src/array.cpp src/job.cpp src/module.cpp src/session.cpp
+  src/array.cpp src/job.cpp src/module.cpp src/report.cpp src/session.cpp
   # Again, as a module's code must be position-independent.
   ${tools}/report/charts.cpp ${tools}/report/html.cpp ${tools}/report/markup.cpp
   ${tools}/report/summary.cpp)

@@ -22,7 +22,8 @@ std::shared_ptr<memory_source> source_of(const context& owner) {
 context_state& callable(context_state* state) {
   if (usable(state).is_calling_this_thread()) {
     throw error(errc::invalid_argument,
-                "a job's function must not call its own context, and nor must an allocator");
+                "a job's function must not call its own context, and nor must an allocator or a "
+                "callback of tune");
   }
   return *state;
 }

@@ -80,6 +80,13 @@ margins largest_part(const bound_buffer& buffer, const std::vector<std::size_t>&
   return most;
 }
 
+/// Whether it has ghosts that no halo reaches, and which therefore never travel.
+bool leaves_ghosts(const bound_buffer& buffer) {
+  const declaration& declared = *buffer.declared;
+  return declared.ghosts.before > declared.halo.before ||
+         declared.ghosts.after > declared.halo.after;
+}
+
 void lay_partials(const bound_job& job, layout& laid) {
   constexpr std::size_t too_little_to_count = 64 * kib;
   laid.partial_set_bytes = 0;
@@ -105,7 +112,8 @@ void lay_windows(const bound_job& job, const schedule& plan, layout& laid) {
       continue;
     }
     const margins most = largest_part(buffer, laid.bounds);
-    const bool guarded = buffer.is_split() && buffer.is_input() && laid.chunks() > 1;
+    const bool guarded =
+        buffer.is_split() && buffer.is_input() && (laid.chunks() > 1 || leaves_ghosts(buffer));
     at.guard = guarded ? device_alignment : 0;
     at.lead = at.guard + aligned(most.before);
     const std::size_t bytes = saturating_add(at.lead + at.guard, aligned(most.after));

@@ -33,6 +33,8 @@ class sampler {
   void count_in_samples(std::function<void()> work) { call_overhead_ = std::move(work); }
   /// Whether the user's step between runs may have changed the inputs.
   [[nodiscard]] bool inputs_may_change() const { return options_.between_runs != nullptr; }
+  /// Calls that step, if there is one.
+  void take_step();
   /// How long that step last took.
   [[nodiscard]] double step_seconds() const { return step_seconds_; }
 
@@ -64,7 +66,6 @@ class sampler {
   timed_run run_once(working_copy& data, const arranged_plan& way, run_observer* watcher);
   [[nodiscard]] std::vector<double> take_samples(working_copy& data, const arranged_plan& way);
   [[nodiscard]] bool is_throttled();
-  void take_step();
 
   engine& machine_;
   const tune_options& options_;

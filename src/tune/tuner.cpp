@@ -63,6 +63,7 @@ class tuning {
   }
 
   tuning_result run() {
+    timer_.take_step();  // The reference and its checks are to see data like the loop's.
     shape_ = describe(job_, machine_.info.capabilities);
     machine_.order.wait_for_default_streams();
     mark_packable(job_, machine_.device.description, shape_);
@@ -232,7 +233,11 @@ class tuning {
           "The function differs from itself: in a second whole-buffer run, " +
           checks.self_difference() +
           ". So it runs as one chunk in device memory. If the cause is rounding, declare a "
-          "tolerance; if it reads an out buffer, declare that inout.");
+          "tolerance.");
+    } else if (setup_.findings.must_run_whole) {
+      found.notes.emplace_back(
+          "Chunks have given wrong results, so the job always runs in one piece. An item needs "
+          "more data than is declared for it: widen its halo, or do not split that buffer.");
     }
     if (unproven) {
       found.notes.emplace_back(
@@ -242,7 +247,7 @@ class tuning {
     if (found.items != job_.items) {
       found.notes.push_back("Only the first " + std::to_string(found.items) + " of " +
                             std::to_string(job_.items) +
-                            " items were timed; all figures are for those.");
+                            " items were timed and checked; all figures are for those.");
     }
     if (timer_.kept_throttled_samples()) {
       found.notes.emplace_back("The GPU stayed throttled, so some samples were taken that way.");

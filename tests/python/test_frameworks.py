@@ -200,3 +200,12 @@ def test_jax_arrays_are_sources(numbers, monkeypatch, dtype):
     assert xk.to_host(doubled, context=context).tobytes() == (values + values).tobytes()
     with pytest.raises(ValueError, match="read-only"):
         xk.copy(values, doubled, context=context)
+
+
+def test_torch_autograd_notices_that_a_saved_tensor_was_overwritten():
+    torch = pytest.importorskip("torch")
+    weight, saved = torch.ones(4, requires_grad=True), torch.ones(4)
+    loss = (weight * saved).sum()
+    xk.copy(np.zeros(4, np.float32), saved, context=xk.Context("host"))
+    with pytest.raises(RuntimeError, match="modified by an inplace operation"):
+        loss.backward()

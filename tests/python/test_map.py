@@ -185,3 +185,21 @@ def test_a_bad_job_is_refused_before_it_runs(host, inputs, out, kind, cause):
 def test_a_bad_plan_is_refused(host):
     with pytest.raises(ValueError, match="teleport"):
         xk.map(affine, np.ones(3), out=np.ones(3), plan="teleport", context=host)
+
+
+@pytest.mark.parametrize(("operation", "identity"), [(np.add, 5), (np.minimum, np.inf)])
+def test_a_false_identity_is_refused(operation, identity):
+    total = np.zeros((), np.int64)
+    with pytest.raises(ValueError, match="identity"):
+        out = xk.reduce(total, operation, identity)
+        xk.map(lambda x, t: None, np.arange(9), out=out, context=xk.Context("host"))
+
+
+def test_a_selection_of_fields_is_not_written():
+    table = np.ones(9, [("x", "f4"), ("mass", "f4"), ("y", "f4")])
+    source, host = np.zeros_like(table)[["x", "y"]], xk.Context("host")
+    with pytest.raises(TypeError, match="one at a time"):
+        xk.copy(source, table[["x", "y"]], context=host)
+    with pytest.raises(TypeError, match="one at a time"):
+        xk.map(lambda a, b: None, source, out=table[["x", "y"]], context=host)
+    assert_equal(table["mass"], 1)

@@ -165,3 +165,49 @@ def test_progress_is_shown_if_it_is_wanted(host, numbers, capsys):
         xk.tune(affine, x, out=x.copy(), plans=["pinned"], context=host, progress=progress)
         shown = capsys.readouterr().err
         assert ("rows" in shown, "tuning affine" in shown) == (bool(progress),) * 2
+
+
+def test_a_fingerprint_covers_methods_and_settings_but_no_counter():
+    class Step:
+        def __init__(self, scale):
+            self.scale = scale
+            self.calls = 0
+
+        def scaled(self, x):
+            self.calls += 1
+            return self.scale * x
+
+        def __call__(self, x, y):
+            y[...] = self.scaled(x)
+
+    class Other(Step):
+        def scaled(self, x):
+            return x.cumsum()
+
+    def digests(step):
+        functions = (step, step.scaled, lambda x: step.scaled(x))
+        return [Fingerprint(each).digest() for each in functions]
+
+    used = Step(2)
+    used.scaled(1)
+    assert digests(used) == digests(Step(2))
+    for changed in (Step(3), Other(2)):
+        assert not set(digests(changed)) & set(digests(Step(2)))
+
+
+def test_a_report_speaks_python_and_its_winner_is_a_plan(computing, numbers):
+    x, y = numbers(1 << 20), np.zeros(1 << 20, np.float32)
+    report = xk.tune(affine, x, out=y, **computing.options)
+    assert "::" not in str(report)
+    assert "hybrid" not in str(report)
+    assert report.untuned_seconds > 0
+    assert_equal(xk.map(affine, x, out=y, plan=report.best, **computing.options), 2 * x + 1)
+
+
+def test_tune_refuses_a_function_that_reads_its_output(computing, numbers):
+    def adding(x, y):
+        y += x
+
+    x = numbers(1 << 16).astype(np.int32) | 1
+    with pytest.raises(xk.Error, match="inout"):
+        xk.tune(adding, x, out=x.copy(), plans=CHUNKED, **computing.options)

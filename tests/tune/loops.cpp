@@ -41,6 +41,24 @@ DEVICE_CASE("A false split is found while a step changes the inputs", "") {
   CHECK(showing(found, "pipelined").status == status::wrong);
 }
 
+TEST_CASE("The checks see the data that the step makes") {
+  context device(host_device{}, isolated());
+  transform_case data;
+  const std::vector<word> made = data.x;
+  data.x.assign(made.size(), 0);
+  tune_options options = racing({"zero_copy:via=registered", small_pipeline});
+  options.between_runs = [&] { std::copy(made.begin(), made.end(), data.x.begin()); };
+  const auto clamping = data.work([](chunk c, const word* x, word* y) {
+    kernels::transform(c, x, y);
+    std::fill_n(const_cast<word*>(x), c.size, 0);
+  });
+  const report found = device.tune(clamping, options);
+  CAPTURE(found);
+  CHECK(mentions(found, "The function writes to"));
+  CHECK_FALSE(mentions(found, "constant"));
+  CHECK(same(data.x, made));
+}
+
 TEST_CASE("What the step throws comes through, and blames no plan") {
   context device(host_device{}, isolated());
   transform_case data;

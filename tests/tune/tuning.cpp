@@ -131,9 +131,29 @@ DEVICE_CASE("A false split declaration cannot win", "") {
   CAPTURE(found);
   CHECK(showing(found, "pipelined").status == status::wrong);
   CHECK(contains(showing(found, "pipelined").reason, "'y'"));
+  CHECK(mentions(found, "always runs in one piece"));
   CHECK(found.best().status == status::ok);
   device.run(work);
   CHECK(same(data.y, std::vector<word>(data.x.rbegin(), data.x.rend())));
+}
+
+TEST_CASE("A function that reads what it was not given is refused") {
+  context device(host_device{}, isolated());
+  transform_case data;
+  const std::size_t inner = data.x.size() - 2;
+  const auto ghosts =
+      job("ghosts", inner, in(data.x).split().ghosts(1), out(data.y).split().ghosts(1))
+          .cpu([](chunk c, const word* x, word* y) {
+            for (std::size_t i = 0; i < c.size; ++i) y[i] = *(x + i - 1) + x[i + 1];
+          });
+  require_error(errc::wrong_result, {"holds no data", "halo"}, [&] { device.tune(ghosts); });
+
+  const auto adding = job("adding", data.x.size(), in(data.x).split(), out(data.y).split())
+                          .cpu([](chunk c, const word* x, word* y) {
+                            for (std::size_t i = 0; i < c.size; ++i) y[i] += x[i] | 1;
+                          });
+  require_error(errc::wrong_result, {"holds no data", "inout"}, [&] { device.tune(adding); });
+  CHECK(data.untouched());
 }
 
 DEVICE_CASE("A kernel that differs from itself is reported and runs whole", "") {

@@ -72,6 +72,26 @@ def describe(array: object, stream: int | None = None) -> _core.Array:
     return describer(array, stream)
 
 
+def describe_written(array: object, stream: int | None = None) -> _core.Array:
+    """The same for an array that is about to be written."""
+    described = describe(array, stream)
+    if type(array) is not np.ndarray or array.dtype.names:
+        for member in array if isinstance(array, list | tuple) else [first_member(array)]:
+            _prepare_writing(member)
+    return described
+
+
+def _prepare_writing(array: Any) -> None:
+    torch = sys.modules.get("torch")
+    if torch and isinstance(array, torch.Tensor):
+        torch.autograd.graph.increment_version(array)  # Or a saved tensor would change unnoticed.
+    elif isinstance(array, np.ndarray) and isinstance(array.base, np.ndarray):
+        # Elements move whole, so a selection of fields would overwrite those in its gaps.
+        fields = array.dtype.names
+        if fields and set(fields) < set(array.base.dtype.names or ()):
+            raise TypeError(f"the fields {fields} have others between them; write one at a time")
+
+
 def first_member(array: object) -> object:
     """An array that shows the framework of a list or of a `take`."""
     if isinstance(array, Rows):

@@ -31,6 +31,8 @@ class Context:
             raise ValueError(f'a device is the number of a GPU or "host", not {device!r}')
         counts = {"threads": threads, "pinned_limit": pinned_limit, "device_limit": device_limit}
         for name, count in counts.items():
+            if isinstance(count, float):
+                raise TypeError(f"{name} is an integer, not {count!r}")
             if count is not None and count < 1:
                 raise ValueError(f"{name} must be at least 1, not {count}")
         self._session = _core.Session(

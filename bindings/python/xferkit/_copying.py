@@ -3,7 +3,7 @@
 from typing import Any
 
 from . import _core, _frameworks
-from ._arrays import describe, first_member
+from ._arrays import describe, describe_written, first_member
 from ._context import Context, context_for
 from ._frameworks import numpy as host_device
 from ._progress import Progress
@@ -35,7 +35,7 @@ def copy(
     """
     handle = None if stream is None else stream_handle(stream)
     read = describe(source, handle)
-    written = describe(destination, handle)
+    written = describe_written(destination, handle)
     context = context_for(context, max(read.device, written.device))
     if handle is None:
         _copy_now(read, written, context, progress)

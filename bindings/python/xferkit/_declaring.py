@@ -23,6 +23,8 @@ class Declared:
 
 def whole(array: Any) -> Declared:
     """An input of which every call gets all, such as a table or weights. It travels once."""
+    if isinstance(array, int | float | complex):
+        raise TypeError("whole takes an array; give numbers to the function by a closure")
     return Declared(array, Role.IN, _split=False)
 
 
@@ -60,8 +62,14 @@ class Reduction:
         self._operation = declared._operation
         self._dtype = dtype
         given = self._own_identity() if declared._identity is None else declared._identity
+        if dtype.kind in "iu" and not float(given).is_integer():
+            raise ValueError(f"the identity {given} is no value of {dtype}")
         self.identity = np.asarray(given).astype(dtype).reshape(()).tobytes()
-        self.combine(self.identity, self.identity)  # Unsuitable types fail before anything runs.
+        # Unsuitable types fail here too, before anything runs.
+        if self.combine(self.identity, self.identity) != self.identity:
+            raise ValueError(
+                f"{given} is no identity of {self._operation.__name__}: every chunk starts from it"
+            )
 
     def _own_identity(self) -> Any:
         if self._operation.identity is not None:

@@ -4,6 +4,7 @@ import contextlib
 import dis
 import functools
 import hashlib
+import inspect
 import site
 import sysconfig
 import types
@@ -30,6 +31,7 @@ class _Code(NamedTuple):
     globals: tuple[str, ...]
     attributes: tuple[str, ...]
     assigned: tuple[str, ...]
+    assigned_attributes: tuple[str, ...]
 
 
 def _names(code: types.CodeType, *operations: str) -> tuple[str, ...]:
@@ -43,17 +45,20 @@ def _names(code: types.CodeType, *operations: str) -> tuple[str, ...]:
 @functools.lru_cache(maxsize=1024)
 def _read_code(code: types.CodeType) -> _Code:
     text = repr((code.co_code, code.co_names, [_constant_text(each) for each in code.co_consts]))
+    assigned_attributes = _names(code, "STORE_ATTR")
+    attributes = _names(code, "LOAD_ATTR", "LOAD_METHOD")
     return _Code(
         hashlib.sha256(text.encode()).hexdigest(),
         _names(code, "LOAD_GLOBAL"),
-        _names(code, "LOAD_ATTR", "LOAD_METHOD"),
+        tuple(each for each in attributes if each not in assigned_attributes),
         _names(code, "STORE_GLOBAL", "STORE_DEREF"),
+        assigned_attributes,
     )
 
 
 class Fingerprint:
-    """Covers a function's code, the user's functions that it calls, and the numbers and strings
-    that those name. It leaves out arrays and other things that can change in place."""
+    """Covers a function's code, the user's functions and methods that it calls, and the numbers
+    and strings that those name and do not assign. It leaves out arrays, lists and dictionaries."""
 
     def __init__(self, function: object) -> None:
         self.modules: list[str] = []
@@ -80,8 +85,14 @@ class Fingerprint:
                 self._add_function(value)
             elif isinstance(value, functools.partial):
                 self._add((value.func, value.args, tuple(value.keywords.items())))
+            elif isinstance(value, types.MethodType):
+                self._add(value.__func__)
+                self._add_members(value.__self__, (value.__name__,))
             elif callable(value) or hasattr(type(value), "__getitem__"):
                 self._add_object(value)
+                self._add_members(value, ("__call__", "forward", *names))
+            else:
+                self._add_members(value, names)
 
     def _add_module(self, module: types.ModuleType, names: tuple[str, ...]) -> None:
         self.modules.append(module.__name__.partition(".")[0])
@@ -91,7 +102,7 @@ class Fingerprint:
 
     def _add_function(self, function: types.FunctionType) -> None:
         code = function.__code__
-        digest, global_names, attributes, assigned = _read_code(code)
+        digest, global_names, attributes, assigned, _ = _read_code(code)
         self._parts.append(digest)
         self._add((function.__defaults__, tuple((function.__kwdefaults__ or {}).values())))
         for name, cell in zip(code.co_freevars, function.__closure__ or (), strict=True):
@@ -103,6 +114,25 @@ class Fingerprint:
             for name in global_names:
                 if name in function.__globals__ and name not in assigned:
                     self._add(function.__globals__[name], attributes)
+
+    def _add_members(self, value: object, names: tuple[str, ...]) -> None:
+        wanted = list(names)
+        assigned: set[str] = set()
+        constants = {}
+        for name in wanted:  # It grows by what the methods take from the object.
+            member = inspect.getattr_static(value, name, None)
+            member = getattr(member, "fget", None) if isinstance(member, property) else member
+            member = member.__func__ if isinstance(member, staticmethod | classmethod) else member
+            if isinstance(member, _CONSTANTS):
+                constants[name] = member
+            elif isinstance(member, types.FunctionType):
+                if member.__code__.co_filename.startswith(_LIBRARIES):
+                    continue
+                self._add(member)
+                code = _read_code(member.__code__)
+                wanted += [each for each in code.attributes if each not in wanted]
+                assigned.update(code.assigned_attributes)
+        self._parts += [repr(each) for each in constants.items() if each[0] not in assigned]
 
     def _add_object(self, value: Any) -> None:
         kind = value if isinstance(value, type) else type(value)

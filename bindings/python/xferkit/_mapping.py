@@ -13,9 +13,9 @@ from typing import Any, TypeVar
 import numpy as np
 
 from . import _core, _dtypes, _frameworks
-from ._arrays import describe, first_member
+from ._arrays import describe, describe_written, first_member
 from ._context import Context
-from ._core import Report, Role
+from ._core import Candidate, Report, Role
 from ._declaring import Declared, Reduction
 from ._fingerprint import Fingerprint
 from ._progress import Progress
@@ -32,7 +32,7 @@ class _Buffer:
         if (self.role is Role.IN) != (role is Role.IN):
             raise TypeError(f"{name}: whole and halo are for inputs, inout and reduce for out=")
         self.name = name
-        self.array = describe(self.declared.array)
+        self.array = (describe if role is Role.IN else describe_written)(self.declared.array)
         self.shape = self.array.shape
         self.dtype = self.array.dtype
         self.split = self.declared._split
@@ -69,8 +69,10 @@ def _count_rows(buffers: list[_Buffer]) -> int:
     for each in split:
         if each.shape[0] != rows + each.extra_rows:
             with_halo = f", and its halo needs {each.extra_rows} more" if each.extra_rows else ""
+            is_list = each.name == "out" and isinstance(each.declared.array, list)
             raise ValueError(
                 f"{each.name} has {each.shape[0]} rows, but {first.name} has {rows}{with_halo}"
+                + ("; a list is one joined array, and several outputs are a tuple" * is_list)
             )
     return rows
 
@@ -221,7 +223,7 @@ def map(
     rtol: float = 0,
     atol: float = 0,
     tag: str | None = None,
-    plan: str | None = None,
+    plan: str | Candidate | None = None,
     context: Context | None = None,
     progress: bool | None = None,
 ) -> Any:
@@ -235,8 +237,9 @@ def map(
     `tag` names the function's version for stored decisions, in place of a digest of its code.
     """
     task = _Task(function, inputs, out, like, context, (rtol, atol), tag)
+    text = plan.plan if isinstance(plan, Candidate) else plan
     with Progress(progress, desc=task.name, total=task.rows, unit=" rows", unit_scale=True) as bar:
-        task.perform(lambda job: job.run(plan), bar.show)
+        task.perform(lambda job: job.run(text), bar.show)
     if isinstance(out, tuple):
         return tuple(each.array if isinstance(each, Declared) else each for each in out)
     return out.array if isinstance(out, Declared) else out
@@ -268,6 +271,7 @@ def tune(
     """
     task = _Task(function, inputs, out, like, context, (rtol, atol), tag)
     steps = itertools.count(1)
+    plans = [plans] if isinstance(plans, str) else plans
     with Progress(progress, desc=f"tuning {task.name}", unit=" steps") as bar:
 
         def search(job: _core.Job) -> Report:

@@ -35,9 +35,9 @@ class pipelined_policy final : public policy {
     return steps(from, shape, device)
         .pack()
         .gather()
+        .depth()
         .chunk()
         .threads()
-        .depth()
         .cache()
         .ramp()
         .taken();

@@ -56,8 +56,10 @@ std::size_t default_depth(std::size_t chunk_bytes, kernel_view view, const job_s
       std::any_of(shape.buffers.begin(), shape.buffers.end(),
                   [](const auto& buffer) { return buffer.role == buffer_role::append; });
   if (view != kernel_view::copied || appends || has_tiny_pieces(shape)) return least_staging_depth;
-  return usual_staging_depth(staged_bytes(shape), chunk_bytes,
-                             std::min(device.budgets.device / 16, device.budgets.pinned / 4));
+  const std::size_t affordable = std::min(device.budgets.device / 16, device.budgets.pinned / 4);
+  return usual_staging_depth(
+      staged_bytes(shape), chunk_bytes,
+      chunk_bytes == 0 ? affordable : std::min(affordable, usual_ring_bytes));
 }
 
 }  // namespace

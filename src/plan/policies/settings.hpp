@@ -8,6 +8,9 @@
 
 namespace xferkit::detail {
 
+/// What the chunks in flight add up to each way. On most hosts, more is a few percent slower.
+inline constexpr std::size_t usual_ring_bytes = std::size_t{24} << 20;
+
 // The settings that the built-in policies share: their defaults, and what they mean.
 
 /// By `staging_cache`.

@@ -62,7 +62,8 @@ void steps::toggle(std::string_view key, std::size_t other_value) {
 steps& steps::depth() {
   const schedule now = settings_of(from_);
   if (now.chunk_bytes != 0 && shape_.split_bytes / now.chunk_bytes > now.depth) {
-    toggle("depth", std::max<std::size_t>(now.depth * 2 / 3, 4));
+    const bool is_usual = now.depth * now.chunk_bytes == usual_ring_bytes;
+    toggle("depth", is_usual ? now.depth * 5 / 3 : std::max<std::size_t>(now.depth * 2 / 3, 4));
   }
   return *this;
 }

@@ -220,6 +220,7 @@ void explain(report& found, const schedule& winner, const job_shape& shape,
              const machine_rates& rates, std::size_t cores, std::vector<relocation> measured) {
   if (rates.measured) {
     found.floor_seconds = floor_of(found, winner, shape, rates);
+    found.kernel_seconds = std::min(found.kernel_seconds, found.floor_seconds);
     found.two_way_seconds =
         std::max(found.kernel_seconds, link_seconds(rates, {found.bytes_in, found.bytes_out}));
   }

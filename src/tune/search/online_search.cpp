@@ -26,6 +26,7 @@ online_search::online_search(proposer plans, const plan& first, std::size_t byte
                              const online_search* earlier)
     : plans_(std::move(plans)), ranking_(online_effort), bytes_(bytes) {
   enter(first);
+  ranking_.favour(0);
   for (std::size_t i = 0; earlier != nullptr && i < earlier->entries_.size(); ++i) {
     const proposal& tried = earlier->entries_[i];
     if (tried.refusal != run_failed || tried.plan == first) continue;

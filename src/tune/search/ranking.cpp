@@ -114,10 +114,12 @@ void ranking::plan_screening() {
   const auto first = leader();
   for (std::size_t i = 0; i < entries_.size(); ++i) {
     const entry& runner = entries_[i];
-    const std::size_t visits = std::max(effort_.screening_visits, runner.least_screening_visits);
+    const std::size_t visits =
+        std::max<std::size_t>(effort_.screening_visits, runner.favoured ? 3 : 0);
     if (runner.withdrawn || runner.visits >= visits) continue;
+    const double leeway = runner.favoured && runner.visits < 2 ? 2 : 1;
     const bool hopeful =
-        runner.may_win && !(first && is_hopeless(runner, entries_[*first].typical));
+        runner.may_win && !(first && is_hopeless(runner, leeway * entries_[*first].typical));
     if (runner.visits == 0 || hopeful) round_.push_back(i);
   }
 }

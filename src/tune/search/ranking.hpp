@@ -35,7 +35,7 @@ class ranking {
     bool may_win = true;
     bool withdrawn = false;
     bool explored = false;
-    std::size_t least_screening_visits = 0;
+    bool favoured = false;
     std::size_t visits = 0;
     std::vector<double> samples;
     double typical = 0;  ///< By which entrants are ranked.
@@ -60,7 +60,7 @@ class ranking {
   /// The entry is timed once, for the record.
   void bar(std::size_t index) { entries_[index].may_win = false; }
   /// For an entry that is good more often than not: one unlucky sample must not put it out.
-  void favour(std::size_t index) { entries_[index].least_screening_visits = 3; }
+  void favour(std::size_t index) { entries_[index].favoured = true; }
   void explore_only_leaders();
   void stop_exploring() { exploring_ = false; }
 

@@ -22,9 +22,9 @@ struct time_limits {
             ? std::numeric_limits<double>::infinity()
             : options.budget_seconds.value_or(std::max(usual_seconds, usual_turns * turn_seconds));
     // The final, the winner's check and the advice each need some turns, however long those are.
-    varying_ends = std::min(0.66 * allowance, allowance - 22 * turn_seconds);
-    timing_ends = std::min(0.78 * allowance, allowance - 15 * turn_seconds);
-    rerouting_ends = (options.budget_seconds ? 0.66 : 0.9) * allowance;
+    varying_ends = std::min(0.68 * allowance, allowance - 18 * turn_seconds);
+    timing_ends = std::min(0.78 * allowance, allowance - 13 * turn_seconds);
+    rerouting_ends = (options.budget_seconds ? 0.68 : 0.9) * allowance;
   }
 
   double varying_ends;    ///< No further size or thread count is tried: they gain a few percent.

@@ -29,6 +29,24 @@ verifier::verifier(working_copy& data, const arranged_plan& whole, engine& machi
         "back no download; launch on c.stream, and bind library handles to it");
   }
   self_difference_ = reference_->confirm(data);
+  if (!self_difference_.empty() && follows_the_poison()) {
+    throw job_error(
+        errc::wrong_result, *data.job().source,
+        "the function's results depend on memory that holds no data: " + self_difference_ +
+            ". If it reads an out buffer, declare that inout; if it reads ghosts, "
+            "give it a halo that reaches them");
+  }
+}
+
+// A function that varies by itself would not match the reference just when the poison does.
+bool verifier::follows_the_poison() {
+  for (const char same : std::string_view("1001101011100010")) {
+    const std::byte poison = same == '1' ? first_poison : second_poison;
+    poisoner watcher(*machine_.device.queues, events_, poison);
+    timer_.run_watched(data_, whole_, poison, watcher);
+    if (reference_->compare(data_).empty() != (same == '1')) return false;
+  }
+  return true;
 }
 
 double verifier::run_whole(std::optional<std::byte> poison, poisoner& watcher) {

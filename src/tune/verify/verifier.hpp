@@ -51,6 +51,7 @@ class verifier {
   /// Returns how long the function's work took, wherever it ran.
   double run_whole(std::optional<std::byte> poison, poisoner& watcher);
   void run_first();
+  [[nodiscard]] bool follows_the_poison();
   [[nodiscard]] verdict run_and_compare(const arranged_plan& way);
   void renew_reference();
   [[nodiscard]] std::string name_of(std::size_t buffer) const;
