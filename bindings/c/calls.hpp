@@ -15,6 +15,7 @@
 
 struct xk_context {
   xferkit::context impl;
+  bool is_host_device;
 };
 
 struct xk_job {
@@ -23,11 +24,12 @@ struct xk_job {
 
 namespace xferkit::c {
 
-/// Carries the result of a job's function through the engine, which takes it for the user's own.
+/// Carries the result of a user's function through the engine, which passes it on as it is and
+/// so does not say what has been written.
 class function_failure : public std::runtime_error {
  public:
-  function_failure(const std::string& message, int result)
-      : std::runtime_error(message), result_(result) {}
+  function_failure(const std::string& cause, int result)
+      : std::runtime_error(cause + "; the outputs may be partly written"), result_(result) {}
 
   [[nodiscard]] int result() const noexcept { return result_; }
 
@@ -68,9 +70,8 @@ inline context& context_of(xk_context* handle) {
   return required(handle, "the context").impl;
 }
 
-inline const any_job& job_of(const xk_job* handle) {
-  return required(handle, "the job").impl;
-}
+/// Refuses a job that lacks the device's function. The engine would ask for it in C++'s words.
+const any_job& job_of(const xk_job* handle, const xk_context* context);
 
 inline std::string text_or_empty(const char* text) {
   return text == nullptr ? "" : text;

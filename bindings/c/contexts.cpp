@@ -6,6 +6,10 @@ namespace xferkit::c {
 namespace {
 
 context open(int device, const xk_context_options& given) {
+  if (device == XK_PINNED || device == XK_DEVICE || device == XK_MANAGED) {
+    refuse(
+        "the device is a kind of memory: give a GPU's number, XK_CURRENT_DEVICE or XK_HOST_DEVICE");
+  }
   if (device < XK_HOST_DEVICE) refuse("there is no device " + std::to_string(device));
   refuse_negative({given.threads}, "threads");
   context_options options;
@@ -31,7 +35,8 @@ xk_status xk_context_create(int device, const xk_context_options* options, xk_co
   return guarded([&] {
     xk_context*& made = cleared(context, "the place for the context");
     made =
-        new xk_context{open(device, read_struct(options, "xk_context_options", XK_ONLINE_TUNING))};
+        new xk_context{open(device, read_struct(options, "xk_context_options", XK_ONLINE_TUNING)),
+                       device == XK_HOST_DEVICE};
   });
 }
 

@@ -97,6 +97,13 @@ bool is_integer(xk_type type) noexcept {
          type == XK_UINT64;
 }
 
+std::string name_of(xk_type type) {
+  const std::string size = std::to_string(size_of(type)) + "-byte ";
+  if (is_integer(type)) return size + (is_signed_integer(type) ? "integers" : "unsigned integers");
+  if (type == XK_FLOAT || type == XK_DOUBLE) return size + "floating-point numbers";
+  return size + (type == XK_BYTES(size_of(type)) ? "untyped elements" : "complex numbers");
+}
+
 // An unknown element may hold floating-point numbers and padding, and be as aligned as a double.
 detail::element_type element_of(xk_type type) {
   const std::size_t size = size_of(type);

@@ -7,6 +7,7 @@
 
 #include <cstddef>
 #include <memory>
+#include <string>
 
 namespace xferkit::c {
 
@@ -14,9 +15,11 @@ namespace xferkit::c {
 [[nodiscard]] bool is_integer(xk_type type) noexcept;
 [[nodiscard]] bool is_signed_integer(xk_type type) noexcept;
 [[nodiscard]] constexpr std::size_t size_of(xk_type type) noexcept {
-  return type >> 4;
+  return (type ^ XK_BYTES(0)) >> 4;
 }
 
+/// For messages, in words that suit Fortran too.
+[[nodiscard]] std::string name_of(xk_type type);
 [[nodiscard]] detail::element_type element_of(xk_type type);
 
 // These two throw if the type does not allow it.

@@ -7,6 +7,7 @@
 #include "calls.hpp"
 #include "context/context_state.hpp"
 #include "elements.hpp"
+#include "util/text.hpp"
 #include "views.hpp"
 
 namespace xferkit::c {
@@ -37,11 +38,10 @@ class c_function final : public detail::chunk_function {
     const int result = function_(&seen, user_);
     if (result == 0) return;
     if (seen.scratch_failure) std::rethrow_exception(seen.scratch_failure);
-    error_details details;
-    details.job = job_;
-    const std::string cause = "its function returned " + std::to_string(result) +
-                              " for the chunk at item " + std::to_string(part.begin);
-    throw function_failure(error(errc::device_failure, cause, details).what(), result);
+    throw function_failure("job " + detail::quote(job_) + ": its function returned " +
+                               std::to_string(result) + " for the chunk at item " +
+                               std::to_string(part.begin),
+                           result);
   }
 
   [[nodiscard]] const void* code() const override {
@@ -156,6 +156,23 @@ detail::job_data describe_job(const xk_job_description& given) {
 }
 
 }  // namespace
+
+const any_job& job_of(const xk_job* handle, const xk_context* context) {
+  const any_job& job = required(handle, "the job").impl;
+  const bool on_host_device = required(context, "the context").is_host_device;
+  const detail::job_data& data = detail::access::data_of(job);
+  if (on_host_device ? data.cpu != nullptr : data.gpu || (data.cpu && data.allow_hybrid))
+    return job;
+  error_details details;
+  details.job = data.name;
+  throw error(
+      errc::invalid_argument,
+      on_host_device
+          ? "it has no function for the host device: set its `cpu`"
+          : "it has no function for a GPU: set its `gpu`, or set `cpu` and allow hybrid plans",
+      details);
+}
+
 }  // namespace xferkit::c
 
 using namespace xferkit::c;
@@ -190,21 +207,22 @@ xk_status xk_scratch(const xk_chunk* chunk, size_t bytes, void** data) {
 
 xk_status xk_run(xk_context* context, const xk_job* job, const char* plan) {
   return guarded([&] {
-    plan == nullptr ? context_of(context).run(job_of(job))
-                    : context_of(context).run(job_of(job), xferkit::plan(plan));
+    plan == nullptr ? context_of(context).run(job_of(job, context))
+                    : context_of(context).run(job_of(job, context), xferkit::plan(plan));
   });
 }
 
 xk_status xk_run_async(xk_context* context, const xk_job* job, const char* plan, xk_stream stream) {
   return guarded([&] {
-    plan == nullptr ? context_of(context).run_async(job_of(job), stream)
-                    : context_of(context).run_async(job_of(job), xferkit::plan(plan), stream);
+    plan == nullptr
+        ? context_of(context).run_async(job_of(job, context), stream)
+        : context_of(context).run_async(job_of(job, context), xferkit::plan(plan), stream);
   });
 }
 
 xk_status xk_plan_for(xk_context* context, const xk_job* job, char* plan, size_t capacity) {
   return guarded([&] {
-    const std::string text = context_of(context).plan_for(job_of(job)).text();
+    const std::string text = context_of(context).plan_for(job_of(job, context)).text();
     if (text.size() >= capacity) {
       refuse("the plan needs a capacity of " + std::to_string(text.size() + 1));
     }

@@ -66,7 +66,11 @@ tune_options options_of(const xk_tune_options& given) {
     };
   }
   if (given.between_runs != nullptr) {
-    options.between_runs = [given] { given.between_runs(given.user); };
+    options.between_runs = [given] {
+      const int result = given.between_runs(given.user);
+      if (result != 0)
+        throw function_failure("between_runs returned " + std::to_string(result), result);
+    };
   }
   return options;
 }
@@ -78,7 +82,7 @@ xk_status tune_by(decltype(&context::tune) method, xk_context* handle, const xk_
     context& device = context_of(handle);
     const tune_options options =
         options_of(read_struct(given, "xk_tune_options", XK_EXHAUSTIVE | XK_COLD_CACHE));
-    const report found = (device.*method)(job_of(job), options);
+    const report found = (device.*method)(job_of(job, handle), options);
     if (result != nullptr) *result = new owned_report(found, device);
   });
 }

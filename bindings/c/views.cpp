@@ -67,6 +67,9 @@ void extend(packed_view& box, std::size_t extent, std::size_t stride) {
   const std::size_t step = box.rank == 0 ? size_of(box.type) : box.strides[box.rank - 1];
   if (extent > PTRDIFF_MAX) {
     box.problem = "one of its extents is negative";
+  } else if (extent > 1 && stride != 0 && std::min(stride, -stride) < size_of(box.type)) {
+    box.problem =
+        "one of its strides is shorter than an element: strides count bytes, not elements";
   } else if (extent <= 1 || stride == inner * step) {
     inner = product_of(inner, extent);
   } else if (box.rank == view_spec::most_dimensions) {
@@ -98,7 +101,10 @@ template <class Copy>
 void with_sides(const xk_view& source, const xk_view& destination, const Copy& copy) {
   const typed_view from = read_view(source, "the source");
   const typed_view to = read_view(destination, "the destination");
-  if (from.type != to.type) refuse("the source and the destination have different element types");
+  if (from.type != to.type) {
+    refuse("different element types: the source has " + name_of(from.type) +
+           ", and the destination " + name_of(to.type));
+  }
   if (from.is_array() && to.is_array() && from.spec.count == to.spec.count) {
     copy(static_cast<const std::byte*>(from.spec.data),
          product_of(from.spec.count, size_of(from.type)), static_cast<std::byte*>(to.spec.data));
@@ -188,6 +194,12 @@ xk_view xk_list(void* const* arrays, const size_t* counts, size_t count, xk_type
   list.kind = view_spec::form::list;
   list.counts = counts;
   return pack(list);
+}
+
+xk_view xk_invalid_view(const char* problem) {
+  packed_view invalid;
+  invalid.problem = problem != nullptr ? problem : "it is invalid";
+  return pack(invalid);
 }
 
 xk_status xk_copy(xk_context* context, xk_view source, xk_view destination) {

@@ -9,7 +9,7 @@ module xferkit
   private
 
   public :: xk_context, xk_view, xk_buffer, xk_chunk, xk_function, xk_job, xk_candidate, xk_report
-  public :: xk_create, xk_destroy, xk_context_stream, xk_synchronize
+  public :: xk_error, xk_last_error, xk_create, xk_destroy, xk_context_stream, xk_synchronize
   public :: xk_allocate, xk_free, xk_register, xk_unregister, xk_copy, xk_copy_async
   public :: xk_data, xk_scratch, xk_run, xk_run_async, xk_plan_for, xk_tune, xk_export_decisions
 
@@ -17,10 +17,21 @@ module xferkit
     xk_unsupported = 3, xk_out_of_memory = 4, xk_device_failure = 5, xk_wrong_result = 7, &
     xk_bad_file = 8, xk_function_failed = 9, xk_other_failure = 10
   integer, parameter, public :: xk_current_device = -1, xk_host_device = -2
-  integer, parameter, public :: xk_pinned = 1, xk_device = 2, xk_managed = 3
+  integer, parameter, public :: xk_pinned = -101, xk_device = -102, xk_managed = -103
   integer, parameter, public :: xk_in = 1, xk_out = 2, xk_inout = 3, xk_copy_of = 4, xk_sum = 5, &
     xk_min = 6, xk_max = 7
   integer, parameter, public :: xk_time = 0, xk_energy = 1, xk_edp = 2, xk_eds = 3
+
+  ! The kinds in an xk_type of xferkit.h.
+  integer(c_int), parameter :: integers = 1, reals = 3, complexes = 5, others = 6
+
+  !> A failure. `code` is the `cudaError_t` of a failed CUDA call, or what your function returned.
+  type :: xk_error
+    character(:), allocatable :: message
+    integer :: status = xk_ok, code = 0
+    logical :: sticky = .false.  !< CUDA is unusable until the process ends.
+    logical :: outputs_partly_written = .false.  !< If not, the job's buffers are as they were.
+  end type
 
   !> One device, with its streams, threads, staging memory and decisions. Make one and keep it.
   !> `handle` is C's `xk_context*`. Assignment makes no new context, so destroy only one copy.
@@ -64,6 +75,11 @@ module xferkit
   end type
 
   ! The structs of xferkit.h.
+
+  type, bind(C) :: c_error
+    type(c_ptr) :: message
+    integer(c_int) :: status, code, sticky, outputs_partly_written
+  end type
 
   type, bind(C) :: c_context_options
     integer(c_size_t) :: struct_size = 0, threads = 0
@@ -150,10 +166,10 @@ module xferkit
       type(c_ptr), value :: user
     end function
 
-    subroutine step_between_runs(user) bind(C)
+    integer(c_int) function step_between_runs(user) bind(C)
       import
       type(c_ptr), value :: user
-    end subroutine
+    end function
   end interface
 
   interface xk_create
@@ -168,54 +184,49 @@ module xferkit
     module procedure new_buffer
   end interface
 
-  !> The argument is a pointer so that the compiler insists on TARGET, and refuses what would be a
-  !> temporary: a view outlives this call, and its elements change in others.
+  ! Neither generic below may be bind(C): gfortran 12 then moves the base address of an allocatable
+  ! array when it passes a component of it.
+
+  !> `xk_view(array)`, or `xk_view(first_element, count, byte_stride)`. The argument is a pointer so
+  !> that the compiler insists on TARGET, and refuses what would be a temporary: a view outlives
+  !> this call, and its elements change in others.
   interface xk_view
+    module procedure view_i8, view_i16, view_i32, view_i64, view_r32, view_r64, view_c32, view_c64
     module procedure view_of_bytes
-    type(xk_view) function xk_fortran_view_i8(array) bind(C)
-      import
-      integer(c_int8_t), pointer, intent(in) :: array(..)
-    end function
-    type(xk_view) function xk_fortran_view_i16(array) bind(C)
-      import
-      integer(c_int16_t), pointer, intent(in) :: array(..)
-    end function
-    type(xk_view) function xk_fortran_view_i32(array) bind(C)
-      import
-      integer(c_int32_t), pointer, intent(in) :: array(..)
-    end function
-    type(xk_view) function xk_fortran_view_i64(array) bind(C)
-      import
-      integer(c_int64_t), pointer, intent(in) :: array(..)
-    end function
-    type(xk_view) function xk_fortran_view_r32(array) bind(C)
-      import
-      real(c_float), pointer, intent(in) :: array(..)
-    end function
-    type(xk_view) function xk_fortran_view_r64(array) bind(C)
-      import
-      real(c_double), pointer, intent(in) :: array(..)
-    end function
-    type(xk_view) function xk_fortran_view_c32(array) bind(C)
-      import
-      complex(c_float_complex), pointer, intent(in) :: array(..)
-    end function
-    type(xk_view) function xk_fortran_view_c64(array) bind(C)
-      import
-      complex(c_double_complex), pointer, intent(in) :: array(..)
-    end function
   end interface
 
+  !> A blocking copy between two arrays or two views, ordered as `cudaMemcpy` is. It takes no array
+  !> of a derived type, whose allocatable components would end up with two owners.
   interface xk_copy
-    !> A blocking copy between arrays or sections of one type and size, ordered as `cudaMemcpy` is.
-    subroutine xk_fortran_copy(context, source, destination, stat, errmsg) bind(C)
+    module procedure copy_i8, copy_i16, copy_i32, copy_i64, copy_r32, copy_r64, copy_c32, copy_c64
+    module procedure copy_logical, copy_views
+  end interface
+
+  ! In xferkit_arrays.c.
+  interface
+    integer(c_size_t) function xk_fortran_span(array)
       import
-      type(xk_context), intent(in) :: context
-      type(*), intent(in) :: source(..)
-      type(*), intent(inout) :: destination(..)
-      integer(c_int), intent(out), optional :: stat
-      character(*, c_char), intent(inout), optional :: errmsg
-    end subroutine
+      type(*), intent(in) :: array(..)
+    end function
+    type(xk_view) function xk_fortran_view(array, span, kind, bytes, count, byte_stride) bind(C)
+      import
+      type(*), target :: array(..)
+      integer(c_size_t), value :: span, bytes
+      integer(c_int), value :: kind
+      integer(c_size_t), intent(in), optional :: count, byte_stride
+    end function
+    type(xk_view) function xk_fortran_side(array, span, kind, bytes, other) bind(C)
+      import
+      type(*), target :: array(..), other(..)
+      integer(c_size_t), value :: span, bytes
+      integer(c_int), value :: kind
+    end function
+    type(xk_view) function xk_fortran_bytes(first, count, bytes, byte_stride) bind(C)
+      import
+      type(c_ptr), value :: first
+      integer(c_size_t), value :: count, bytes
+      integer(c_size_t), intent(in), optional :: byte_stride
+    end function
   end interface
 
   interface
@@ -262,11 +273,10 @@ module xferkit
       import
       type(c_ptr), value :: data
     end function
-    type(xk_view) function c_array(data, count, type) bind(C, name='xk_array')
+    integer(c_int) function c_copy(context, from, to) bind(C, name='xk_copy')
       import
-      type(c_ptr), value :: data
-      integer(c_size_t), value :: count
-      integer(c_int64_t), value :: type
+      type(c_ptr), value :: context
+      type(xk_view), value :: from, to
     end function
     integer(c_int) function c_copy_async(context, from, to, stream) bind(C, name='xk_copy_async')
       import
@@ -347,7 +357,7 @@ contains
     integer(c_int) :: chosen
 
     chosen = xk_current_device
-    if (present(device)) chosen = device
+    if (present(device)) chosen = int(device, c_int)
     options%struct_size = c_sizeof(options)
     if (present(threads)) options%threads = threads
     if (present(host_limit)) options%host_limit = host_limit
@@ -422,12 +432,21 @@ contains
     call check(c_unregister(data), stat, errmsg)
   end subroutine
 
-  !> Elements of any other type that lie together, such as a derived type.
-  type(xk_view) function view_of_bytes(data, count, element_bytes)
+  !> Elements of any other type, which move bit by bit. Without `byte_stride` they lie together.
+  type(xk_view) function view_of_bytes(data, count, element_bytes, byte_stride)
     type(c_ptr), intent(in) :: data
     integer(c_size_t), intent(in) :: count, element_bytes
-    view_of_bytes = c_array(data, count, ior(shiftl(int(element_bytes, c_int64_t), 4), 6_c_int64_t))
+    integer(c_size_t), intent(in), optional :: byte_stride
+    view_of_bytes = xk_fortran_bytes(data, count, element_bytes, byte_stride)
   end function
+
+  subroutine copy_views(context, source, destination, stat, errmsg)
+    type(xk_context), intent(in) :: context
+    type(xk_view), intent(in) :: source, destination
+    integer, intent(out), optional :: stat
+    character(*), intent(inout), optional :: errmsg
+    call check(c_copy(context%handle, source, destination), stat, errmsg)
+  end subroutine
 
   !> A copy that is ordered by a stream, or by the legacy default stream. Both sides must live, and
   !> be left alone, until the stream has got past it.
@@ -455,7 +474,7 @@ contains
     type(c_buffer) :: declared
 
     declared%struct_size = c_sizeof(declared)
-    declared%role = role
+    declared%role = int(role, c_int)
     declared%view = view
     if (present(split)) declared%split = split
     if (present(halo)) declared%halo = halo
@@ -597,7 +616,8 @@ contains
 
   !> Runs the job many times, every way that is valid, checks that the results agree, and remembers
   !> the best plan. The buffers stay as they were. With `once`, a stored decision is enough.
-  !> `between_runs(user)` is called before each sample, and is not timed.
+  !> `between_runs(user)` is called before each sample, and is not timed. Any result but 0 ends
+  !> the tuning with `xk_function_failed`.
   subroutine xk_tune(context, job, report, once, budget_seconds, plans, objective, exhaustive, &
                      cold_cache, between_runs, user, stat, errmsg)
     type(xk_context), intent(in) :: context
@@ -619,7 +639,7 @@ contains
 
     options%struct_size = c_sizeof(options)
     if (present(budget_seconds)) options%budget_seconds = budget_seconds
-    if (present(objective)) options%objective = objective
+    if (present(objective)) options%objective = int(objective, c_int)
     if (present(plans)) options%plan_count = size(plans)
     allocate(texts(options%plan_count), addresses(options%plan_count))
     do i = 1, options%plan_count
@@ -676,47 +696,188 @@ contains
     call check(c_export_decisions(context%handle, to_c(path, text)), stat, errmsg)
   end subroutine
 
-  ! Between the two languages
+  ! One procedure for each type
+
+  type(xk_view) function view_of(array, kind, bits, count, byte_stride)
+    type(*), target :: array(..)
+    integer(c_int), intent(in) :: kind
+    integer, intent(in) :: bits
+    integer(c_size_t), intent(in), optional :: count, byte_stride
+    view_of = xk_fortran_view(array, xk_fortran_span(array), kind, int(bits / 8, c_size_t), count, &
+                              byte_stride)
+  end function
+
+  subroutine copy_arrays(context, from, to, kind, bits, stat, errmsg)
+    type(xk_context), intent(in) :: context
+    type(*), target :: from(..), to(..)
+    integer(c_int), intent(in) :: kind
+    integer, intent(in) :: bits
+    integer, intent(out), optional :: stat
+    character(*), intent(inout), optional :: errmsg
+    integer(c_size_t) :: bytes
+
+    bytes = bits / 8
+    call copy_views(context, xk_fortran_side(from, xk_fortran_span(from), kind, bytes, to), &
+                    xk_fortran_side(to, xk_fortran_span(to), kind, bytes, from), stat, errmsg)
+  end subroutine
+
+  type(xk_view) function view_i8(array, count, byte_stride)
+    integer(c_int8_t), pointer, intent(in) :: array(..)
+    integer(c_size_t), intent(in), optional :: count, byte_stride
+    view_i8 = view_of(array, integers, storage_size(array), count, byte_stride)
+  end function
+
+  type(xk_view) function view_i16(array, count, byte_stride)
+    integer(c_int16_t), pointer, intent(in) :: array(..)
+    integer(c_size_t), intent(in), optional :: count, byte_stride
+    view_i16 = view_of(array, integers, storage_size(array), count, byte_stride)
+  end function
+
+  type(xk_view) function view_i32(array, count, byte_stride)
+    integer(c_int32_t), pointer, intent(in) :: array(..)
+    integer(c_size_t), intent(in), optional :: count, byte_stride
+    view_i32 = view_of(array, integers, storage_size(array), count, byte_stride)
+  end function
+
+  type(xk_view) function view_i64(array, count, byte_stride)
+    integer(c_int64_t), pointer, intent(in) :: array(..)
+    integer(c_size_t), intent(in), optional :: count, byte_stride
+    view_i64 = view_of(array, integers, storage_size(array), count, byte_stride)
+  end function
+
+  type(xk_view) function view_r32(array, count, byte_stride)
+    real(c_float), pointer, intent(in) :: array(..)
+    integer(c_size_t), intent(in), optional :: count, byte_stride
+    view_r32 = view_of(array, reals, storage_size(array), count, byte_stride)
+  end function
+
+  type(xk_view) function view_r64(array, count, byte_stride)
+    real(c_double), pointer, intent(in) :: array(..)
+    integer(c_size_t), intent(in), optional :: count, byte_stride
+    view_r64 = view_of(array, reals, storage_size(array), count, byte_stride)
+  end function
+
+  type(xk_view) function view_c32(array, count, byte_stride)
+    complex(c_float_complex), pointer, intent(in) :: array(..)
+    integer(c_size_t), intent(in), optional :: count, byte_stride
+    view_c32 = view_of(array, complexes, storage_size(array), count, byte_stride)
+  end function
+
+  type(xk_view) function view_c64(array, count, byte_stride)
+    complex(c_double_complex), pointer, intent(in) :: array(..)
+    integer(c_size_t), intent(in), optional :: count, byte_stride
+    view_c64 = view_of(array, complexes, storage_size(array), count, byte_stride)
+  end function
+
+  subroutine copy_i8(context, source, destination, stat, errmsg)
+    type(xk_context), intent(in) :: context
+    integer(c_int8_t), intent(in) :: source(..)
+    integer(c_int8_t), intent(inout) :: destination(..)
+    integer, intent(out), optional :: stat
+    character(*), intent(inout), optional :: errmsg
+    call copy_arrays(context, source, destination, integers, storage_size(source), stat, errmsg)
+  end subroutine
+
+  subroutine copy_i16(context, source, destination, stat, errmsg)
+    type(xk_context), intent(in) :: context
+    integer(c_int16_t), intent(in) :: source(..)
+    integer(c_int16_t), intent(inout) :: destination(..)
+    integer, intent(out), optional :: stat
+    character(*), intent(inout), optional :: errmsg
+    call copy_arrays(context, source, destination, integers, storage_size(source), stat, errmsg)
+  end subroutine
+
+  subroutine copy_i32(context, source, destination, stat, errmsg)
+    type(xk_context), intent(in) :: context
+    integer(c_int32_t), intent(in) :: source(..)
+    integer(c_int32_t), intent(inout) :: destination(..)
+    integer, intent(out), optional :: stat
+    character(*), intent(inout), optional :: errmsg
+    call copy_arrays(context, source, destination, integers, storage_size(source), stat, errmsg)
+  end subroutine
+
+  subroutine copy_i64(context, source, destination, stat, errmsg)
+    type(xk_context), intent(in) :: context
+    integer(c_int64_t), intent(in) :: source(..)
+    integer(c_int64_t), intent(inout) :: destination(..)
+    integer, intent(out), optional :: stat
+    character(*), intent(inout), optional :: errmsg
+    call copy_arrays(context, source, destination, integers, storage_size(source), stat, errmsg)
+  end subroutine
+
+  subroutine copy_r32(context, source, destination, stat, errmsg)
+    type(xk_context), intent(in) :: context
+    real(c_float), intent(in) :: source(..)
+    real(c_float), intent(inout) :: destination(..)
+    integer, intent(out), optional :: stat
+    character(*), intent(inout), optional :: errmsg
+    call copy_arrays(context, source, destination, reals, storage_size(source), stat, errmsg)
+  end subroutine
+
+  subroutine copy_r64(context, source, destination, stat, errmsg)
+    type(xk_context), intent(in) :: context
+    real(c_double), intent(in) :: source(..)
+    real(c_double), intent(inout) :: destination(..)
+    integer, intent(out), optional :: stat
+    character(*), intent(inout), optional :: errmsg
+    call copy_arrays(context, source, destination, reals, storage_size(source), stat, errmsg)
+  end subroutine
+
+  subroutine copy_c32(context, source, destination, stat, errmsg)
+    type(xk_context), intent(in) :: context
+    complex(c_float_complex), intent(in) :: source(..)
+    complex(c_float_complex), intent(inout) :: destination(..)
+    integer, intent(out), optional :: stat
+    character(*), intent(inout), optional :: errmsg
+    call copy_arrays(context, source, destination, complexes, storage_size(source), stat, errmsg)
+  end subroutine
+
+  subroutine copy_c64(context, source, destination, stat, errmsg)
+    type(xk_context), intent(in) :: context
+    complex(c_double_complex), intent(in) :: source(..)
+    complex(c_double_complex), intent(inout) :: destination(..)
+    integer, intent(out), optional :: stat
+    character(*), intent(inout), optional :: errmsg
+    call copy_arrays(context, source, destination, complexes, storage_size(source), stat, errmsg)
+  end subroutine
+
+  subroutine copy_logical(context, source, destination, stat, errmsg)
+    type(xk_context), intent(in) :: context
+    logical, intent(in) :: source(..)
+    logical, intent(inout) :: destination(..)
+    integer, intent(out), optional :: stat
+    character(*), intent(inout), optional :: errmsg
+    call copy_arrays(context, source, destination, others, storage_size(source), stat, errmsg)
+  end subroutine
+
+  ! Errors
+
+  !> The calling thread's latest failure.
+  type(xk_error) function xk_last_error() result(latest)
+    type(c_error), pointer :: found
+
+    call c_f_pointer(c_last_error(), found)
+    call from_c(found%message, latest%message)
+    latest%status = found%status
+    latest%code = found%code
+    latest%sticky = found%sticky /= 0
+    latest%outputs_partly_written = found%outputs_partly_written /= 0
+  end function
 
   subroutine check(status, stat, errmsg)
     integer(c_int), intent(in) :: status
     integer, intent(out), optional :: stat
     character(*), intent(inout), optional :: errmsg
-    type(c_ptr), pointer :: message  ! The first member of an xk_error.
-
-    call c_f_pointer(c_last_error(), message)
-    call conclude(status, message, stat, errmsg)
-  end subroutine
-
-  subroutine conclude(status, message, stat, errmsg)
-    integer(c_int), intent(in) :: status
-    type(c_ptr), intent(in) :: message
-    integer, intent(out), optional :: stat
-    character(*), intent(inout), optional :: errmsg
-    character(:), allocatable :: text
+    type(xk_error) :: latest
 
     if (present(stat)) stat = status
     if (status == xk_ok) return
-    call from_c(message, text)
-    if (.not. present(stat)) error stop 'xferkit: ' // text
-    if (present(errmsg)) errmsg = text
+    latest = xk_last_error()
+    if (.not. present(stat)) error stop 'xferkit: ' // latest%message
+    if (present(errmsg)) errmsg = latest%message
   end subroutine
 
-  !> For xferkit_arrays.c. An absent `errmsg` is null.
-  subroutine xk_fortran_conclude(status, message, stat, errmsg, length) bind(C)
-    integer(c_int), value :: status
-    type(c_ptr), value :: message, errmsg
-    integer(c_int), intent(out), optional :: stat
-    integer(c_size_t), value :: length
-    character(length), pointer :: text
-
-    if (c_associated(errmsg)) then
-      call c_f_pointer(errmsg, text)
-      call conclude(status, message, stat, text)
-    else
-      call conclude(status, message, stat)
-    end if
-  end subroutine
+  ! Between the two languages
 
   !> Without trailing blanks; null if it is absent.
   type(c_ptr) function to_c(text, storage)

@@ -36,14 +36,14 @@ typedef enum xk_status {
   XK_OVERFLOW = 6,          ///< An `XK_APPEND` target is too small.
   XK_WRONG_RESULT = 7,      ///< The function breaks its declarations under every plan.
   XK_BAD_FILE = 8,          ///< A file cannot be read or written.
-  XK_FUNCTION_FAILED = 9,   ///< The job's function did not return 0.
+  XK_FUNCTION_FAILED = 9,   ///< The job's function, or `between_runs`, did not return 0.
   XK_OTHER_FAILURE = 10
 } xk_status;
 
 typedef struct xk_error {
   const char* message;  ///< The cause, with the job, buffer and plan where they are known.
   xk_status status;
-  int code;    ///< The `cudaError_t` of a failed CUDA call, or what the job's function returned.
+  int code;    ///< The `cudaError_t` of a failed CUDA call, or what your function returned.
   int sticky;  ///< CUDA is unusable until the process ends.
   int outputs_partly_written;  ///< If 0, the job's buffers are as they were.
 } xk_error;
@@ -94,7 +94,8 @@ xk_status xk_synchronize(xk_context* context);
 
 // Memory
 
-enum { XK_PINNED = 1, XK_DEVICE = 2, XK_MANAGED = 3 };
+/// Kinds of memory. None of these values is a device's number.
+enum { XK_PINNED = -101, XK_DEVICE = -102, XK_MANAGED = -103 };
 
 /// Uninitialised, 512-byte aligned memory of one of those kinds. It may outlive the context.
 xk_status xk_allocate(xk_context* context, int kind, size_t bytes, void** data);
@@ -107,10 +108,10 @@ xk_status xk_unregister(const void* data);
 
 // Views
 
-/// What an element is: its size in bytes, times 16, plus its kind.
+/// What an element is: a mark that no `sizeof` has, its size in bytes, and its kind.
 typedef uint64_t xk_type;
 
-#define XK_DETAIL_TYPE(size, kind) ((xk_type)(size) << 4 | (kind))
+#define XK_DETAIL_TYPE(size, kind) ((xk_type)0x786b << 48 ^ (xk_type)(size) << 4 ^ (kind))
 #define XK_INT8 XK_DETAIL_TYPE(1, 1)
 #define XK_INT16 XK_DETAIL_TYPE(2, 1)
 #define XK_INT32 XK_DETAIL_TYPE(4, 1)
@@ -135,7 +136,8 @@ typedef struct xk_view {
 /// Elements that lie together.
 xk_view xk_array(const void* data, size_t count, xk_type type);
 /// The elements that lie `i * byte_strides[0] + j * byte_strides[1] + ...` bytes from `first`, with
-/// the last index varying fastest. Strides may be negative. At most 4 dimensions may have gaps.
+/// the last index varying fastest. Strides may be negative or 0, but not otherwise shorter than an
+/// element. At most 4 dimensions may have gaps.
 xk_view xk_box(const void* first, int rank, const size_t* extents, const ptrdiff_t* byte_strides,
                xk_type type);
 /// The rows of `width` elements that `indices` names, counted from 0. Both views are arrays. The
@@ -143,6 +145,9 @@ xk_view xk_box(const void* first, int rank, const size_t* extents, const ptrdiff
 xk_view xk_rows(xk_view table, size_t width, xk_view indices);
 /// `count` arrays, one after another. The call that takes the view reads `arrays` and `counts`.
 xk_view xk_list(void* const* arrays, const size_t* counts, size_t count, xk_type type);
+/// For other languages' bindings: a view that every call refuses, giving `problem` as the cause.
+/// The text is not copied.
+xk_view xk_invalid_view(const char* problem);
 
 // Copies
 
@@ -282,7 +287,8 @@ typedef struct xk_tune_options {
   size_t plan_count;
   void (*progress)(const char* step, void* user);  ///< Told what is being timed.
   /// What your loop does between two runs. It is called before each sample, and is not timed.
-  void (*between_runs)(void* user);
+  /// Any result but 0 ends the tuning with `XK_FUNCTION_FAILED`.
+  int (*between_runs)(void* user);
   void* user;
   uint64_t flags;
 } xk_tune_options;

@@ -65,6 +65,9 @@ TEST_CASE("Every call refuses null pointers") {
 TEST_CASE("Wrong devices, memory and plans are refused") {
   xk_context* none = nullptr;
   check_fails(xk_context_create(-3, nullptr, &none), "no device -3");
+  for (const int kind : {XK_PINNED, XK_DEVICE, XK_MANAGED}) {
+    check_fails(xk_context_create(kind, nullptr, &none), "kind of memory");
+  }
   check_fails(xk_context_create(4096, nullptr, &none), "", XK_NO_DEVICE);
 
   const auto device = open_context();
@@ -115,7 +118,14 @@ TEST_CASE("Wrong views are refused where they are used") {
   refuses(xk_array(nullptr, 64, XK_UINT32), "null");
   refuses(xk_array(x.data(), 63, XK_UINT32), "63");
   refuses(xk_array(x.data(), minus_one, XK_UINT32), "negative");
-  refuses(xk_array(x.data(), 64, XK_FLOAT), "different element types");
+  refuses(xk_array(x.data(), 64, XK_FLOAT), "4-byte floating-point numbers");
+  refuses(xk_array(x.data(), 64, XK_BYTES(4)), "4-byte unsigned integers");
+  refuses(xk_invalid_view("a reason"), "a reason");
+  refuses(xk_invalid_view(nullptr), "invalid");
+  for (const std::size_t size : {22, 67, 70, 131}) refuses(xk_array(x.data(), 1, size), "its type");
+  for (const std::ptrdiff_t stride : {1, 3, -1}) {
+    refuses(xk_box(&x[1], 1, extents.data(), &stride, XK_UINT32), "strides count bytes");
+  }
   refuses(xk_array(x.data(), 64, sizeof(word)), "its type");
   refuses(xk_array(x.data(), 64, XK_BYTES(0)), "its type");
   refuses(words_of(y), "overlap");
@@ -155,6 +165,7 @@ TEST_CASE("Wrong jobs are refused when they are made or run") {
   refuses("buffers is null", [](job j, buffer) { j.buffers = nullptr; });
   refuses("negative", [](job j, buffer) { j.items = minus_one; });
   refuses("wrong length", [](job j, buffer) { j.items = 99; });
+  refuses("set its `cpu`", [](job j, buffer) { j.cpu = nullptr; });
   refuses("no function", [](job j, buffer) { j.gpu = j.cpu = nullptr; });
   refuses("buffer 2", [](job, buffer b) { b.role = 0; });
   refuses("not made by", [](job, buffer b) { b.view = {}; });

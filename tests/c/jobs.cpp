@@ -142,6 +142,32 @@ TEST_CASE("Items of any length give any number of results") {
   check_fails(xk_run(device.get(), parts.make().get(), small_chunks), "buffer 2", XK_OVERFLOW);
 }
 
+TEST_CASE("A chunk gets its own offsets and the next one") {
+  std::vector<word> starts{0};
+  for (word i = 0; i < 5000; ++i) starts.push_back(starts.back() + i % 5);
+  const auto values = seeded(starts.back(), 1);
+  std::vector<word> sums(5000);
+  job_parts parts(sums.size(),
+                  {buffer_of(XK_IN, words_of(starts)), buffer_of(XK_IN, words_of(values), 0),
+                   buffer_of(XK_OUT, words_of(sums))},
+                  [](const xk_chunk* c, void*) {
+                    for (std::size_t i = 0; i < c->size; ++i) {
+                      part(c, 2)[i] = 0;
+                      for (word k = part(c, 0)[i]; k < part(c, 0)[i + 1]; ++k) {
+                        part(c, 2)[i] += part(c, 1)[k - c->parts[1].first];
+                      }
+                    }
+                    return 0;
+                  });
+  parts.buffers[0].halo[1] = parts.buffers[0].ghosts[1] = 1;
+  parts.buffers[1].split_at = words_of(starts);
+  require_ok(xk_run(open_context().get(), parts.make().get(), small_chunks));
+  for (std::size_t i = 0; i < sums.size(); ++i) {
+    REQUIRE(sums[i] ==
+            std::accumulate(values.data() + starts[i], values.data() + starts[i + 1], word{0}));
+  }
+}
+
 TEST_CASE("A job takes many buffers") {
   std::array<word, 40> values{};
   std::vector<xk_buffer> buffers;
@@ -171,6 +197,9 @@ DEVICE_CASE("A function's failure ends the call, and the context works again", "
       job_with([](const xk_chunk* c, void*) { return c->begin + c->size == c->total ? 42 : 0; });
   check_fails(xk_run(device, failing.get(), small_chunks), "returned 42", XK_FUNCTION_FAILED);
   CHECK(xk_last_error()->code == 42);
+  CHECK(xk_last_error()->outputs_partly_written == 1);
+  const std::string message = xk_last_error()->message;
+  CHECK(message.substr(message.find(';')) == "; the outputs may be partly written");
   check_fails(xk_tune(device, failing.get(), nullptr, nullptr), "job 'job'", XK_FUNCTION_FAILED);
   // The host device calls the function later.
   const xk_status queued = xk_run_async(device, failing.get(), small_chunks, nullptr);

@@ -88,10 +88,23 @@ TEST_CASE("Tuning calls the step between runs") {
   const update_case data(1000);
   int calls = 0;
   xk_tune_options options = short_race();
-  options.between_runs = count_call;
+  options.between_runs = [](void* user) {
+    count_call(user);
+    return 0;
+  };
   options.user = &calls;
   tuned(xk_tune, open_context(), data.parts.make(), options);
   CHECK(calls > 0);
+}
+
+TEST_CASE("The step between runs can stop the tuning") {
+  const update_case data(1000);
+  xk_tune_options options = short_race();
+  options.between_runs = [](void*) { return 7; };
+  check_fails(xk_tune(open_context().get(), data.parts.make().get(), &options, nullptr),
+              "between_runs returned 7", XK_FUNCTION_FAILED);
+  CHECK(xk_last_error()->code == 7);
+  CHECK(data.is_untouched());
 }
 
 TEST_CASE("Tuning compares within a tolerance") {

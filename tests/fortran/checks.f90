@@ -40,6 +40,7 @@ contains
   subroutine copy_sections()
     real(c_double), target :: u(0:9, -3:8, 7), v(10, 12, 7), wide(3, 2, 4, 2, 3, 2, 5), scalar
     real(c_double), pointer :: on_device(:)
+    integer :: order(2) = [5, 2]
     integer, volatile :: last = 0  ! Empty sections whose bounds are known only at run time.
 
     call c_f_pointer(memory, on_device, [1000])
@@ -63,6 +64,17 @@ contains
     call xk_copy(device, on_device(2), scalar)
     call expect(scalar == 2 * u(1, 1, 3), 'an expression and a scalar')
 
+    call xk_copy(device, reshape(u(1:2, 1:3, 1), [3, 2]), v(:3, :2, 1))
+    call expect(all([v(:3, :2, 1)] == [u(1:2, 1:3, 1)]), 'reshape')
+    call xk_copy(device, transpose(u(1:2, 1:3, 2)), v(:3, :2, 1))
+    call expect(all(v(:3, :2, 1) == transpose(u(1:2, 1:3, 2))), 'transpose')
+    call xk_copy(device, pack(u(:, 1, 3), u(:, 1, 3) >= 0), v(:, 1, 1))
+    call expect(all(v(:, 1, 1) == u(:, 1, 3)), 'pack')
+    call xk_copy(device, cshift(u(:, 1, 3), 1), v(:, 1, 1))
+    call expect(all(v(:, 1, 1) == cshift(u(:, 1, 3), 1)), 'cshift')
+    call xk_copy(device, u(1, 1, order), v(1, 1, :2))
+    call expect(all(v(1, 1, :2) == u(1, 1, order)), 'a vector subscript')
+
     call xk_copy(device, u(:, 1, 2:last + 1), on_device(9:last))
     call xk_copy(device, u(2:last, 1, :), on_device(:last))
     call xk_copy_async(device, xk_view(u(:, 1, 2:last)), xk_view(on_device(2:last)))
@@ -78,8 +90,8 @@ contains
     integer :: i
 
     call c_f_pointer(memory, on_device, [49])
-    cells = xk_view(particles(2:)%cell(2))
-    parts = xk_view(z(50:1:-1)%im)
+    cells = xk_view(particles(2)%cell(2), 49_c_size_t, 24_c_size_t)
+    parts = xk_view(z(50)%im, 50_c_size_t, -8_c_size_t)
     particles = [(particle(i, [-i, i, 0]), i = 1, 50)]
     z = [(cmplx(0, i, c_float), i = 1, 50)]
     call xk_copy_async(device, cells, xk_view(on_device))
@@ -90,12 +102,65 @@ contains
     call expect(all(particles(:49)%cell(3) == [(i, i = 2, 50)]), 'components')
     call expect(all(particles%mass == particles%cell(2)), 'other components')
 
-    call xk_copy(device, particles(50:1:-1), others)
+    call xk_copy(device, xk_view(c_loc(particles(50)), 50_c_size_t, 24_c_size_t, -24_c_size_t), &
+                 xk_view(c_loc(others), 50_c_size_t, 24_c_size_t))
     call expect(all(others%cell(1) == [(-i, i = 50, 1, -1)]), 'a derived type')
     call xk_copy_async(device, xk_view(c_loc(particles), 50_c_size_t, 24_c_size_t), &
                        xk_view(c_loc(others), 50_c_size_t, 24_c_size_t))
     call xk_synchronize(device)
     call expect(all(others%mass == particles%mass), 'a view of a derived type')
+  end subroutine
+
+  ! gfortran 12 gets each of these wrong with some other declaration of xk_copy or xk_view.
+  subroutine copy_components()
+    type :: body
+      real(c_double) :: charge, mass
+    end type
+    type(body), allocatable, target :: bodies(:)
+    type(body), pointer :: aimed(:)
+    complex(c_double), allocatable, target :: z(:)
+    real(c_double), pointer :: masses(:)
+    real(c_double), target :: b(4)
+    integer :: i
+
+    allocate(bodies, source=[(body(-1, i), i = 1, 4)])
+    allocate(z, source=[(cmplx(-1, i, c_double), i = 1, 4)])
+    aimed => bodies
+    masses => bodies%mass
+    call xk_copy(device, bodies%mass, b)
+    call expect(all(b == [1, 2, 3, 4]), 'from an allocatable')
+    call xk_copy(device, 2 * b, aimed%mass)
+    call expect(all(bodies%mass == [2, 4, 6, 8]), 'to a pointer')
+    call xk_copy(device, masses(3:2:-1), b(:2))
+    call expect(all(b == [6, 4, 3, 4]), 'from a section of a pointer')
+    call xk_copy(device, b(:2), masses(2:3))
+    call expect(all(bodies%mass == [2, 6, 4, 8]), 'to a section of a pointer')
+    call xk_copy(device, xk_view(bodies(1)%mass, 4_c_size_t, 16_c_size_t), xk_view(b))
+    call expect(all(b == [2, 6, 4, 8]), 'a view of components')
+    call xk_copy(device, xk_view(b), xk_view(z(1)%im, 4_c_size_t, 16_c_size_t))
+    call expect(all(z%im == [2, 6, 4, 8]), 'a view of imaginary parts')
+
+    call refuse_view(xk_view(bodies%mass))
+    call refuse_view(xk_view(bodies(::2)%mass))
+    call refuse_view(xk_view(aimed%mass))
+    call refuse_view(xk_view(masses(2:3)))
+    call refuse_view(xk_view(z%im))
+    call refuse_section(masses)
+    call expect(all(bodies%charge == -1) .and. all(aimed%charge == -1) .and. all(z%re == -1), &
+                'the other components')
+    deallocate(bodies, z)
+  contains
+    subroutine refuse_view(view)
+      type(xk_view), intent(in) :: view
+      call xk_copy(device, xk_view(b), view, status, message)
+      call expect_failure('components of an array')
+    end subroutine
+
+    subroutine refuse_section(dummy)
+      real(c_double), pointer :: dummy(:)
+      call xk_copy(device, b(:2), dummy(2:3), status, message)
+      call expect_failure('components of an array')
+    end subroutine
   end subroutine
 
   subroutine copy_kinds()
@@ -143,7 +208,9 @@ contains
   subroutine refuse_mistakes()
     real, target :: x(4), y(4)
     real, allocatable, target :: unallocated(:)
-    integer :: whole(4)
+    integer(c_int), target :: whole(4)
+    real :: tall(3, 2), wide(2, 3)
+    type(xk_error) :: latest
     type(xk_context) :: closed
     type(xk_job) :: job
     type(xk_report) :: report
@@ -155,14 +222,21 @@ contains
     y = 2
     call xk_copy(device, x(:3), y, status, message)
     call expect_failure('the source has 3 elements')
-    call xk_copy(device, x, whole, status, message)
-    call expect_failure('different element types')
+    call xk_copy(device, xk_view(x), xk_view(whole), status, message)
+    call expect_failure('4-byte floating-point numbers, and the destination 4-byte integers')
+    tall = 0
+    call xk_copy(device, tall, wide, status, message)
+    call expect_failure('shape')
+    call xk_copy(device, xk_view(x, 4_c_size_t, 4_c_size_t), xk_view(y), status, message)
+    call expect_failure('after the first element')
+    call xk_copy(device, xk_view(x(1), 4_c_size_t), xk_view(y), status, message)
+    call expect_failure('go together')
     call xk_copy(device, y(:3), y(2:), status, message)
     call expect_failure('overlap')
-    call xk_copy(device, memory, y, status, message)
-    call expect_failure('c_f_pointer')
+    call xk_copy(device, unallocated, y, status, message)
+    call expect_failure('the source: the array is not allocated')
     call xk_copy_async(device, xk_view(unallocated), xk_view(y), stat=status, errmsg=message)
-    call expect_failure('null')
+    call expect_failure('not allocated')
     call refuse_assumed_size(x)
     call expect(all(y == 2), 'a refused copy writes nothing')
 
@@ -173,6 +247,8 @@ contains
     call xk_copy(device, x, y, status, short)
     call expect(status == xk_ok .and. short == 'the con', 'success leaves errmsg alone')
 
+    call xk_create(closed, xk_device, stat=status, errmsg=message)
+    call expect_failure('kind of memory')
     call xk_create(closed, 4096, stat=status, errmsg=message)
     call expect_failure('', xk_no_device)
     call xk_create(closed, xk_host_device, frozen_decisions='/dev/null/none', stat=status, &
@@ -201,6 +277,9 @@ contains
                    allow_hybrid=.true.)
     call xk_run(device, job, stat=status, errmsg=message)
     call expect_failure('returned 42', xk_function_failed)
+    latest = xk_last_error()
+    call expect(latest%status == xk_function_failed .and. latest%code == 42, latest%message)
+    call expect(latest%outputs_partly_written .and. .not. latest%sticky, latest%message)
     call xk_destroy(job)
     call xk_destroy(job)
   end subroutine
@@ -235,12 +314,13 @@ contains
     smooth = int(mod(c%begin, 5_c_size_t))
   end function
 
-  subroutine pause_between_runs(user) bind(C)
+  integer(c_int) function pause_between_runs(user) bind(C)
     type(c_ptr), value :: user
-    integer, pointer :: calls
+    integer(c_int), pointer :: calls
     call c_f_pointer(user, calls)
-    calls = calls + 1
-  end subroutine
+    calls = calls + 1_c_int
+    pause_between_runs = 0
+  end function
 
   subroutine run_a_stencil(on_host)
     logical, intent(in) :: on_host
@@ -306,6 +386,7 @@ program run_checks
   call xk_allocate(device, xk_device, 2_c_size_t**20, memory)
   call copy_sections()
   call copy_without_temporaries()
+  call copy_components()
   call copy_kinds()
   call use_pinned_memory()
   call refuse_mistakes()
