@@ -17,3 +17,11 @@ add_test(NAME fortran.refused COMMAND ${CMAKE_COMMAND} -D COMPILER=${CMAKE_Fortr
   -D MODULES=$<TARGET_PROPERTY:xferkit_fortran,Fortran_MODULE_DIRECTORY>
   -P ${CMAKE_CURRENT_SOURCE_DIR}/refused.cmake)
 set_tests_properties(fortran.refused PROPERTIES LABELS host)
+
+if(CMAKE_Fortran_COMPILER_ID STREQUAL "GNU")
+  file(MAKE_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR}/integer8)
+  add_test(NAME fortran.integer8 WORKING_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR}/integer8
+    COMMAND ${CMAKE_Fortran_COMPILER} -fsyntax-only -fdefault-integer-8
+      ${PROJECT_SOURCE_DIR}/bindings/fortran/xferkit.f90)
+  set_tests_properties(fortran.integer8 PROPERTIES LABELS host)
+endif()

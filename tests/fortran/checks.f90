@@ -187,7 +187,7 @@ contains
     integer(c_int), pointer :: pinned(:)
     type(c_ptr) :: address
 
-    allocate(own(10000), source=7)
+    allocate(own(10000), source=7_c_int)
     call xk_register(device, c_loc(own), 40000_c_size_t)
     call xk_allocate(device, xk_pinned, 40000_c_size_t, address)
     call c_f_pointer(address, pinned, [10000])
