@@ -189,7 +189,7 @@ module xferkit
 
   !> `xk_view(array)`, or `xk_view(first_element, count, byte_stride)`. The argument is a pointer so
   !> that the compiler insists on TARGET, and refuses what would be a temporary: a view outlives
-  !> this call, and its elements change in others.
+  !> this call, and its elements change in others. ASYNCHRONOUS rules out vector subscripts.
   interface xk_view
     module procedure view_i8, view_i16, view_i32, view_i64, view_r32, view_r64, view_c32, view_c64
     module procedure view_of_bytes
@@ -722,49 +722,49 @@ contains
   end subroutine
 
   type(xk_view) function view_i8(array, count, byte_stride)
-    integer(c_int8_t), pointer, intent(in) :: array(..)
+    integer(c_int8_t), pointer, asynchronous, intent(in) :: array(..)
     integer(c_size_t), intent(in), optional :: count, byte_stride
     view_i8 = view_of(array, integers, storage_size(array), count, byte_stride)
   end function
 
   type(xk_view) function view_i16(array, count, byte_stride)
-    integer(c_int16_t), pointer, intent(in) :: array(..)
+    integer(c_int16_t), pointer, asynchronous, intent(in) :: array(..)
     integer(c_size_t), intent(in), optional :: count, byte_stride
     view_i16 = view_of(array, integers, storage_size(array), count, byte_stride)
   end function
 
   type(xk_view) function view_i32(array, count, byte_stride)
-    integer(c_int32_t), pointer, intent(in) :: array(..)
+    integer(c_int32_t), pointer, asynchronous, intent(in) :: array(..)
     integer(c_size_t), intent(in), optional :: count, byte_stride
     view_i32 = view_of(array, integers, storage_size(array), count, byte_stride)
   end function
 
   type(xk_view) function view_i64(array, count, byte_stride)
-    integer(c_int64_t), pointer, intent(in) :: array(..)
+    integer(c_int64_t), pointer, asynchronous, intent(in) :: array(..)
     integer(c_size_t), intent(in), optional :: count, byte_stride
     view_i64 = view_of(array, integers, storage_size(array), count, byte_stride)
   end function
 
   type(xk_view) function view_r32(array, count, byte_stride)
-    real(c_float), pointer, intent(in) :: array(..)
+    real(c_float), pointer, asynchronous, intent(in) :: array(..)
     integer(c_size_t), intent(in), optional :: count, byte_stride
     view_r32 = view_of(array, reals, storage_size(array), count, byte_stride)
   end function
 
   type(xk_view) function view_r64(array, count, byte_stride)
-    real(c_double), pointer, intent(in) :: array(..)
+    real(c_double), pointer, asynchronous, intent(in) :: array(..)
     integer(c_size_t), intent(in), optional :: count, byte_stride
     view_r64 = view_of(array, reals, storage_size(array), count, byte_stride)
   end function
 
   type(xk_view) function view_c32(array, count, byte_stride)
-    complex(c_float_complex), pointer, intent(in) :: array(..)
+    complex(c_float_complex), pointer, asynchronous, intent(in) :: array(..)
     integer(c_size_t), intent(in), optional :: count, byte_stride
     view_c32 = view_of(array, complexes, storage_size(array), count, byte_stride)
   end function
 
   type(xk_view) function view_c64(array, count, byte_stride)
-    complex(c_double_complex), pointer, intent(in) :: array(..)
+    complex(c_double_complex), pointer, asynchronous, intent(in) :: array(..)
     integer(c_size_t), intent(in), optional :: count, byte_stride
     view_c64 = view_of(array, complexes, storage_size(array), count, byte_stride)
   end function

@@ -15,7 +15,7 @@ end
 ")
   execute_process(COMMAND ${COMPILER} -I${MODULES} -c view.f90
     RESULT_VARIABLE status ERROR_VARIABLE errors)
-  if(NOT status EQUAL expected)
+  if(NOT status EQUAL expected OR errors MATCHES "internal compiler error")
     message(SEND_ERROR "${statement} gave the status ${status}:\n${errors}")
   endif()
 endfunction()
