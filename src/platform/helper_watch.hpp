@@ -25,7 +25,7 @@ class helper_watch {
       return;
     }
     calls_alone_ = spell_;
-    spell_ = std::min(4 * spell_, longest_spell);
+    spell_ = std::clamp(4 * spell_, second_spell, longest_spell);
   }
 
   void record_alone(double seconds, std::size_t bytes) {
@@ -45,7 +45,9 @@ class helper_watch {
     bool interrupted = false;
   };
 
-  static constexpr std::size_t shortest_spell = 32;
+  // Threads that wake together may share a core for a moment, which is not yet a busy host.
+  static constexpr std::size_t shortest_spell = 4;
+  static constexpr std::size_t second_spell = 32;
   static constexpr std::size_t longest_spell = 512;
 
   static double per_byte(double seconds, std::size_t bytes) {

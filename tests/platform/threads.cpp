@@ -93,5 +93,13 @@ TEST_CASE("Helpers are given up only where they hurt, and are tried again") {
   CHECK(on_a_busy_host <= 10);
 }
 
+TEST_CASE("Two disturbed calls cost only a few calls without helpers") {
+  detail::helper_watch watch;
+  for (int call = 0; call < 2; ++call) watch.record_helped(8e-3, 32 * mib, true);
+  int alone = 0;
+  for (; !watch.wants_helpers(); ++alone) watch.record_alone(5e-3, 32 * mib);
+  CHECK(alone == 4);
+}
+
 }  // namespace
 }  // namespace xferkit::test
