@@ -26,7 +26,7 @@ search::search(working_copy& data, const proposer& plans, plan_judge& judge, sam
       judge_(judge),
       timer_(timer),
       findings_(findings),
-      rules_(rules),
+      rules_(std::move(rules)),
       ranking_(tried) {
   if (!judge.self_difference().empty()) findings_.add({true, true, {}});
   if (!rules_.options->plans.empty()) ranking_.stop_exploring();
