@@ -1,9 +1,6 @@
 // The library that CUDA_INJECTION64_PATH names. It is a guest in someone else's program: it prints
 // nothing, and whatever goes wrong only leaves a note in the counters.
 
-#include <fcntl.h>
-#include <sys/mman.h>
-#include <sys/stat.h>
 #include <unistd.h>
 
 #include <atomic>
@@ -11,33 +8,13 @@
 
 #include "inject/copies.hpp"
 #include "inject/launches.hpp"
+#include "power/map_counters.hpp"
 
 namespace xferkit::power {
 namespace {
 
-/// A process may outlive the command, and the path may then lead to some other file.
-shared_counters* map_counters() {
-  const char* path = std::getenv(counters_variable);
-  struct stat about {};
-  if (path == nullptr || ::stat(path, &about) != 0 || !S_ISREG(about.st_mode) ||
-      about.st_size != sizeof(shared_counters)) {
-    return nullptr;
-  }
-  const int file = ::open(path, O_RDWR | O_CLOEXEC);
-  if (file < 0) return nullptr;
-  void* memory =
-      ::mmap(nullptr, sizeof(shared_counters), PROT_READ | PROT_WRITE, MAP_SHARED, file, 0);
-  ::close(file);
-  if (memory == MAP_FAILED) return nullptr;
-
-  auto* counters = static_cast<shared_counters*>(memory);
-  if (counters->signature == shared_counters::expected_signature) return counters;
-  ::munmap(memory, sizeof(shared_counters));
-  return nullptr;
-}
-
 void attach() {
-  shared_counters* counters = map_counters();
+  auto* counters = map_counters<shared_counters>(counters_variable);
   if (counters == nullptr) return;
   const std::optional<cupti_functions> cupti = load_cupti();
   const std::optional<driver_functions> driver = load_driver();

@@ -1,42 +1,20 @@
 #include "preload/tally.hpp"
 
-#include <fcntl.h>
-#include <sys/mman.h>
-#include <sys/stat.h>
-#include <unistd.h>
-
-#include <cstdlib>
+#include "power/map_counters.hpp"
 
 namespace xferkit::preload {
 namespace {
 
-// On another node, or once the command has ended, the path may name any other file.
-shared_counters* map_counters() noexcept {
-  const char* path = std::getenv(counters_variable);
-  struct stat facts {};
-  if (path == nullptr || ::stat(path, &facts) != 0 || !S_ISREG(facts.st_mode) ||
-      facts.st_size != sizeof(shared_counters)) {
-    return nullptr;
-  }
-  const int file = ::open(path, O_RDWR | O_CLOEXEC);
-  if (file < 0) return nullptr;
-  void* memory =
-      ::mmap(nullptr, sizeof(shared_counters), PROT_READ | PROT_WRITE, MAP_SHARED, file, 0);
-  ::close(file);
-  if (memory == MAP_FAILED) return nullptr;
-  auto* counters = static_cast<shared_counters*>(memory);
-  if (counters->signature != shared_counters::expected_signature) {
-    ::munmap(memory, sizeof(shared_counters));
-    return nullptr;
-  }
-  ++counters->processes;
+shared_counters* join_counters() noexcept {
+  auto* counters = power::map_counters<shared_counters>(counters_variable);
+  if (counters != nullptr) ++counters->processes;
   return counters;
 }
 
 }  // namespace
 
 shared_counters* watching_counters() noexcept {
-  static shared_counters* const counters = map_counters();
+  static shared_counters* const counters = join_counters();
   return counters;
 }
 
