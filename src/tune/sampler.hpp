@@ -55,6 +55,8 @@ class sampler {
   [[nodiscard]] double elapsed() const { return clock_.seconds(); }
   /// The largest of the values that the processes give.
   [[nodiscard]] double slowest(double value) { return peers_.largest(value); }
+  /// Whether it is true in any of them.
+  [[nodiscard]] bool anywhere(bool value) { return peers_.any(value); }
   /// Whether the user's budget is spent, in any process of the group of processes.
   [[nodiscard]] bool out_of_time();
   /// Whether work of this length would end within this process's budget.

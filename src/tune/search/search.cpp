@@ -130,9 +130,14 @@ double search::leading_seconds() const {
   return first ? ranking_[*first].typical : 0;
 }
 
+double search::far_behind_seconds() const {
+  if (!ranking_.leader()) return std::numeric_limits<double>::infinity();
+  return std::max(far_behind * leading_seconds(), time_limits::long_run_seconds);
+}
+
 bool search::is_past(double time_limits::*limit) {
   const time_limits limits(*rules_.options, leading_seconds() + timer_.step_seconds());
-  return timer_.slowest(timer_.elapsed() > limits.*limit ? 1 : 0) != 0;
+  return timer_.anywhere(timer_.elapsed() > limits.*limit);
 }
 
 std::string search::why_no_turn(std::size_t index) {
@@ -142,19 +147,16 @@ std::string search::why_no_turn(std::size_t index) {
   }
   if (!rules_.options->budget_seconds || !ranking_.leader()) return {};
   const double expected = timer_.slowest(plans_.predict(tried));
-  const bool is_long =
-      expected > std::max(far_behind * leading_seconds(), time_limits::long_run_seconds);
   // As much again is kept for the plans that may win.
-  if (!is_long || timer_.slowest(timer_.has_time_for(2 * expected) ? 0 : 1) == 0) return {};
+  if (expected <= far_behind_seconds() || !timer_.anywhere(!timer_.has_time_for(2 * expected)))
+    return {};
   return "it is expected to take " + readable_seconds(expected) + ", too long for the time budget";
 }
 
 bool search::introduce(std::size_t index) {
   entry& tested = entries_[index];
   screen* const shortcuts = rules_.shortcuts;
-  const double limit = ranking_.leader()
-                           ? std::max(far_behind * leading_seconds(), time_limits::long_run_seconds)
-                           : std::numeric_limits<double>::infinity();
+  const double limit = far_behind_seconds();
   const auto scaled = shortcuts ? shortcuts->time_beyond(tested.way, limit) : std::nullopt;
   if (const std::string reason = scaled ? "" : why_no_turn(index); !reason.empty()) {
     reject(index, status::skipped, reason);
@@ -203,8 +205,7 @@ void search::explore(std::size_t index) {
   const std::size_t known = entries_.size();
   admit(judge_.agree_on([&] { return plans_.neighbours(from, rules_.prune); }));
   for (std::size_t i = known; i < entries_.size(); ++i) {
-    const bool reroutes =
-        timer_.slowest(plans_.takes_same_routes(from, entries_[i].way.plan) ? 0 : 1) != 0;
+    const bool reroutes = timer_.anywhere(!plans_.takes_same_routes(from, entries_[i].way.plan));
     entries_[i].welcome_until =
         reroutes ? &time_limits::rerouting_ends : &time_limits::varying_ends;
   }

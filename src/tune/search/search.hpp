@@ -73,6 +73,7 @@ class search {
   void take_turns();
   [[nodiscard]] bool is_past(double time_limits::*limit);
   [[nodiscard]] double leading_seconds() const;
+  [[nodiscard]] double far_behind_seconds() const;
   [[nodiscard]] std::optional<std::size_t> winner() const;
 
   working_copy& data_;

@@ -41,9 +41,7 @@ verifier::verifier(working_copy& data, const arranged_plan& whole, engine& machi
 // A function that varies by itself would not match the reference just when the poison does.
 bool verifier::follows_the_poison() {
   for (const char same : std::string_view("1001101011100010")) {
-    const std::byte poison = same == '1' ? first_poison : second_poison;
-    poisoner watcher(*machine_.device.queues, events_, poison);
-    timer_.run_watched(data_, whole_, poison, watcher);
+    run_poisoned(same == '1' ? first_poison : second_poison);
     if (reference_->compare(data_).empty() != (same == '1')) return false;
   }
   return true;
@@ -98,12 +96,15 @@ std::string verifier::why_unsafe(const layout& laid) const {
   return {};
 }
 
+void verifier::run_poisoned(std::byte poison) {
+  poisoner watcher(*machine_.device.queues, events_, poison);
+  timer_.run_watched(data_, whole_, poison, watcher);
+}
+
 void verifier::renew_reference() {
-  poisoner first(*machine_.device.queues, events_, first_poison);
-  timer_.run_watched(data_, whole_, first_poison, first);
+  run_poisoned(first_poison);
   reference_.emplace(data_, machine_);
-  poisoner second(*machine_.device.queues, events_, second_poison);
-  timer_.run_watched(data_, whole_, second_poison, second);
+  run_poisoned(second_poison);
   static_cast<void>(reference_->confirm(data_));
 }
 

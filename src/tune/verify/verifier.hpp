@@ -53,6 +53,7 @@ class verifier {
   void run_first();
   [[nodiscard]] bool follows_the_poison();
   [[nodiscard]] verdict run_and_compare(const arranged_plan& way);
+  void run_poisoned(std::byte poison);
   void renew_reference();
   [[nodiscard]] std::string name_of(std::size_t buffer) const;
   void note_unchecked(const std::vector<std::size_t>& buffers);
