@@ -123,7 +123,8 @@ plan context::plan_for(const any_job& work) {
   context_lock mine(state_.get());
   const detail::bound_job& bound = mine.bind(work).job();
   const detail::job_record& known = mine->records.of(bound);
-  return known.awaits_inputs ? mine->records.untuned_plan(bound, true) : known.next_plan();
+  const bool looks_first = known.awaits_inputs && known.stand_in_runs == 0;
+  return looks_first ? mine->records.untuned_plan(bound, true) : known.next_plan();
 }
 
 std::optional<report> context::online_report(const any_job& work) {

@@ -127,6 +127,20 @@ TEST_CASE("Ordinary memory is tried in place only where the device can reach it"
   require_error(errc::out_of_memory, {"managed"}, [&] { limited.run(data.work(), in_place); });
 }
 
+TEST_CASE("The plan that stands in after a queued run is the one that is reported") {
+  host_device unpinned;
+  unpinned.on_call = [](std::string_view call) {
+    return call == "allocate_pinned" ? host_device::fault::error : host_device::fault::none;
+  };
+  context device(unpinned, isolated());
+  transform_case data(mib);
+  if (device.plan_for(data.work()).policy() == "pageable") SKIP("The default stages nothing");
+  device.run_async(data.work(), nullptr);
+  device.synchronize();
+  CHECK(data.right());
+  CHECK(device.plan_for(data.work()).policy() == "pageable");
+}
+
 DEVICE_CASE("An untuned run packs a large input of narrow integers", "") {
   context& device = source.next();
   transform_case data(16 * mib / sizeof(word));
