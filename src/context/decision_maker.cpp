@@ -90,6 +90,7 @@ void decision_maker::remember(const bound_job& job, tuning_result& result,
   // before.
   if (!result.conclusive && known.decided) return;
   known.follow(made);
+  known.helpers.trust_helpers();
   if (!result.conclusive) {
     known.decided.reset();
     known.drift.reset();

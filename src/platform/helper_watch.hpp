@@ -13,14 +13,23 @@ class helper_watch {
  public:
   [[nodiscard]] bool wants_helpers() const { return calls_alone_ == 0; }
 
+  /// Call when helpers have just been seen to pay, in calls that were not recorded here.
+  void trust_helpers() {
+    *this = {};
+    patience_seconds_ = most_patience_seconds;
+  }
+
   /// `interrupted`: a helper lost its CPU during the call.
   void record_helped(double seconds, std::size_t bytes, bool interrupted) {
     recent_[count_++ % recent_.size()] = {per_byte(seconds, bytes), interrupted};
+    const double gain = alone_ * static_cast<double>(bytes) - seconds;
+    if (gain > 0 || interrupted) add_patience(gain);
     const auto troubled = [this](const call& each) {
       return each.interrupted && each.seconds_per_byte > alone_;
     };
     // Once may be chance.
-    if (std::count_if(recent_.begin(), recent_.end(), troubled) < 2 || helped() <= alone_) {
+    if (std::count_if(recent_.begin(), recent_.end(), troubled) < 2 || helped() <= alone_ ||
+        patience_seconds_ > 0) {
       if (count_ % (2 * recent_.size()) == 0) spell_ = std::max(spell_ / 2, shortest_spell);
       return;
     }
@@ -33,6 +42,7 @@ class helper_watch {
     const double seen = per_byte(seconds, bytes);
     alone_ = measured_alone_ ? 0.75 * alone_ + 0.25 * std::min(seen, 2 * alone_) : seen;
     measured_alone_ = true;
+    add_patience(0.02 * seconds);
     if (--calls_alone_ != 0 && alone_ < 1.5 * helped()) return;
     calls_alone_ = 0;
     recent_ = {};
@@ -45,13 +55,19 @@ class helper_watch {
     bool interrupted = false;
   };
 
-  // Threads that wake together may share a core for a moment, which is not yet a busy host.
+  // Threads that wake together may share a core, even on an idle host. The kernel parts them only
+  // if they stay awake for some time slices, so helpers may lose this much of what they have saved.
+  static constexpr double most_patience_seconds = 50e-3;
   static constexpr std::size_t shortest_spell = 4;
   static constexpr std::size_t second_spell = 32;
   static constexpr std::size_t longest_spell = 512;
 
   static double per_byte(double seconds, std::size_t bytes) {
     return seconds / static_cast<double>(bytes + 1);
+  }
+
+  void add_patience(double seconds) {
+    patience_seconds_ = std::clamp(patience_seconds_ + seconds, 0.0, most_patience_seconds);
   }
 
   [[nodiscard]] double helped() const {
@@ -64,6 +80,7 @@ class helper_watch {
   std::size_t count_ = 0;
   double alone_ = 1 / 12e9;  ///< Seconds a byte; a guess until it has been measured.
   bool measured_alone_ = false;
+  double patience_seconds_ = 0;
   std::size_t calls_alone_ = 0;
   std::size_t spell_ = shortest_spell;  ///< How many calls go alone before helpers are tried again.
 };

@@ -90,7 +90,7 @@ TEST_CASE("Helpers are given up only where they hurt, and are tried again") {
   CHECK(helped_calls(2e-3, 9e-3, true) == 999);
   const int on_a_busy_host = helped_calls(6e-3, 1e-3, true);
   CHECK(on_a_busy_host > 2);
-  CHECK(on_a_busy_host <= 10);
+  CHECK(on_a_busy_host <= 12);
 }
 
 TEST_CASE("Two disturbed calls cost only a few calls without helpers") {
@@ -99,6 +99,19 @@ TEST_CASE("Two disturbed calls cost only a few calls without helpers") {
   int alone = 0;
   for (; !watch.wants_helpers(); ++alone) watch.record_alone(5e-3, 32 * mib);
   CHECK(alone == 4);
+}
+
+TEST_CASE("Helpers that have paid are kept through a short disturbance, but not a lasting one") {
+  detail::helper_watch watch;
+  SECTION("as tuning has shown") {
+    watch.trust_helpers();
+  }
+  SECTION("as calls have shown") {
+    for (int call = 0; call < 1000; ++call) watch.record_helped(0.7e-3, 32 * mib, false);
+  }
+  int disturbed = 0;
+  for (; watch.wants_helpers(); ++disturbed) watch.record_helped(8e-3, 32 * mib, true);
+  CHECK(disturbed == 10);
 }
 
 }  // namespace
