@@ -19,7 +19,7 @@ bool adviser::mapping_is_ruinous() const {
   const auto best = std::find_if(tuned_.candidates.begin(), tuned_.candidates.end(), maps);
   return best != tuned_.candidates.end() &&
          best->median_seconds >
-             std::max(3 * tuned_.best().median_seconds, time_limits::long_run_seconds);
+             std::max(2 * tuned_.best().median_seconds, time_limits::long_run_seconds);
 }
 
 // Only plans of a kind that was verified: advice must not rest on a wrong result.
@@ -58,8 +58,8 @@ double adviser::seconds_to_move(const homes& moved) const {
   return static_cast<double>(bytes) / (slow_rate_per_thread * static_cast<double>(threads));
 }
 
-std::optional<relocation> adviser::time_with(const homes& moved, std::string change,
-                                             bool also_mapped) {
+std::optional<relocation> adviser::time_with(change kind, const homes& moved,
+                                             std::string description) {
   if (!timer_.has_time_for(seconds_to_move(moved))) {
     left_out_ = true;
     return std::nullopt;
@@ -67,7 +67,7 @@ std::optional<relocation> adviser::time_with(const homes& moved, std::string cha
   std::optional<relocation> best;
   static_cast<void>(failure_of([&] {
     working_copy data(data_, moved);
-    if (moved == homes(moved.size())) {
+    if (kind == change::reusing) {
       data.reuse_outputs();
       data.restore(first_poison);
     }
@@ -76,7 +76,7 @@ std::optional<relocation> adviser::time_with(const homes& moved, std::string cha
     ranking ranked(tuned_.best().median_seconds > 2e-3 ? effort{1, 2, 1} : effort{2, 4, 2});
     ranked.stop_exploring();
     std::vector<arranged_plan> ways;
-    for (const plan& tried : plans_to_try(plans, also_mapped)) {
+    for (const plan& tried : plans_to_try(plans, kind == change::pinning)) {
       ways.push_back({tried, plans.arrange(tried)});
       ranked.enter(tried.policy(), 0);
     }
@@ -88,7 +88,7 @@ std::optional<relocation> adviser::time_with(const homes& moved, std::string cha
       const bool scaled = data.job().items != tuned_.items;
       const double factor =
           scaled ? static_cast<double>(tuned_.items) / static_cast<double>(data.job().items) : 1;
-      best = {std::move(change), ways[*first].plan.policy(), factor * ranked[*first].typical,
+      best = {std::move(description), ways[*first].plan.policy(), factor * ranked[*first].typical,
               scaled};
     }
   }));
@@ -97,7 +97,8 @@ std::optional<relocation> adviser::time_with(const homes& moved, std::string cha
 
 std::optional<relocation> adviser::on_reusing() {
   if (data_.untouched_outputs().empty()) return std::nullopt;
-  return time_with(homes(job_.buffers.size()), "its outputs reused from run to run", false);
+  return time_with(change::reusing, homes(job_.buffers.size()),
+                   "its outputs reused from run to run");
 }
 
 std::optional<relocation> adviser::on_pinning() {
@@ -111,14 +112,16 @@ std::optional<relocation> adviser::on_pinning() {
   if (std::none_of(moved.begin(), moved.end(), [](const auto& home) { return home.has_value(); })) {
     return std::nullopt;
   }
-  return time_with(moved, "its buffers in pinned memory (xferkit::pinned_allocator)", true);
+  return time_with(change::pinning, moved,
+                   "its buffers in pinned memory (xferkit::pinned_allocator)");
 }
 
 std::optional<relocation> adviser::on_keeping(std::size_t buffer) {
   homes moved(job_.buffers.size());
   moved[buffer] = memory_kind::device;
   const std::string name = buffer_label(*job_.source, *job_.buffers[buffer].declared);
-  return time_with(moved, "buffer " + name + " kept on the device (context::keep)", false);
+  return time_with(change::keeping, moved,
+                   "buffer " + name + " kept on the device (context::keep)");
 }
 
 std::vector<relocation> adviser::advise() {

@@ -31,6 +31,7 @@ class adviser {
 
  private:
   using homes = std::vector<std::optional<memory_kind>>;
+  enum class change { reusing, pinning, keeping };
 
   [[nodiscard]] std::optional<relocation> on_reusing();
   [[nodiscard]] std::optional<relocation> on_pinning();
@@ -38,8 +39,8 @@ class adviser {
   [[nodiscard]] bool mapping_is_ruinous() const;
   [[nodiscard]] std::vector<plan> plans_to_try(const proposer& plans, bool also_mapped) const;
   [[nodiscard]] double seconds_to_move(const homes& moved) const;
-  [[nodiscard]] std::optional<relocation> time_with(const homes& moved, std::string change,
-                                                    bool also_mapped);
+  [[nodiscard]] std::optional<relocation> time_with(change kind, const homes& moved,
+                                                    std::string description);
 
   const working_copy& data_;
   const bound_job& job_;
