@@ -77,6 +77,34 @@ TEST_CASE("A job that cannot be cut maps no more than what was ruinous") {
   CHECK(contains(showing(found, "zero_copy").reason, "would map no less"));
 }
 
+TEST_CASE("Slow migration of a large job that cannot be cut is timed without the function") {
+  host_device slow;
+  slow.on_call = [](std::string_view call) {
+    if (call == "prefetch") pause_for(0.2);
+    return host_device::fault::none;
+  };
+  context device(slow, isolated());
+  transform_case data(64 * mib / sizeof(word));
+  std::atomic<bool> migrating{false};
+  std::atomic<int> calls_on_managed_memory{0};
+  tune_options options;
+  options.progress = [&](std::string_view step) { migrating = step == "managed"; };
+  const auto work = with_function(job("whole", data.x.size(), in(data.x), out(data.y)),
+                                  [&](chunk c, const word* x, word* y) {
+                                    calls_on_managed_memory += migrating ? 1 : 0;
+                                    kernels::transform(c, x, y);
+                                  });
+  const report found = device.tune(work, options);
+  CAPTURE(found);
+  const candidate managed = showing(found, "managed");
+  CHECK(calls_on_managed_memory == 0);
+  CHECK(managed.status == status::unverified);
+  CHECK(managed.scaled_from_items == data.x.size() / 16);
+  CHECK(managed.median_seconds > 0.2);
+  CHECK(found.best().status == status::ok);
+  CHECK(data.untouched());
+}
+
 DEVICE_CASE("Chunks that go wrong only late in a large job are found", "") {
   context& device = source.next();
   transform_case data(64 * mib / sizeof(word));

@@ -6,9 +6,16 @@
 
 #include "job/chunking.hpp"
 #include "platform/trace_range.hpp"
+#include "util/arithmetic.hpp"
 #include "util/units.hpp"
 
 namespace xferkit::detail {
+
+namespace {
+
+constexpr std::size_t large_job_bytes = 128 * mib;
+
+}  // namespace
 
 screen::screen(working_copy& data, const proposer& plans, const verifier& checks, engine& machine,
                sampler& timer, event_stock& events)
@@ -58,11 +65,37 @@ std::optional<double> screen::check(prefix& part, const arranged_plan& way) {
 }
 
 std::optional<screen::scaled_time> screen::time_beyond(const arranged_plan& way, double limit) {
-  constexpr double least_telling_seconds = 3e-3;
-  if (!can_try(way) || plans_.predict_worst(way.plan) <= limit) return std::nullopt;
-  if (!moves_far_less() && plans_.predict_worst(way.plan) <= 4 * plans_.predict(way.plan))
-    return std::nullopt;
+  const double worst = plans_.predict_worst(way.plan);
+  if (can_try(way) && (moves_far_less() || worst > 4 * plans_.predict(way.plan)))
+    return worst > limit ? time_prefixes(way, limit) : std::nullopt;
+  const bool migrates = way.plan.policy() == "managed" && !checks_.overwrites_inputs();
+  if (migrates && travelling_bytes(data_.job()) >= large_job_bytes)
+    return time_migration(way, limit);
+  return std::nullopt;
+}
 
+// The function cannot run on a part of a buffer that is not split. It need not, since prefetched
+// memory is device memory to it.
+std::optional<screen::scaled_time> screen::time_migration(const arranged_plan& way, double limit) {
+  constexpr std::size_t parts = 16;
+  const trace_range traced("screen");
+  const std::size_t items =
+      round_up(divide_up(data_.job().items, parts), data_.job().source->multiple_of);
+  if (items > data_.job().items) return std::nullopt;
+  working_copy part(data_, items);
+  part.keep_only_transfers(parts);
+  double seconds = 0;
+  // The first run gives the managed memory its pages.
+  const auto time = [&] { seconds = std::min(timer_.sample(part, way), timer_.sample(part, way)); };
+  if (!failure_of(time).empty()) return std::nullopt;
+  seconds *= static_cast<double>(travelling_bytes(data_.job())) /
+             static_cast<double>(travelling_bytes(part.job()) + 1);
+  if (seconds <= limit) return std::nullopt;
+  return scaled_time{seconds + checks_.kernel_seconds(), items, false};
+}
+
+std::optional<screen::scaled_time> screen::time_prefixes(const arranged_plan& way, double limit) {
+  constexpr double least_telling_seconds = 3e-3;
   const trace_range traced("screen");
   std::optional<scaled_time> found;
   static_cast<void>(failure_of([&] {
@@ -92,7 +125,7 @@ std::optional<screen::scaled_time> screen::time_beyond(const arranged_plan& way,
 }
 
 bool screen::saves_much() const {
-  return !prefixes_.empty() && moves_far_less() && travelling_bytes(data_.job()) >= 128 * mib;
+  return !prefixes_.empty() && moves_far_less() && travelling_bytes(data_.job()) >= large_job_bytes;
 }
 
 std::size_t screen::telling_items() const {

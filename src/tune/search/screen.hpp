@@ -24,9 +24,10 @@ class screen {
   struct scaled_time {
     double seconds = 0;
     std::size_t items = 0;  ///< How many were run.
+    bool checked = true;    ///< False if the function was left out.
   };
-  /// Times a plan that may be slow on ever longer prefixes, until its results have matched and it
-  /// is clear that the whole job would take longer than `limit`. Nothing if that never is.
+  /// Times a plan that may be slow on a part of the job, until it is clear that the whole job would
+  /// take longer than `limit`. Nothing if that never is.
   [[nodiscard]] std::optional<scaled_time> time_beyond(const arranged_plan& way, double limit);
   /// Whether the job is so large that a prefix was tried instead, and gave right results.
   [[nodiscard]] bool passes(const arranged_plan& way);
@@ -51,6 +52,8 @@ class screen {
     double seconds;
   };
 
+  [[nodiscard]] std::optional<scaled_time> time_prefixes(const arranged_plan& way, double limit);
+  [[nodiscard]] std::optional<scaled_time> time_migration(const arranged_plan& way, double limit);
   [[nodiscard]] bool can_try(const arranged_plan& way) const;
   [[nodiscard]] bool moves_far_less() const;
   [[nodiscard]] bool saves_much() const;

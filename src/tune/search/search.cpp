@@ -167,6 +167,7 @@ bool search::introduce(std::size_t index) {
     tested.status = status::ok;
     weigh_evidence(index);
     if (!scaled) return true;
+    if (!scaled->checked) doubt(index, "its transfers alone take too long for it to win", true);
     tested.scaled_from_items = scaled->items;
     ranking_.record(index, {scaled->seconds});
     return false;

@@ -21,6 +21,11 @@ constexpr std::size_t largest_timed_bytes = 1 * gib;
 // stretch.
 constexpr std::size_t widest_copied_gap = 256;
 
+class idle_function final : public chunk_function {
+ public:
+  void operator()(const chunk& /*part*/, const argument* /*arguments*/) override {}
+};
+
 /// The memory that a copy of the first `bytes` takes.
 std::size_t room_for_copy(const bound_buffer& buffer, std::size_t bytes) {
   if (!buffer.is_scattered()) return buffer.data.extent(0, bytes);
@@ -151,6 +156,15 @@ working_copy::~working_copy() {
     }
   } catch (const std::exception&) {
     // Unmapping frees the pages too, though on one thread.
+  }
+}
+
+void working_copy::keep_only_transfers(std::size_t parts) {
+  static idle_function idle;
+  job_.device_function = &idle;
+  for (bound_buffer& buffer : job_.buffers) {
+    if (buffer.is_split() || buffer.is_gathered() || !buffer.data.is_dense()) continue;
+    buffer.bytes = round_down(buffer.bytes / parts, buffer.declared->element.size);
   }
 }
 

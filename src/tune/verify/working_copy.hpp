@@ -27,6 +27,10 @@ class working_copy {
   working_copy& operator=(const working_copy&) = delete;
   ~working_copy();
 
+  /// For a borrowed prefix: also cuts the buffers that are not split, to one of so many `parts`,
+  /// and calls nothing in place of the GPU function. Runs then give times, and no results.
+  void keep_only_transfers(std::size_t parts);
+
   /// Brings the buffers to the state that a run starts from. With `poison`, `out` buffers are
   /// filled with it.
   void restore(std::optional<std::byte> poison = std::nullopt);
