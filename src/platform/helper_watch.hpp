@@ -24,12 +24,7 @@ class helper_watch {
     recent_[count_++ % recent_.size()] = {per_byte(seconds, bytes), interrupted};
     const double gain = alone_ * static_cast<double>(bytes) - seconds;
     if (gain > 0 || interrupted) add_patience(gain);
-    const auto troubled = [this](const call& each) {
-      return each.interrupted && each.seconds_per_byte > alone_;
-    };
-    // Once may be chance.
-    if (std::count_if(recent_.begin(), recent_.end(), troubled) < 2 || helped() <= alone_ ||
-        patience_seconds_ > 0) {
+    if (!is_troubled() || helped() <= alone_ || patience_seconds_ > 0) {
       if (count_ % (2 * recent_.size()) == 0) spell_ = std::max(spell_ / 2, shortest_spell);
       return;
     }
@@ -57,13 +52,21 @@ class helper_watch {
 
   // Threads that wake together may share a core, even on an idle host. The kernel parts them only
   // if they stay awake for some time slices, so helpers may lose this much of what they have saved.
-  static constexpr double most_patience_seconds = 50e-3;
+  static constexpr double most_patience_seconds = 0.1;
   static constexpr std::size_t shortest_spell = 4;
   static constexpr std::size_t second_spell = 32;
   static constexpr std::size_t longest_spell = 512;
 
   static double per_byte(double seconds, std::size_t bytes) {
     return seconds / static_cast<double>(bytes + 1);
+  }
+
+  // One slow call may be chance, and slow calls without an interruption may have a slow kernel.
+  [[nodiscard]] bool is_troubled() const {
+    const auto is_slow = [this](const call& each) { return each.seconds_per_byte > alone_; };
+    const auto was_held_up = [&](const call& each) { return each.interrupted && is_slow(each); };
+    return std::count_if(recent_.begin(), recent_.end(), is_slow) >= 2 &&
+           std::any_of(recent_.begin(), recent_.end(), was_held_up);
   }
 
   void add_patience(double seconds) {

@@ -101,6 +101,14 @@ TEST_CASE("Two disturbed calls cost only a few calls without helpers") {
   CHECK(alone == 4);
 }
 
+TEST_CASE("One interruption among slow calls is enough, but not among fast ones") {
+  const double usual_seconds = GENERATE(0.1e-3, 1.3e-3);
+  detail::helper_watch watch;
+  for (int call = 0; call < 3; ++call) watch.record_helped(usual_seconds, 4 * mib, false);
+  watch.record_helped(20e-3, 4 * mib, true);
+  CHECK(watch.wants_helpers() == (usual_seconds < 1e-3));
+}
+
 TEST_CASE("Helpers that have paid are kept through a short disturbance, but not a lasting one") {
   detail::helper_watch watch;
   SECTION("as tuning has shown") {
@@ -111,7 +119,7 @@ TEST_CASE("Helpers that have paid are kept through a short disturbance, but not 
   }
   int disturbed = 0;
   for (; watch.wants_helpers(); ++disturbed) watch.record_helped(8e-3, 32 * mib, true);
-  CHECK(disturbed == 10);
+  CHECK(disturbed == 20);
 }
 
 }  // namespace
