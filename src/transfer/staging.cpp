@@ -48,13 +48,12 @@ std::size_t usual_staging_block(std::size_t bytes, std::size_t chunk_bytes, std:
 }
 
 // Few threads are the limit themselves. Many have time to demote, which only a job that fits in
-// their caches needs, or one whose threads wait for rows from all over the memory anyway.
+// their caches needs. Short rows that are stored in a cache fetch each line before they fill it.
 staging_cache usual_staging_cache(std::size_t bytes, std::size_t threads, std::size_t piece_bytes) {
   if (bytes < 2 * mib) return staging_cache::keep;
-  if (threads < 12) return staging_cache::bypass;
   const bool short_rows = piece_bytes >= 64 && piece_bytes < 2 * kib;
-  return (bytes <= 32 * mib || short_rows) && can_demote() ? staging_cache::demote
-                                                           : staging_cache::keep;
+  if (threads < 12 || short_rows) return staging_cache::bypass;
+  return bytes <= 32 * mib && can_demote() ? staging_cache::demote : staging_cache::keep;
 }
 
 bool is_worth_a_ramp(std::size_t bytes) {

@@ -6,6 +6,7 @@ namespace xferkit::detail {
 namespace {
 
 constexpr std::size_t cache_line_bytes = 64;
+constexpr std::size_t page_bytes = 4096;
 
 /// `Bytes` is the rows' length, so that each takes a move or two instead of a call.
 template <bool Writes, std::size_t Bytes>
@@ -87,7 +88,15 @@ void view::exchange(std::size_t offset, std::size_t bytes, std::byte* dense,
 }
 
 void view::read(std::size_t offset, std::size_t bytes, std::byte* to, copy_function copy) const {
-  exchange<false>(offset, bytes, to, copy);
+  if (copy == copy_plainly || is_dense() || stretch_bytes() >= page_bytes)
+    return exchange<false>(offset, bytes, to, copy);
+  // Streaming pays only for long stretches, so short ones are collected in the first-level cache.
+  alignas(cache_line_bytes) std::byte collected[4 * page_bytes];
+  for (std::size_t done = 0; done < bytes; done += sizeof collected) {
+    const std::size_t count = std::min(sizeof collected, bytes - done);
+    exchange<false>(offset + done, count, collected, copy_plainly);
+    copy(to + done, collected, count);
+  }
 }
 
 void view::write(std::size_t offset, std::size_t bytes, const std::byte* from,
@@ -98,7 +107,7 @@ void view::write(std::size_t offset, std::size_t bytes, const std::byte* from,
 void view::write(std::size_t offset, std::size_t bytes, const view& from) const {
   if (from.is_dense()) return write(offset, bytes, from.at(offset));
   if (is_dense()) return from.read(offset, bytes, at(offset));
-  std::byte between[4096];
+  std::byte between[page_bytes];
   for (std::size_t done = 0; done < bytes; done += sizeof between) {
     const std::size_t count = std::min(sizeof between, bytes - done);
     from.read(offset + done, count, between);

@@ -19,6 +19,7 @@ constexpr std::array view_plans{"pageable",
                                 "pipelined:chunk=1000B,depth=3,gather=threads",
                                 "pipelined:chunk=3000B,gather=kernel",
                                 "pipelined:chunk=4KiB,pack=1",
+                                "pinned:cache=bypass,threads=1",
                                 "mixed:chunk=4KiB"};
 
 template <class Body>
