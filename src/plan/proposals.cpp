@@ -161,7 +161,7 @@ std::optional<plan> proposer::with_packing(const plan& staged) const {
       positions.push_back(std::to_string(i + 1));
   }
   if (positions.empty()) return std::nullopt;
-  return staged.with("pack", join(positions, "+"));
+  return with_packed_chunks(staged.with("pack", join(positions, "+")), shape_, device_);
 }
 
 void prefer_few_calls(std::vector<plan>& plans, std::size_t split_bytes) {

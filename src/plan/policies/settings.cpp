@@ -50,6 +50,23 @@ bool has_tiny_pieces(const job_shape& shape) {
   return bytes != 0 && bytes < 64;
 }
 
+bool is_mostly_staged(const job_shape& shape) {
+  return staged_bytes(shape) >= shape.split_bytes / 2;
+}
+
+/// The largest chunk that cuts the job, and leaves the budgets room for a pipeline.
+std::size_t largest_chunk(const job_shape& shape, const device_info& device) {
+  std::size_t budget = device.budgets.device;
+  for (const buffer_shape& buffer : shape.buffers) {
+    const bool whole = moves(buffer) && !buffer.split && buffer.role == buffer_role::in;
+    if (whole) budget -= std::min(budget, buffer.bytes);
+  }
+  if (is_mostly_staged(shape)) budget = std::min(budget, device.budgets.pinned);
+  // Windows for both directions in every slot, and as much again to spare for scratch memory.
+  const std::size_t affordable = budget / (4 * least_staging_depth);
+  return std::min(shape.split_bytes / 2, std::max(affordable, 4 * kib));
+}
+
 std::size_t default_depth(std::size_t chunk_bytes, kernel_view view, const job_shape& shape,
                           const device_info& device) {
   const bool appends =
@@ -108,22 +125,22 @@ std::size_t default_threads(const job_shape& shape, const device_info& device) {
 }
 
 std::size_t default_chunk(const job_shape& shape, const device_info& device) {
-  const bool staged = staged_bytes(shape) >= shape.split_bytes / 2;
+  const bool staged = is_mostly_staged(shape);
   const auto balanced = static_cast<std::size_t>(
       std::sqrt(static_cast<double>(shape.split_bytes) *
                 static_cast<double>((staged && !has_tiny_pieces(shape) ? 64 : 256) * kib)));
-  std::size_t budget = device.budgets.device;
-  for (const buffer_shape& buffer : shape.buffers) {
-    const bool whole = moves(buffer) && !buffer.split && buffer.role == buffer_role::in;
-    if (whole) budget -= std::min(budget, buffer.bytes);
-  }
-  if (staged) budget = std::min(budget, device.budgets.pinned);
-  // Windows for both directions in every slot, and as much again to spare for scratch memory.
-  const std::size_t affordable = budget / (4 * least_staging_depth);
-  const std::size_t wanted =
-      std::max(std::min(balanced, staged ? 4 * mib : 8 * mib), least_economical_chunk(shape));
-  return floor_power_of_two(
-      std::min({wanted, shape.split_bytes / 2, std::max(affordable, 4 * kib)}));
+  // Too small costs more than too large, so a size just short of a power of two is rounded up.
+  const std::size_t wanted = std::max(std::min(balanced + balanced / 4, staged ? 4 * mib : 8 * mib),
+                                      least_economical_chunk(shape));
+  return floor_power_of_two(std::min(wanted, largest_chunk(shape, device)));
+}
+
+// Each chunk of a packed buffer costs a kernel that waits for the link twice.
+plan with_packed_chunks(const plan& packed, const job_shape& shape, const device_info& device) {
+  const std::size_t usual = packed.bytes("chunk").value_or(0);
+  if (usual == 0) return packed;
+  const std::size_t wanted = std::min({8 * usual, 8 * mib, largest_chunk(shape, device)});
+  return packed.with_bytes("chunk", std::max(usual, floor_power_of_two(wanted)));
 }
 
 bool fits_whole(const job_shape& shape, std::size_t budget) {

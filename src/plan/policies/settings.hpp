@@ -32,6 +32,9 @@ inline constexpr std::array<std::string_view, 3> staging_cache_names{"keep", "de
 /// A chunk size that balances the cost of calls against that of filling the pipeline, and fits the
 /// budgets.
 [[nodiscard]] std::size_t default_chunk(const job_shape& shape, const device_info& device);
+/// A plan that packs, with the larger chunks that suit packing, if it has chunks at all.
+[[nodiscard]] plan with_packed_chunks(const plan& packed, const job_shape& shape,
+                                      const device_info& device);
 /// Whether one chunk would fit in this much memory.
 [[nodiscard]] bool fits_whole(const job_shape& shape, std::size_t budget);
 

@@ -26,7 +26,7 @@ std::vector<std::size_t> largest_buffers(const job_shape& shape, std::size_t mos
 
 void offer_packed(offer& made, const job_shape& shape, const device_info& device) {
   const std::vector<plan> packed = steps(made.plans.front(), shape, device).pack().taken();
-  if (!packed.empty()) made.plans.push_back(packed.front());
+  if (!packed.empty()) made.plans.push_back(with_packed_chunks(packed.front(), shape, device));
 }
 
 steps& steps::chunk() {
