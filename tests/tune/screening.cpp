@@ -105,6 +105,24 @@ TEST_CASE("Slow migration of a large job that cannot be cut is timed without the
   CHECK(data.untouched());
 }
 
+TEST_CASE("Mapping can win a split job that has only one chunk") {
+  context device(host_device{}, isolated());
+  transform_case data(2 * mib);
+  plan_watch watch;
+  const auto work = data.work([&](chunk c, const word* x, word* y) {
+                          if (!watch.maps()) pause_for(0.05);
+                          kernels::transform(c, x, y);
+                        })
+                        .multiple_of(data.x.size());
+  const report found = device.tune(work, watch.options());
+  CAPTURE(found);
+  CHECK(std::any_of(found.candidates.begin(), found.candidates.end(), [](const candidate& each) {
+    return each.plan.policy() == "zero_copy" && each.plan.bytes("chunk") == 0U &&
+           each.status == status::ok;
+  }));
+  CHECK(found.best().plan.bytes("chunk").value_or(0) == 0);
+}
+
 DEVICE_CASE("Chunks that go wrong only late in a large job are found", "") {
   context& device = source.next();
   transform_case data(64 * mib / sizeof(word));

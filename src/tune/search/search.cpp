@@ -67,7 +67,12 @@ void search::admit(const std::vector<proposal>& agreed) {
     added.proposed = proposed.refusal.empty();
     added.reason = "the time budget ran out";
     const std::size_t index = ranking_.enter(proposed.plan.policy(), added.need);
-    if (!added.objection.empty()) reject(index, status::skipped, added.objection);
+    if (!added.objection.empty()) {
+      reject(index, status::skipped, added.objection);
+    } else if (added.divides && !added.chunked && proposed.plan.setting("chunk") &&
+               rules_.options->plans.empty()) {
+      admit({{proposed.plan.with("chunk", "0"), {}}});  // Only that one may win.
+    }
   }
 }
 
@@ -120,8 +125,8 @@ void search::weigh_evidence(std::size_t index) {
               : "the part of the job that was tried fits in one of its chunks",
           rules_.must_be_cut);
   } else if (tested.divides && !tested.chunked) {
-    ranking_.bar(
-        index);  // A slightly larger job would be cut into chunks, which nothing has checked.
+    // A slightly larger job would be cut into chunks, which nothing has checked.
+    ranking_.bar(index);
   }
 }
 
