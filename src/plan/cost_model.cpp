@@ -90,11 +90,14 @@ double predict_seconds(const machine_rates& rates, const job_shape& shape, const
       fixed += static_cast<double>(shape.buffers[i].bytes) / register_rate;
   }
 
+  const auto blocks_of = [&](const load& moved) {
+    return moved.ring / static_cast<double>(planned.block_bytes);
+  };
   // One direction on its own: staging and copying overlap, but for one block.
   const auto alone = [&](const load& moved, double link_rate) {
-    const double link = moved.copied / link_rate;
+    const double blocks = std::max(blocks_of(moved), 1.0);
+    const double link = std::max(moved.copied / link_rate, 2 * (blocks - 1) * rates.call_seconds);
     const double host = moved.ring / copy_rate;
-    const double blocks = std::max(moved.ring / static_cast<double>(planned.block_bytes), 1.0);
     return std::max(link, host) + std::min(link, host) / blocks + moved.staged / copy_rate +
            moved.blocking_seconds + moved.calls * rates.round_trip_seconds / 2;
   };
@@ -109,7 +112,9 @@ double predict_seconds(const machine_rates& rates, const job_shape& shape, const
       (parts.up.ring + parts.up.staged + parts.down.ring + parts.down.staged) / copy_rate;
   const double link =
       duplex_seconds(rates, parts.up.copied + in_mapped, parts.down.copied + out_mapped);
-  const double calls = chunks * rates.call_seconds * (2 + 2 * (parts.up.calls + parts.down.calls));
+  const double copies = std::max(chunks * (parts.up.calls + parts.down.calls),
+                                 blocks_of(parts.up) + blocks_of(parts.down));
+  const double calls = 2 * (chunks + copies) * rates.call_seconds;
   const double stages = host + kernel + parts.up.copied / rates.up + parts.down.copied / rates.down;
   const double pace = planned.depth > 1 ? std::max({host, link, kernel, calls}) : stages + calls;
   const double gaps = chunks * rates.call_seconds;

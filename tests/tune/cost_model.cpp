@@ -19,9 +19,10 @@ job_shape map_shape(std::size_t bytes, memory_kind memory) {
   return shape;
 }
 
-proposer proposer_of(const job_shape& shape, std::size_t threads = 16) {
+proposer proposer_of(const job_shape& shape, std::size_t threads = 16,
+                     std::size_t pinned = 32 * gib) {
   static const policy_set policies;
-  return {policies, shape, {"a GPU", 0, {}, {64 * gib, 32 * gib, 64 * gib, gib}, threads}, {}, 0};
+  return {policies, shape, {"a GPU", 0, {}, {64 * gib, pinned, 64 * gib, gib}, threads}, {}, 0};
 }
 
 TEST_CASE("the link's time overlaps the directions only where that helps") {
@@ -58,6 +59,19 @@ TEST_CASE("the model knows that tiny chunks and few threads are slow") {
   CHECK(predict("pinned") < predict("pageable"));
   CHECK(predict("pipelined:chunk=16KiB") > 3 * predict("pipelined"));
   CHECK(predict("pipelined:threads=1") > 3 * predict("pipelined"));
+}
+
+TEST_CASE("the default plan does not stage through a tiny pinned budget") {
+  for (const std::size_t pinned : {4 * kib, 64 * kib}) {
+    const proposer plans = proposer_of(map_shape(16 * mib, memory_kind::pageable), 16, pinned);
+    CHECK(plans.defaults().front() == plan("pageable"));
+  }
+}
+
+TEST_CASE("a plan that names only its chunks gets a depth that fits the budget") {
+  const proposer plans = proposer_of(map_shape(16 * mib, memory_kind::pageable), 16, mib);
+  CHECK(plans.arrange(plan::parse("zero_copy:chunk=100KiB")).depth == 2);
+  CHECK(plans.arrange(plan("zero_copy")).depth == 6);
 }
 
 TEST_CASE("every plan within reach keeps a pipeline under 128 MiB, and there are not many") {
@@ -105,6 +119,7 @@ TEST_CASE("a packable input is packed from the start, and by default if it is la
   shape.buffers[0].packable = true;
   CHECK(packed_starts() == 2);
   CHECK(proposer_of(shape).defaults().front().setting("pack") == "1");
+  CHECK(proposer_of(shape).defaults().front().bytes("chunk") == 8 * mib);
   shape.buffers[0].bytes = 4 * mib;
   CHECK_FALSE(proposer_of(shape).defaults().front().setting("pack"));
 }

@@ -54,8 +54,8 @@ bool is_mostly_staged(const job_shape& shape) {
   return staged_bytes(shape) >= shape.split_bytes / 2;
 }
 
-/// The largest chunk that cuts the job, and leaves the budgets room for a pipeline.
-std::size_t largest_chunk(const job_shape& shape, const device_info& device) {
+/// The bytes of chunks in flight that the budgets have room for.
+std::size_t room_for_chunks(const job_shape& shape, const device_info& device) {
   std::size_t budget = device.budgets.device;
   for (const buffer_shape& buffer : shape.buffers) {
     const bool whole = moves(buffer) && !buffer.split && buffer.role == buffer_role::in;
@@ -63,7 +63,12 @@ std::size_t largest_chunk(const job_shape& shape, const device_info& device) {
   }
   if (is_mostly_staged(shape)) budget = std::min(budget, device.budgets.pinned);
   // Windows for both directions in every slot, and as much again to spare for scratch memory.
-  const std::size_t affordable = budget / (4 * least_staging_depth);
+  return budget / 4;
+}
+
+/// The largest chunk that cuts the job, and leaves room for a pipeline.
+std::size_t largest_chunk(const job_shape& shape, const device_info& device) {
+  const std::size_t affordable = room_for_chunks(shape, device) / least_staging_depth;
   return std::min(shape.split_bytes / 2, std::max(affordable, 4 * kib));
 }
 
@@ -72,6 +77,9 @@ std::size_t default_depth(std::size_t chunk_bytes, kernel_view view, const job_s
   const bool appends =
       std::any_of(shape.buffers.begin(), shape.buffers.end(),
                   [](const auto& buffer) { return buffer.role == buffer_role::append; });
+  const std::size_t fitting =
+      chunk_bytes == 0 ? too_large : room_for_chunks(shape, device) / chunk_bytes;
+  if (fitting < least_staging_depth) return std::max<std::size_t>(fitting, 2);
   if (view != kernel_view::copied || appends || has_tiny_pieces(shape)) return least_staging_depth;
   const std::size_t affordable = std::min(device.budgets.device / 16, device.budgets.pinned / 4);
   return usual_staging_depth(
