@@ -22,7 +22,7 @@ enum class objective {
 
 enum class status {
   ok,          ///< Timed, and its results matched a whole-buffer run's.
-  unverified,  ///< Timed, but comparing its results could prove nothing.
+  unverified,  ///< Timed, but its results were not compared, or that could prove nothing.
   skipped,     ///< Not run.
   wrong,       ///< Its results differed.
   failed,      ///< It threw.

@@ -101,13 +101,14 @@ TEST_CASE_METHOD(saved_files, "the trace has the winner's work, in microseconds"
 TEST_CASE_METHOD(saved_files, "reports give crossovers, label the host device and escape names") {
   results hostile = hostile_results();
   for (report& each : hostile.reports) each.backend = "host";
+  hostile.reports.front().candidates.back().scaled_from_items = 7;
   hostile.reports.emplace_back();  // Nothing is known of it.
   write_results(fast, hostile);
   for (const char* format : {"--html", "--markdown"}) {
     const child_outcome outcome = spawn_xferkit({"report", fast, format, "-"});
     REQUIRE(outcome.status == 0);
     for (const char* part : {"Between 1 KiB and 16 MiB, pipelined takes over from zero_copy.",
-                             "nothing about a GPU", "No plan won", "&lt;script&gt;"}) {
+                             "nothing about a GPU", "No plan won", "&lt;script&gt;", "(scaled)"}) {
       CHECK(contains(outcome.output, part));
     }
     for (const char* part : {"<script", "<img", "nan%", "inf%"}) {

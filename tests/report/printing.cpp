@@ -70,8 +70,9 @@ on Example GPU; cold caches; ranked by edp
 
    plan                     time  spread  GB/s     energy
 1  pipelined:chunk=4MiB  2.00 ms    7.4%  50.3  500.00 mJ
-2  pageable              12.0 ms    0.0%   8.4     2.25 J
-3  pinned (unverified)   20.0 ms           5.0
+2  pipelined:chunk=1MiB  3.00 ms          33.6
+3  pageable              12.0 ms    0.0%   8.4     2.25 J
+4  pinned (unverified)   20.0 ms           5.0
 
   unverified  pinned: the inputs are constant
   wrong       pipelined:chunk=64KiB: element 5 differs
@@ -127,16 +128,18 @@ TEST_CASE("A scaled time is marked wherever it stands") {
   for (candidate& each : value.candidates) {
     if (each.plan == plan("pageable")) each.scaled_from_items = 1000;
   }
-  CHECK(contains(printed(value), "2  pageable (scaled)"));
+  CHECK(contains(printed(value), "3  pageable (scaled)"));
   CHECK(contains(printed(value), "12.0 ms (scaled) by plain cudaMemcpy"));
 }
 
-TEST_CASE("Each contender has a row of its own") {
+TEST_CASE("Of many plans, each policy's best and each contender have a row") {
   report value = sample_report();
+  value.candidates.insert(value.candidates.end(), 8, value.candidates[1]);
   value.candidates[1].plan = plan::parse("contender:name=old");
   value.candidates[2].plan = plan::parse("contender:name=new");
   CHECK(contains(printed(value), "2  contender:name=old"));
   CHECK(contains(printed(value), "3  contender:name=new"));
+  CHECK_FALSE(contains(printed(value), "pipelined:chunk=1MiB"));
 }
 
 TEST_CASE("No line is wider than 100 columns") {

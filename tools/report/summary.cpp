@@ -195,7 +195,8 @@ table candidates_table(const report& value) {
   table rows(std::move(columns));
   for (const candidate& entry : value.candidates) {
     const std::size_t samples = entry.samples_seconds.size();
-    std::vector<std::string> cells{entry.plan.text(), known_seconds(entry.median_seconds),
+    const char* const mark = entry.scaled_from_items != 0 ? " (scaled)" : "";
+    std::vector<std::string> cells{entry.plan.text(), known_seconds(entry.median_seconds) + mark,
                                    spread_text(entry), samples == 0 ? "" : std::to_string(samples)};
     if (energy) cells.push_back(entry.joules ? fmt::format("{:.2f} mJ", *entry.joules * 1e3) : "");
     cells.push_back(std::string(to_string(entry.status)) + (entry.reason.empty() ? "" : ": ") +

@@ -87,11 +87,16 @@ std::string entrant_of(const candidate& entry) {
   return entry.plan.policy() == "contender" ? entry.plan.text() : entry.plan.policy();
 }
 
-std::vector<const candidate*> best_of_each_entrant(const report& value) {
+/// Every timed plan if there are few, as when the user names them; else each entrant's best.
+std::vector<const candidate*> rows_of(const report& value) {
+  constexpr std::ptrdiff_t few = 8;
+  const bool shows_all =
+      std::count_if(value.candidates.begin(), value.candidates.end(), detail::is_ranked) <= few;
   std::vector<const candidate*> rows;
   std::set<std::string> seen;
   for (const candidate& entry : value.candidates) {
-    if (detail::is_ranked(entry) && seen.insert(entrant_of(entry)).second) rows.push_back(&entry);
+    if (detail::is_ranked(entry) && (shows_all || seen.insert(entrant_of(entry)).second))
+      rows.push_back(&entry);
   }
   return rows;
 }
@@ -190,7 +195,7 @@ void print_exclusions(page& out, const report& value, const std::vector<const ca
   }
   const auto is_scaled = [](const candidate* row) { return row->scaled_from_items != 0; };
   if (std::any_of(rows.begin(), rows.end(), is_scaled))
-    out.labelled("scaled", "too slow to win, so it was timed on the start of the job");
+    out.labelled("scaled", "too slow to win, so its time is worked out from a part of the job");
   for (const auto& [entry, names] : entries) {
     out.labelled(to_string(entry->status),
                  entry->reason.empty() ? names : names + ": " + entry->reason);
@@ -288,7 +293,7 @@ std::string detail::summary_table(const std::vector<report>& reports) {
 }
 
 std::ostream& operator<<(std::ostream& stream, const report& value) {
-  const std::vector<const candidate*> rows = best_of_each_entrant(value);
+  const std::vector<const candidate*> rows = rows_of(value);
   page out;
   print_heading(out, value);
   out.start_section();
