@@ -46,17 +46,24 @@ figures measure_list(const setup& chosen, scoreboard& board) {
   std::mt19937 random(1);
   std::vector<std::vector<float>> x;
   std::vector<std::vector<float>> y;
+  std::vector<float> one_x;
+  std::uniform_real_distribution<float> value;  // One value throughout would be packed.
   for (int i = 0; i < 2000; ++i) {
-    x.emplace_back(1024 + random() % 6145, 0.5F);
-    y.emplace_back(x.back().size());
+    std::vector<float>& added = x.emplace_back(1024 + random() % 6145);
+    std::generate(added.begin(), added.end(), [&] { return value(random); });
+    one_x.insert(one_x.end(), added.begin(), added.end());
+    y.emplace_back(added.size());
   }
-  const std::vector<float> one_x(list(x).size(), 0.5F);
   std::vector<float> one_y(one_x.size());
   const auto seconds =
       interleave({warm([&] { owner.run(map_job(list(x), list(y))); }),
                   warm([&] { owner.run(map_job(one_x, array_ref(one_y.data(), one_y.size()))); })},
                  21, 0);
-  for (const auto& each : y) require_equal(each.data(), one_y.data(), each.size() * sizeof(float));
+  const float* expected = one_y.data();
+  for (const auto& each : y) {
+    require_equal(each.data(), expected, each.size() * sizeof(float));
+    expected += each.size();
+  }
   board.add({"2,000 arrays in and out: time / one array's", claim::bound::at_most, 1.5, "x"},
             seconds[0] / seconds[1]);
   return {seconds[0], {{"one_array_us", seconds[1] * 1e6}}};
