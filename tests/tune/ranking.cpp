@@ -84,6 +84,25 @@ TEST_CASE("barred and withdrawn entrants never win") {
   CHECK(!searched.winner());
 }
 
+TEST_CASE("close families are explored coarsely before the leader is explored in full") {
+  using action = ranking::step::action;
+  ranking searched = race_of({1, 2, 3});
+  const std::vector<double> times{1.1, 1.0, 1.3};
+  std::vector<std::pair<action, std::size_t>> explored;
+  while (const auto step = searched.next()) {
+    if (step->what == action::time) {
+      searched.record(step->index, {times[step->index]});
+    } else {
+      explored.emplace_back(step->what, step->index);
+    }
+  }
+  CHECK(explored == decltype(explored){{action::explore_coarsely, 1},
+                                       {action::explore_coarsely, 0},
+                                       {action::explore, 1},
+                                       {action::explore, 0},
+                                       {action::explore, 2}});
+}
+
 TEST_CASE("exploring climbs to the best setting, and an exhaustive race visits them all") {
   for (const bool exhaustive : {false, true}) {
     effort tried;

@@ -9,7 +9,7 @@ namespace xferkit::detail {
 namespace {
 
 // Runs are few, so one turn each is all the screening, and more leeway makes up for it.
-constexpr effort online_effort{1, 9, 3, 1.2, false, 1, 1.5};
+constexpr effort online_effort{1, 9, 3, 1.2, false, 1, 1.5, 0};
 constexpr std::size_t exploring_runs = 30;
 constexpr const char* run_failed = "a run by it failed";
 

@@ -124,17 +124,31 @@ void ranking::plan_screening() {
   }
 }
 
-std::optional<std::size_t> ranking::choose_to_explore() const {
-  for (std::size_t i = 0; effort_.explore_all && i < entries_.size(); ++i) {
-    if (!entries_[i].explored) return i;
-  }
+std::optional<std::size_t> ranking::first_within(double reach, bool entry::*done) const {
   const auto order = standings();
   std::map<std::string, std::size_t> places;
   for (const std::size_t i : order) {
     const entry& runner = entries_[i];
-    if (runner.fastest > entries_[order.front()].typical * effort_.reach) continue;
-    if (places[runner.family]++ < effort_.breadth && !runner.explored) return i;
+    if (runner.fastest > entries_[order.front()].typical * reach) continue;
+    if (places[runner.family]++ < effort_.breadth && !(runner.*done)) return i;
   }
+  return std::nullopt;
+}
+
+std::optional<ranking::step> ranking::choose_to_explore() {
+  const auto in_full = [this](std::size_t i) {
+    entries_[i].explored = entries_[i].explored_coarsely = true;
+    return step{step::action::explore, i};
+  };
+  for (std::size_t i = 0; effort_.explore_all && i < entries_.size(); ++i) {
+    if (!entries_[i].explored) return in_full(i);
+  }
+  const double close = std::min(effort_.coarse_reach, effort_.reach);
+  if (const auto index = first_within(close, &entry::explored_coarsely)) {
+    entries_[*index].explored_coarsely = true;
+    return step{step::action::explore_coarsely, *index};
+  }
+  if (const auto index = first_within(effort_.reach, &entry::explored)) return in_full(*index);
   return std::nullopt;
 }
 
@@ -158,10 +172,7 @@ std::optional<ranking::step> ranking::next() {
   while (!round_.empty() && entries_[round_.front()].withdrawn) round_.pop_front();
   if (round_.empty()) plan_screening();
   if (round_.empty() && exploring_) {
-    if (const auto index = choose_to_explore()) {
-      entries_[*index].explored = true;
-      return step{step::action::explore, *index};
-    }
+    if (const auto chosen = choose_to_explore()) return chosen;
   }
   if (round_.empty()) plan_final();
   if (round_.empty()) return std::nullopt;

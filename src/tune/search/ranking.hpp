@@ -20,6 +20,9 @@ struct effort {
   bool explore_all = false;
   std::size_t breadth = 1;  ///< How many of a family's best are explored.
   double patience = 1;      ///< Scales how far behind an entry must be to drop out.
+  /// Within this factor of the leader, every family's best gets `explore_coarsely` before any entry
+  /// is explored in full.
+  double coarse_reach = 1.15;
 };
 
 /// Decides who is timed next, who drops out and who wins. It sees only numbers, so it runs the same
@@ -35,6 +38,7 @@ class ranking {
     bool may_win = true;
     bool withdrawn = false;
     bool explored = false;
+    bool explored_coarsely = false;
     bool favoured = false;
     std::size_t visits = 0;
     std::vector<double> samples;
@@ -43,7 +47,7 @@ class ranking {
   };
 
   struct step {
-    enum class action { time, explore };
+    enum class action { time, explore_coarsely, explore };
     action what;
     std::size_t index;
   };
@@ -67,7 +71,8 @@ class ranking {
   /// Gives further visits only to two finalists, and only a few.
   void hurry();
 
-  /// Entries take turns in rounds. After `explore`, enter that entry's neighbours.
+  /// Entries take turns in rounds. After `explore`, enter that entry's neighbours; after
+  /// `explore_coarsely`, those that may gain much.
   [[nodiscard]] std::optional<step> next();
 
   /// The fastest; but of those within noise of it the incumbent, or else the one that needs least.
@@ -80,7 +85,8 @@ class ranking {
   [[nodiscard]] std::vector<std::size_t> front_runners() const;
   [[nodiscard]] bool is_hopeless(const entry& runner, double best) const;
   void plan_screening();
-  [[nodiscard]] std::optional<std::size_t> choose_to_explore() const;
+  [[nodiscard]] std::optional<std::size_t> first_within(double reach, bool entry::*done) const;
+  [[nodiscard]] std::optional<step> choose_to_explore();
   void plan_final();
 
   effort effort_;

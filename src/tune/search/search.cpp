@@ -206,10 +206,18 @@ void search::time(std::size_t index) {
   if (!failure.empty()) reject(index, status::failed, failure);
 }
 
-void search::explore(std::size_t index) {
+void search::explore(std::size_t index, bool coarsely) {
   const plan from = entries_[index].way.plan;
   const std::size_t known = entries_.size();
-  admit(judge_.agree_on([&] { return plans_.neighbours(from, rules_.prune); }));
+  const auto is_left_out = [&](const proposal& near) {
+    return coarsely && plans_.takes_same_routes(from, near.plan) &&
+           near.plan.setting("chunk") == from.setting("chunk");
+  };
+  admit(judge_.agree_on([&] {
+    std::vector<proposal> near = plans_.neighbours(from, rules_.prune);
+    near.erase(std::remove_if(near.begin(), near.end(), is_left_out), near.end());
+    return near;
+  }));
   for (std::size_t i = known; i < entries_.size(); ++i) {
     const bool reroutes = timer_.anywhere(!plans_.takes_same_routes(from, entries_[i].way.plan));
     entries_[i].welcome_until =
@@ -226,7 +234,7 @@ void search::take_turns() {
     if (step->what == ranking::step::action::time) {
       time(step->index);
     } else if (entries_[step->index].proposed) {
-      explore(step->index);
+      explore(step->index, step->what == ranking::step::action::explore_coarsely);
     }
   }
 }

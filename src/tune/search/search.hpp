@@ -69,7 +69,7 @@ class search {
   [[nodiscard]] bool introduce(std::size_t index);
   void announce(std::size_t index) const;
   void time(std::size_t index);
-  void explore(std::size_t index);
+  void explore(std::size_t index, bool coarsely);
   void take_turns();
   [[nodiscard]] bool is_past(double time_limits::*limit);
   [[nodiscard]] double leading_seconds() const;
