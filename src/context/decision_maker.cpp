@@ -5,6 +5,7 @@
 #include "job/bind.hpp"
 #include "plan/calibrate.hpp"
 #include "tune/sampler.hpp"
+#include "util/process.hpp"
 
 namespace xferkit::detail {
 namespace {
@@ -94,6 +95,11 @@ void decision_maker::remember(const bound_job& job, tuning_result& result,
   if (!result.conclusive) {
     known.decided.reset();
     known.drift.reset();
+    if (open_search && result.report.untuned_seconds == 0) {
+      result.report.notes.emplace_back(
+          "Nothing is stored. Runs in this context follow the winner, since it has been checked, "
+          "though an untuned run may be faster.");
+    }
   } else if (open_search) {
     records_.cache().store(made);  // A search among a few named plans says nothing about the rest.
   }
@@ -101,12 +107,14 @@ void decision_maker::remember(const bound_job& job, tuning_result& result,
 
 report decision_maker::tune(const bound_job& job, const tune_options& options,
                             consensus& peers) try {
+  const stopwatch whole_call;
   tuning_result result = search(job, options, peers);
   peers.wait_for_all();  // No decision is remembered if any process has failed.
   remember(job, result, objective_key(options, peers.size()), options.plans.empty());
   // The next run is then a warm one, if the memory can be had.
   static_cast<void>(failure_of(
       [&] { machine_.new_run(job)->warm_up(records_.schedule_of(job, records_.of(job))); }));
+  result.report.tuning_seconds = whole_call.seconds();
   return std::move(result.report);
 } catch (const error& failure) {
   throw in_context(failure, *job.source, plan());  // Only copies were written.

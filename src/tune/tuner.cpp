@@ -81,7 +81,6 @@ class tuning {
     std::vector<relocation> measured;
     if (peers_.alone() && !overwrites_inputs_) measured = time_relocations(data);
     explain(found, winner.schedule, shape_, rates_, machine_.info.threads, std::move(measured));
-    found.tuning_seconds = timer_.elapsed();
     return std::move(result_);
   }
 
