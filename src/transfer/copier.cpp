@@ -67,8 +67,7 @@ void copier::copy_located(const request& asked, bool like_memcpy) {
   const auto way = asked.staged_way();
   const bool has_device =
       asked.source == memory_kind::device || asked.target == memory_kind::device;
-  // With less, the ring's blocks are so small that their calls take longer than their bytes.
-  const bool has_room = budget_.limit(memory_kind::pinned) >= 1 * mib;
+  const bool has_room = budget_.limit(memory_kind::pinned) >= least_staging_budget;
   const bool stages = way && has_device && has_room && is_worth_threads(asked.bytes);
   if (!stages && !asked.stays_on_host()) return copy_by_ranges(asked, like_memcpy);
   if (like_memcpy) order_.wait_for_blocking_streams();

@@ -4,6 +4,8 @@
 
 #include <cstddef>
 
+#include "util/units.hpp"
+
 namespace xferkit::detail {
 
 // How bytes are staged unless a plan says otherwise, for copies and jobs alike. `bytes` are the
@@ -11,6 +13,10 @@ namespace xferkit::detail {
 
 /// One chunk each for filling, upload, kernel, download and draining, and one to spare.
 inline constexpr std::size_t least_staging_depth = 6;
+
+/// With less pinned memory, a ring's blocks are so small that their calls take longer than their
+/// bytes, and plain copies are faster.
+inline constexpr std::size_t least_staging_budget = 1 * mib;
 
 /// The most threads that would each have enough to stage.
 [[nodiscard]] std::size_t useful_staging_threads(std::size_t bytes, std::size_t most);

@@ -2,6 +2,7 @@
 
 #include <cuda_runtime_api.h>
 
+#include <catch2/generators/catch_generators.hpp>
 #include <chrono>
 #include <thread>
 
@@ -62,8 +63,8 @@ TEST_CASE("With no time, a large job's winner is the plan that ran") {
   context_options options = isolated();
   std::string policy = "pinned";
   SECTION("staged") {}
-  SECTION("plain copies, without pinned memory") {
-    options.budgets.pinned = 1;
+  SECTION("plain copies, without enough pinned memory") {
+    options.budgets.pinned = GENERATE(std::size_t{1}, 64 * kib);
     policy = "pageable";
   }
   context device(host_device{}, options);
@@ -73,6 +74,7 @@ TEST_CASE("With no time, a large job's winner is the plan that ran") {
   CHECK(found.best().status == status::ok);
   CHECK(found.best().samples_seconds.size() == 1);
   CHECK(found.candidates.at(1).samples_seconds.empty());
+  CHECK(contains(found.notes.back(), "an untuned run may be faster") == (policy == "pinned"));
   data.require_works(device);
 }
 

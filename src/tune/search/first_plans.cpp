@@ -4,6 +4,7 @@
 
 #include "job/shape.hpp"
 #include "plan/policies/settings.hpp"
+#include "transfer/staging.hpp"
 #include "tune/search/time_limits.hpp"
 #include "util/units.hpp"
 
@@ -31,6 +32,7 @@ std::optional<arranged_plan> first_plans::staged_whole(const working_copy& data,
   };
   const bool wanted = is_large(job_) && staged_bytes(shape_) != 0 && options_.plans.empty() &&
                       job_.device_function != nullptr &&
+                      machine_.info.budgets.pinned >= least_staging_budget &&
                       arrange(baseline()).schedule.chunk_bytes == 0;
   // All must name the same plan, since the search will take it as checked.
   const bool alike = peers.leaders(staged.plan.text()) == staged.plan.text();
