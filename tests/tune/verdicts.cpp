@@ -50,6 +50,8 @@ TEST_CASE_METHOD(made_up_tuning, "only a faster kernel can gain much if nothing 
   CHECK_THAT(explained(13e-3).verdict, ContainsSubstring("only a faster kernel"));
   CHECK(explained(13e-3).bottleneck == bottleneck::kernel);
   CHECK(explained(26e-3).bottleneck == bottleneck::host_copy);
+  CHECK_THAT(explained(14e-3, {pinned_in(12e-3)}).verdict,
+             ContainsSubstring("Bound by the kernel") && !ContainsSubstring("only a faster"));
   for (const double seconds : {13e-3, 26e-3}) {
     const report found = explained(seconds, {pinned_in(seconds / 2)});
     CHECK_THAT(found.verdict, StartsWith("The largest measured gain is 2.00x, with pinned") &&
@@ -76,6 +78,14 @@ TEST_CASE_METHOD(made_up_tuning, "no plan that moves every byte beats the floor"
   CHECK(explained(9.5e-3).floor_seconds == 9.5e-3);  // The link has become faster.
   winner.routes[0].packed = true;
   CHECK(explained(9.5e-3).floor_seconds == 10e-3);
+}
+
+TEST_CASE_METHOD(made_up_tuning, "a mapped plan beats only the link's floor, not the kernel's") {
+  winner.routes[0].view = kernel_view::mapped;
+  CHECK(explained(2e-3).floor_seconds == 10e-3);
+  kernel_seconds = 25e-3;
+  CHECK(explained(20e-3).floor_seconds == 20e-3);
+  CHECK(explained(20e-3).kernel_seconds == 20e-3);
 }
 
 TEST_CASE_METHOD(made_up_tuning, "a small gain leads, and the limit follows") {

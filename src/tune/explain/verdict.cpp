@@ -54,6 +54,7 @@ route_bytes count_routes(const schedule& planned, const job_shape& shape) {
 struct limit {
   bottleneck kind;
   std::string text;
+  const char* outlook = "";  ///< Holds only if no gain was measured.
 };
 
 /// Finds what holds the winner back while the buffers stay where they are.
@@ -84,7 +85,9 @@ class limit_finder {
       return {bottleneck::kernel, "Offloading does not pay: the CPU alone finishes first."};
     }
     if (!rates_.measured) {
-      return {bottleneck::unknown, "The link was not measured, so the limit is unknown."};
+      return {
+          bottleneck::unknown,
+          "The limit is unknown: the budgets left too little time or memory to measure the link."};
     }
     if (std::max(link_, kernel) < 2 * rates_.round_trip_seconds &&
         best_ < 12 * rates_.round_trip_seconds) {
@@ -93,9 +96,8 @@ class limit_finder {
               "Fewer, larger jobs would do more in the same time."};
     }
     if (best_ < much_longer * kernel) {
-      return {bottleneck::kernel,
-              "Bound by the kernel: it takes nearly all of the time, so only a faster kernel can "
-              "gain much."};
+      return {bottleneck::kernel, "Bound by the kernel: it takes most of the time.",
+              " So only a faster kernel can gain much."};
     }
     if (best_ < 0.75 * link_ && (bytes_.packs || bytes_.maps || winner_.cpu_threads != 0)) {
       return below_the_link();
@@ -195,16 +197,17 @@ limit led_by(const relocation& largest, double now, const limit_finder& finder) 
 
 double floor_of(const report& found, const schedule& winner, const job_shape& shape,
                 const machine_rates& rates) {
-  const double floor = std::max({found.kernel_seconds, link_seconds(rates, {found.bytes_in, 0}),
-                                 link_seconds(rates, {0, found.bytes_out})});
+  const double link =
+      std::max(link_seconds(rates, {found.bytes_in, 0}), link_seconds(rates, {0, found.bytes_out}));
+  const double floor = std::max(found.kernel_seconds, link);
   const route_bytes routes = count_routes(winner, shape);
   const std::vector<double>& samples = found.best().samples_seconds;
   if (samples.empty()) return floor;
   const double fastest = *std::min_element(samples.begin(), samples.end());
-  // A run that moved every byte has measured the link too, and more lately. One that maps is taken
-  // to have done so, unless it is faster than a link's rate ever strays.
+  // A run that moved every byte has measured the link and the kernel too, and more lately. One that
+  // maps is taken to have done so, unless it is faster than a link's rate ever strays.
   const bool moved_all = !routes.packs && winner.cpu_threads == 0 && winner.contender.empty() &&
-                         (!routes.maps || fastest > 0.85 * floor);
+                         (!routes.maps || fastest > 0.85 * link);
   return moved_all ? std::min(floor, fastest) : floor;
 }
 
@@ -238,9 +241,9 @@ void explain(report& found, const schedule& winner, const job_shape& shape,
   }
 
   const limit_finder finder(found, winner, shape, rates, cores);
-  limit bound = measured.empty() ? finder.find() : led_by(measured.front(), now, finder);
+  const limit bound = measured.empty() ? finder.find() : led_by(measured.front(), now, finder);
   found.bottleneck = bound.kind;
-  found.verdict = std::move(bound.text);
+  found.verdict = bound.text + bound.outlook;
 }
 
 }  // namespace xferkit::detail
