@@ -33,6 +33,12 @@ include(cmake/languages.cmake)
 include(cmake/targets.cmake)
 include(cmake/xferkit-tuning-test.cmake)
 
+# Merged sources compile several times faster. -DCMAKE_UNITY_BUILD=OFF compiles each file alone.
+if(NOT DEFINED CMAKE_UNITY_BUILD)
+  set(CMAKE_UNITY_BUILD ON)
+endif()
+set(CMAKE_UNITY_BUILD_BATCH_SIZE 0)
+
 add_subdirectory(src)
 add_subdirectory(tools)
 if(XFERKIT_BUILD_C)

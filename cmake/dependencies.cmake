@@ -32,7 +32,7 @@ endfunction()
 
 xferkit_require(nlohmann_json 3.11 nlohmann_json::nlohmann_json nlohmann/json v3.12.0)
 set(FMT_INSTALL OFF)
-xferkit_require(fmt 9 fmt::fmt-header-only fmtlib/fmt 11.2.0)
+xferkit_require(fmt 11.1 fmt::fmt-header-only fmtlib/fmt 11.2.0)
 xferkit_require_header(utf8cpp utf8.h nemtrif/utfcpp v4.0.6 source)
 xferkit_require_header(xxhash xxhash.h Cyan4973/xxHash v0.8.3 .)
 target_compile_definitions(xferkit_xxhash INTERFACE XXH_INLINE_ALL)

@@ -28,12 +28,15 @@ foreach(folder IN LISTS layers)
   add_subdirectory(${folder})
 endforeach()
 xferkit_merge_by_folder(xferkit)
+target_sources(xferkit PRIVATE fmt_library.cpp)
+target_compile_options(xferkit PRIVATE $<$<COMPILE_LANGUAGE:CXX>:-UFMT_HEADER_ONLY>)
 
 # For the project's own programs, which may include the library's private headers.
 xferkit_add_internals(xferkit
   ${xferkit_cuda_runtime} Threads::Threads ${CMAKE_DL_LIBS} xferkit_dependencies)
 target_include_directories(xferkit_internals INTERFACE
   ${PROJECT_SOURCE_DIR}/include ${CMAKE_CURRENT_SOURCE_DIR} ${PROJECT_SOURCE_DIR}/tools)
+target_compile_options(xferkit_internals INTERFACE $<$<COMPILE_LANGUAGE:CXX>:-UFMT_HEADER_ONLY>)
 
 if(XFERKIT_BUILD_MPI AND MPI_CXX_FOUND)
   add_subdirectory(mpi)
