@@ -1,3 +1,3 @@
 target_sources(xferkit PRIVATE
   context.cpp context_state.cpp copies.cpp decision_maker.cpp device_copy.cpp environment.cpp
-  job_records.cpp planner.cpp submitter.cpp)
+  submitter.cpp)

@@ -8,8 +8,8 @@
 #include <thread>
 
 #include "context/decision_maker.hpp"
-#include "context/planner.hpp"
 #include "context/submitter.hpp"
+#include "plan/planner.hpp"
 
 namespace xferkit::detail {
 

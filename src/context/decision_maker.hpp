@@ -4,7 +4,7 @@
 
 #include <optional>
 
-#include "context/job_records.hpp"
+#include "plan/job_records.hpp"
 #include "tune/tuner.hpp"
 
 namespace xferkit::detail {

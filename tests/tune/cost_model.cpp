@@ -3,8 +3,8 @@
 #include <catch2/catch_approx.hpp>
 #include <catch2/catch_test_macros.hpp>
 
+#include "plan/online_search.hpp"
 #include "plan/proposals.hpp"
-#include "tune/search/online_search.hpp"
 #include "util/units.hpp"
 
 namespace xferkit::detail {

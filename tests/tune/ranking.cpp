@@ -1,4 +1,4 @@
-#include "tune/search/ranking.hpp"
+#include "plan/ranking.hpp"
 
 #include <catch2/catch_test_macros.hpp>
 

@@ -6,8 +6,8 @@
 #include "job/shape.hpp"
 #include "plan/policies/settings.hpp"
 #include "plan/policies/steps.hpp"
+#include "plan/ranking.hpp"
 #include "platform/trace_range.hpp"
-#include "tune/search/ranking.hpp"
 #include "tune/search/time_limits.hpp"
 #include "tune/verify/elements.hpp"
 

@@ -7,7 +7,7 @@
 #include <vector>
 
 #include "plan/decisions/findings.hpp"
-#include "tune/search/ranking.hpp"
+#include "plan/ranking.hpp"
 #include "tune/search/screen.hpp"
 #include "tune/search/time_limits.hpp"
 #include "tune/verify/plan_judge.hpp"

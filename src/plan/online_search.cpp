@@ -1,4 +1,4 @@
-#include "tune/search/online_search.hpp"
+#include "plan/online_search.hpp"
 
 #include <algorithm>
 #include <utility>

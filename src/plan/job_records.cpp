@@ -1,4 +1,4 @@
-#include "context/job_records.hpp"
+#include "plan/job_records.hpp"
 
 #include <algorithm>
 #include <utility>

@@ -6,7 +6,7 @@
 #include <vector>
 
 #include "plan/proposals.hpp"
-#include "tune/search/ranking.hpp"
+#include "plan/ranking.hpp"
 #include "util/statistics.hpp"
 
 namespace xferkit::detail {

@@ -1,4 +1,4 @@
-#include "context/planner.hpp"
+#include "plan/planner.hpp"
 
 #include <algorithm>
 

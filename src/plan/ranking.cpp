@@ -1,4 +1,4 @@
-#include "tune/search/ranking.hpp"
+#include "plan/ranking.hpp"
 
 #include <algorithm>
 #include <cmath>

@@ -2,7 +2,7 @@
 
 #include <optional>
 
-#include "context/job_records.hpp"
+#include "plan/job_records.hpp"
 
 namespace xferkit::detail {
 

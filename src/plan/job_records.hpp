@@ -4,9 +4,9 @@
 #include <unordered_map>
 #include <vector>
 
-#include "context/job_record.hpp"
 #include "plan/decisions/findings_book.hpp"
 #include "plan/decisions/overrides.hpp"
+#include "plan/job_record.hpp"
 #include "plan/plan_chooser.hpp"
 
 namespace xferkit::detail {

@@ -7,8 +7,8 @@
 #include "plan/decisions/decision.hpp"
 #include "plan/decisions/drift_watch.hpp"
 #include "plan/decisions/job_key.hpp"
+#include "plan/online_search.hpp"
 #include "platform/helper_watch.hpp"
-#include "tune/search/online_search.hpp"
 
 namespace xferkit::detail {
 
