@@ -16,9 +16,9 @@ namespace xferkit {
 
 /// A declared buffer, which the job's function receives as a `Parameter`.
 ///
-/// Made by `in`, `out`, `inout`, `copy_of`, `reduce` and `append`. It holds an address and a
-/// length, and owns nothing. Each method returns a changed copy. A declaration that does not fit
-/// its job is refused when the job is run or tuned, before anything is written.
+/// Made by `in`, `out`, `inout`, `copy_of`, `state`, `temporary`, `reduce` and `append`. It holds
+/// an address and a length, and owns nothing. Each method returns a changed copy. A declaration
+/// that does not fit its job is refused when the job is run or tuned, before anything is written.
 template <class Parameter>
 class [[nodiscard]] buffer {
   using element = typename detail::parameter<Parameter>::element;
@@ -55,8 +55,8 @@ class [[nodiscard]] buffer {
   /// `c.size + 1` of them, with the pointer at item `c.begin`.
   buffer split_offsets() const { return split().halo(0, 1).ghosts(0, 1); }
 
-  /// On a split `in`: the function may also read this many items before and after its chunk,
-  /// where the buffer has them.
+  /// On a split `in` or `state`: the function may also read this many items before and after its
+  /// chunk, where the buffer has them. A `temporary` always has them, and they may be written.
   buffer halo(std::size_t before, std::size_t after) const {
     buffer next = *this;
     next.declared_.halo = {before, after};
@@ -164,6 +164,12 @@ buffer<Parameter> overwritable(declaration declared) {
   return buffer<Parameter>(std::move(declared));
 }
 
+template <class T>
+buffer<stepping<T>> as_state(declaration declared) {
+  declared.is_state = true;
+  return buffer<stepping<T>>(std::move(declared));
+}
+
 }  // namespace detail
 
 // Every declaration takes a pointer and a count, or a contiguous range that outlives the job.
@@ -243,6 +249,30 @@ buffer<Copy*> copy_of(const view<T>& elements) {
   return detail::overwritable<Copy*>(detail::declare<buffer_role::in>(elements));
 }
 
+/// Values that each step reads, as `stepping::now`, and writes anew, as `stepping::next`. They are
+/// updated in place, and may have a halo. Elements that no step writes keep their values.
+template <class T>
+buffer<stepping<T>> state(T* data, std::size_t count) {
+  return detail::as_state<T>(detail::declare<buffer_role::inout>(data, count));
+}
+template <class Range, class T = detail::borrowed_element<Range>>
+buffer<stepping<T>> state(Range&& range) {
+  return xferkit::state(detail::range_data(range), std::size(range));
+}
+template <class T>
+buffer<stepping<T>> state(const view<T>& elements) {
+  return detail::as_state<T>(detail::declare<buffer_role::inout>(elements));
+}
+
+/// Work space of `per_item` elements for each item of a chunk, with the pointer at item `c.begin`.
+/// It never travels, and holds nothing at the start of a call. Unlike `chunk::scratch`, it is
+/// known before the run, so plans leave room for it.
+template <class T>
+buffer<T*> temporary(std::size_t per_item = 1) {
+  return buffer<T*>(detail::declare<buffer_role::temporary>(static_cast<T*>(nullptr), 0))
+      .split(per_item);
+}
+
 // The compiler's error then says what is missing.
 template <class T>
 void in(T* const&, detail::a_pointer_needs_its_number_of_elements = {}) = delete;
@@ -250,6 +280,8 @@ template <class T>
 void out(T* const&, detail::a_pointer_needs_its_number_of_elements = {}) = delete;
 template <class T>
 void inout(T* const&, detail::a_pointer_needs_its_number_of_elements = {}) = delete;
+template <class T>
+void state(T* const&, detail::a_pointer_needs_its_number_of_elements = {}) = delete;
 template <class T>
 void copy_of(T* const&, detail::a_pointer_needs_its_number_of_elements = {}) = delete;
 

@@ -28,6 +28,7 @@ struct chunk {
   std::size_t total = 0;  ///< The number of items in the whole job.
   /// All GPU work goes here. The same stream for a context's life; null in a `.cpu` function.
   stream_t stream = nullptr;
+  std::size_t step = 0;  ///< Which of the job's `steps` this is, counted from 0.
 
   chunk() = default;
   /// For calling a function yourself, as in a unit test. Such a chunk has no scratch memory.
@@ -74,6 +75,13 @@ struct pitched {
   [[nodiscard]] XFERKIT_DETAIL_HOST_DEVICE T* row(std::ptrdiff_t index) const {
     return data + index * static_cast<std::ptrdiff_t>(pitch);
   }
+};
+
+/// A chunk's part of a buffer declared with `state`. Both pointers are at item `c.begin`.
+template <class T>
+struct stepping {
+  const T* now = nullptr;  ///< The values before this step, with the halo.
+  T* next = nullptr;       ///< For the values after it: write the chunk's own items only.
 };
 
 /// Room for one chunk's results of a buffer declared with `append`.

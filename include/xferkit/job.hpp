@@ -90,6 +90,38 @@ class job : public any_job {
   }
   [[nodiscard]] job multiple_of(std::size_t items) && { return std::move(multiple_of(items)); }
 
+  /// Every chunk has from `least` to `most` items, under every plan; only the last one may have
+  /// fewer. For kernels that need a batch size.
+  job& chunk_items(std::size_t least, std::size_t most = static_cast<std::size_t>(-1)) & {
+    data_.least_items = least;
+    data_.most_items = most;
+    return *this;
+  }
+  [[nodiscard]] job chunk_items(std::size_t least,
+                                std::size_t most = static_cast<std::size_t>(-1)) && {
+    return std::move(chunk_items(least, most));
+  }
+
+  /// The function describes one time step, and a run takes this many. Each step reads the `state`
+  /// and `inout` buffers that the one before wrote; `out` and `reduce` get the last step's results.
+  /// Chunks may run ahead of each other, so calls come in the order of their items only within a
+  /// step. With 0 steps, a run changes nothing.
+  job& steps(std::size_t count) & {
+    data_.steps = count;
+    return *this;
+  }
+  [[nodiscard]] job steps(std::size_t count) && { return std::move(steps(count)); }
+
+  /// For a job with `steps`: told now and then how many steps' worth of work has ended. It is
+  /// called on the caller's thread by `run`, not by `run_async`, and may throw to stop the run.
+  job& progress(std::function<void(std::size_t done, std::size_t steps)> tell) & {
+    data_.progress = std::move(tell);
+    return *this;
+  }
+  [[nodiscard]] job progress(std::function<void(std::size_t done, std::size_t steps)> tell) && {
+    return std::move(progress(std::move(tell)));
+  }
+
   /// Tells apart jobs of one name and shape whose best plans may differ.
   job& tag(std::string text) & {
     data_.tag = std::move(text);
@@ -118,7 +150,8 @@ class job : public any_job {
   static std::shared_ptr<detail::chunk_function> erase(Function function) {
     static_assert(std::is_invocable_v<Function&, chunk&, Parameters...>,
                   "the function takes an xferkit::chunk, then one parameter for each buffer: "
-                  "const T* for in, T* for out, inout and reduce, or ragged, pitched or appender");
+                  "const T* for in, T* for out, inout, temporary and reduce, stepping<T> for "
+                  "state, or ragged, pitched or appender");
     return std::make_shared<detail::typed_function<Function, Parameters...>>(std::move(function));
   }
 };

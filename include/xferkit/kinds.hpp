@@ -10,8 +10,8 @@ namespace xferkit {
 /// Where a buffer lives. Registered memory counts as pinned.
 enum class memory_kind { pageable, pinned, managed, device };
 
-/// How a job uses a buffer: the function that declared it.
-enum class buffer_role { in, out, inout, reduce, append };
+/// How a job uses a buffer: the function that declared it. A `state` is `inout`.
+enum class buffer_role { in, out, inout, reduce, append, temporary };
 
 [[nodiscard]] XFERKIT_EXPORT std::string_view to_string(memory_kind kind) noexcept;
 [[nodiscard]] XFERKIT_EXPORT std::string_view to_string(buffer_role role) noexcept;

@@ -15,8 +15,13 @@ const char* misuse_of(const declaration& buffer) {
   const bool gathered = buffer.role == buffer_role::reduce || buffer.role == buffer_role::append;
   const bool has_halo = buffer.halo.before != 0 || buffer.halo.after != 0;
   const bool has_ghosts = buffer.ghosts.before != 0 || buffer.ghosts.after != 0;
-  if (has_halo && buffer.role != buffer_role::in) {
-    return "a written buffer cannot have a halo, since chunks would overwrite each other";
+  const bool temporary = buffer.role == buffer_role::temporary;
+  if (has_halo && buffer.role != buffer_role::in && !buffer.is_state && !temporary) {
+    return "a written buffer cannot have a halo, since chunks would overwrite each other; for a "
+           "stencil in place, declare it as a state";
+  }
+  if (temporary && (has_ghosts || buffer.divided != division::even)) {
+    return "a temporary takes a halo, but neither ghosts nor split_at";
   }
   if (gathered && buffer.divided != division::whole) return "reduce and append cannot be split";
   if ((has_halo || has_ghosts) && buffer.divided != division::even) {
@@ -42,11 +47,25 @@ std::string wrong_length(const declaration& buffer, std::size_t items, std::size
          (needed == too_large ? "a count that overflows" : std::to_string(needed));
 }
 
+bound_buffer measure_temporary(const job_data& job, const declaration& declared) {
+  const std::size_t halo = saturating_add(declared.halo.before, declared.halo.after);
+  bound_buffer buffer;
+  buffer.declared = &declared;
+  buffer.memory = memory_kind::device;
+  buffer.item_bytes = saturating_multiply(declared.per_item, declared.element.size);
+  buffer.bytes = saturating_multiply(saturating_add(job.items, halo), buffer.item_bytes);
+  if (buffer.bytes > too_large / 2) {
+    throw buffer_error(errc::invalid_argument, job, declared, "its byte count overflows");
+  }
+  return buffer;
+}
+
 bound_buffer measure(const job_data& job, const declaration& declared) {
   const auto refuse = [&](const std::string& cause) {
     throw buffer_error(errc::invalid_argument, job, declared, cause);
   };
   if (const char* misuse = misuse_of(declared)) refuse(misuse);
+  if (declared.role == buffer_role::temporary) return measure_temporary(job, declared);
 
   const std::size_t size = declared.element.size;
   const std::size_t unit = declared.is_region ? saturating_multiply(declared.width, size) : size;
@@ -90,6 +109,14 @@ chunk_function* choose_function(const job_data& job, bool on_host_device) {
     }
   }
   if (job.multiple_of == 0) refuse("multiple_of must be at least 1");
+  const std::size_t largest_chunk = job.most_items / job.multiple_of * job.multiple_of;
+  if (largest_chunk == 0 || largest_chunk < job.least_items) {
+    refuse(
+        "chunk_items(" + std::to_string(job.least_items) + ", " + std::to_string(job.most_items) +
+        ") allows no size of chunk" +
+        (job.multiple_of == 1 ? "" : " that is a multiple of " + std::to_string(job.multiple_of)));
+  }
+  if (has_steps(job)) refuse("time steps cannot be run");
   return on_host_device ? job.cpu.get() : job.gpu.get();
 }
 
@@ -97,7 +124,7 @@ void locate_memory(bound_buffer& buffer, const backend& device) {
   if (const auto& spec = buffer.declared->view) {
     static_cast<located_view&>(buffer) = locate_view(*spec, buffer.is_written(), device);
   }
-  if (buffer.bytes == 0 || buffer.is_scattered()) return;
+  if (buffer.bytes == 0 || buffer.is_scattered() || buffer.is_temporary()) return;
   const address_facts facts =
       locate_bytes(*device.memory, buffer.data.base(), buffer.data.extent(0, buffer.bytes));
   if (facts.on_other_device) throw error(errc::invalid_argument, "it is another GPU's memory");

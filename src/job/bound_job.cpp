@@ -21,8 +21,8 @@ byte_span bound_buffer::part(std::size_t begin, std::size_t end) const {
     const std::size_t first = offset_at(declared->offsets, begin) * declared->element.size;
     return {first, first, offset_at(declared->offsets, end) * declared->element.size};
   }
-  const std::size_t anchor = (declared->ghosts.before + begin) * item_bytes;
-  const std::size_t stop = (declared->ghosts.before + end) * item_bytes;
+  const std::size_t anchor = (ghosts().before + begin) * item_bytes;
+  const std::size_t stop = (ghosts().before + end) * item_bytes;
   const std::size_t before = saturating_multiply(declared->halo.before, item_bytes);
   const std::size_t after = saturating_multiply(declared->halo.after, item_bytes);
   return {anchor - std::min(before, anchor), anchor, stop + std::min(after, bytes - stop)};
@@ -47,6 +47,11 @@ argument bound_buffer::in_place(std::byte* base, const byte_span& span) const {
   return seen;
 }
 
+bool has_steps(const job_data& job) {
+  return job.steps != 1 || std::any_of(job.buffers.begin(), job.buffers.end(),
+                                       [](const declaration& each) { return each.is_state; });
+}
+
 traffic declared_traffic(const bound_job& job) {
   traffic total;
   for (const bound_buffer& buffer : job.buffers) {
@@ -61,6 +66,7 @@ traffic declared_traffic(const bound_job& job) {
 std::string buffer_label(const job_data& job, const declaration& buffer) {
   const std::string name =
       buffer.name.empty() ? std::to_string(&buffer - job.buffers.data() + 1) : quote(buffer.name);
+  if (buffer.is_state) return name + " (state)";
   return name + " (" + std::string(buffer.overwritable ? "copy_of" : to_string(buffer.role)) + ")";
 }
 

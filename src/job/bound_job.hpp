@@ -34,7 +34,14 @@ struct bound_buffer : located_view {
   [[nodiscard]] bool is_input() const {
     return role() == buffer_role::in || role() == buffer_role::inout;
   }
-  [[nodiscard]] bool is_written() const { return role() != buffer_role::in; }
+  /// Whether it carries results to the user.
+  [[nodiscard]] bool is_written() const { return role() != buffer_role::in && !is_temporary(); }
+  /// A temporary counts as device memory that needs a window, and `data` has no address.
+  [[nodiscard]] bool is_temporary() const { return role() == buffer_role::temporary; }
+  /// The items that it has before item 0 and after the last.
+  [[nodiscard]] const margins& ghosts() const {
+    return is_temporary() ? declared->halo : declared->ghosts;
+  }
   /// Whether it is put together from a result of each chunk.
   [[nodiscard]] bool is_gathered() const {
     return role() == buffer_role::reduce || role() == buffer_role::append;
@@ -48,7 +55,7 @@ struct bound_buffer : located_view {
   [[nodiscard]] bool is_scattered() const { return declared->view && !data.is_dense(); }
   /// Whether the function must see a copy, wherever the buffer lives.
   [[nodiscard]] bool needs_window() const {
-    return bytes != 0 && (is_scattered() || declared->overwritable);
+    return bytes != 0 && (is_scattered() || declared->overwritable || is_temporary());
   }
   /// Whether the function sees it where it is, on the device.
   [[nodiscard]] bool is_resident() const { return is_on_device() && !needs_window(); }
@@ -75,6 +82,9 @@ struct bound_job {
   chunk_function* device_function = nullptr;  ///< Null if only the CPU can run the job.
   std::vector<footprint> footprints;          ///< Storage for the overlap check.
 };
+
+/// Whether the job has a state, or any other number of steps than one.
+[[nodiscard]] XFERKIT_EXPORT bool has_steps(const job_data& job);
 
 /// Bytes of work that travel each way.
 struct traffic {

@@ -10,6 +10,7 @@ void list_footprints(bound_job& job) {
   job.footprints.clear();
   for (std::size_t i = 0; i < job.buffers.size(); ++i) {
     const bound_buffer& buffer = job.buffers[i];
+    if (buffer.is_temporary()) continue;
     std::size_t owner = i * footprints_a_buffer;
     const byte_span span = buffer.part(0, job.items);
     if (span.size() != 0)
@@ -48,7 +49,8 @@ void check_overlaps(bound_job& job) {
       cause += ": " + position(written, found->offset) + " is also " +
                position(other, found->other_offset);
     }
-    if (&other != &written) cause += "; to work in place, declare the memory once, as inout";
+    if (&other != &written)
+      cause += "; to work in place, declare the memory once, as inout or state";
   }
   throw buffer_error(errc::invalid_argument, *job.source, *written.declared, cause);
 }

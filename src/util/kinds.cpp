@@ -19,6 +19,7 @@ std::string_view to_string(buffer_role role) noexcept {
     case buffer_role::inout: return "inout";
     case buffer_role::reduce: return "reduce";
     case buffer_role::append: return "append";
+    case buffer_role::temporary: return "temporary";
   }
   return "unknown";
 }

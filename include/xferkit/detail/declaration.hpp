@@ -128,6 +128,10 @@ struct declaration {
   std::size_t pitch = 0;
   std::shared_ptr<const view_spec> view;  ///< If there is one, it stands in for `data`.
   bool overwritable = false;              ///< An `in` that was declared with `copy_of`.
+  bool is_state = false;                  ///< An `inout` that was declared with `state`.
+  /// For a `kept_part`: the first `kept_count` elements are at this device address.
+  void* kept = nullptr;
+  std::size_t kept_count = 0;
   detail::tolerance tolerance;
   bool no_mapping = false;
   bool stays_on_device = false;
@@ -145,6 +149,7 @@ struct argument {
   std::size_t count = 0;
   std::size_t pitch = 0;
   unsigned long long* counter = nullptr;
+  void* next = nullptr;  ///< For a state.
 };
 
 template <class Parameter>
@@ -168,6 +173,14 @@ template <class T>
 struct parameter<pitched<T>> {
   using element = T;
   static pitched<T> from(const argument& raw) { return {static_cast<T*>(raw.data), raw.pitch}; }
+};
+
+template <class T>
+struct parameter<stepping<T>> {
+  using element = T;
+  static stepping<T> from(const argument& raw) {
+    return {static_cast<const T*>(raw.data), static_cast<T*>(raw.next)};
+  }
 };
 
 template <class T>

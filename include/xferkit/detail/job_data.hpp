@@ -58,6 +58,10 @@ struct job_data {
   std::function<void()> reset;
   std::string tag;
   std::size_t multiple_of = 1;
+  std::size_t least_items = 1;  ///< In any chunk but the last.
+  std::size_t most_items = static_cast<std::size_t>(-1);
+  std::size_t steps = 1;
+  std::function<void(std::size_t done, std::size_t steps)> progress;
   bool allow_hybrid = false;
   /// A call of the function keeps the host for about 100 us, as one in Python does.
   bool costly_calls = false;
