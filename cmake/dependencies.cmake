@@ -64,6 +64,7 @@ endif()
 
 if(XFERKIT_BUILD_TESTS)
   xferkit_require(Catch2 3.3 Catch2::Catch2 catchorg/Catch2 v3.6.0)
+  include(${CMAKE_CURRENT_LIST_DIR}/foreign.cmake)
 
   # Optional: a test holds xferkit's own declarations of NVML against it.
   file(GLOB conda_nvml ${local_prefix}/targets/*/include)
