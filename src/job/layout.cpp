@@ -4,7 +4,6 @@
 #include <numeric>
 
 #include "job/chunking.hpp"
-#include "job/routing.hpp"
 #include "job/shape.hpp"
 #include "util/arithmetic.hpp"
 #include "util/units.hpp"
@@ -107,8 +106,7 @@ void lay_windows(const bound_job& job, const schedule& plan, layout& laid) {
     const bound_buffer& buffer = job.buffers[i];
     buffer_layout& at = laid.buffers[i];
     if (!at.window) {
-      if (at.way.view == kernel_view::managed || sees_pageable_memory(buffer, at.way))
-        laid.managed_in_place += buffer.bytes;
+      if (at.migrates) laid.managed_in_place += buffer.bytes;
       continue;
     }
     const margins most = largest_part(buffer, laid.bounds);
@@ -128,7 +126,7 @@ void lay_windows(const bound_job& job, const schedule& plan, layout& laid) {
         at.counts_offset = claim(laid.flow.need[memory_kind::pinned], count_bytes, laid.flow.slots);
       }
     }
-    if (!at.uses_ring()) continue;
+    if (!at.through_ring) continue;
     const bool goes_up = buffer.is_input() || buffer.role() == buffer_role::reduce;
     if (goes_up) staged.in = saturating_add(staged.in, bytes);
     if (buffer.is_written()) staged.out = saturating_add(staged.out, bytes);
@@ -152,7 +150,7 @@ void check_form(const bound_job& job, const schedule& plan) {
 }
 
 void lay_out(const bound_job& job, const schedule& plan, const device_description& device,
-             layout& laid) {
+             const layout_scope& scope, layout& laid) {
   laid.flow = {};
   laid.managed_in_place = 0;
   laid.cache = plan.cache;
@@ -171,8 +169,8 @@ void lay_out(const bound_job& job, const schedule& plan, const device_descriptio
 
   check_form(job, plan);
   for (std::size_t i = 0; laid.uses_device && i < job.buffers.size(); ++i) {
-    laid.buffers[i].way = settle_route(job, job.buffers[i], plan.routes[i], device);
-    laid.buffers[i].window = window_kind(job.buffers[i], laid.buffers[i].way);
+    static_cast<settled_route&>(laid.buffers[i]) =
+        settle_route(job, job.buffers[i], plan.routes[i], device, scope.queued);
   }
   cut_chunks(job, plan.chunk_bytes, plan.ramp, chunk_step(job, plan, laid), laid.bounds);
   check_division(job, plan, device.capabilities, laid);

@@ -5,19 +5,17 @@
 #include <optional>
 #include <vector>
 
-#include "job/bound_job.hpp"
+#include "job/routing.hpp"
 #include "transfer/transfer.hpp"
 
 namespace xferkit::detail {
 
 /// Where the kernel sees one buffer. A window is a stretch of the library's memory for that; split
 /// and gathered buffers have one for each chunk in flight.
-struct buffer_layout {
-  route way;
-  std::optional<memory_kind> window;  ///< Nothing: the kernel sees the user's memory.
-  std::size_t offset = 0;             ///< Of the first window, in the run's memory of its kind.
-  std::size_t stride = 0;             ///< Between windows; 0 if there is only one.
-  std::size_t lead = 0;               ///< Bytes before the chunk's pointer, for a halo.
+struct buffer_layout : settled_route {
+  std::size_t offset = 0;  ///< Of the first window, in the run's memory of its kind.
+  std::size_t stride = 0;  ///< Between windows; 0 if there is only one.
+  std::size_t lead = 0;    ///< Bytes before the chunk's pointer, for a halo.
   /// Unused bytes on each side. Without them, a read past a chunk would find the right neighbour in
   /// the next window, and a missing halo would pass for right.
   std::size_t guard = 0;
@@ -26,10 +24,6 @@ struct buffer_layout {
   /// Where their counts arrive, in pinned memory. Nothing: in the heap.
   std::optional<std::size_t> counts_offset;
   std::size_t partial_offset = 0;  ///< For `reduce`: its place in a set of partial results.
-
-  [[nodiscard]] bool uses_ring() const {
-    return way.host == host_access::staged && way.view == kernel_view::copied;
-  }
 };
 
 /// Everything about a run that can be worked out before it starts.
@@ -49,12 +43,17 @@ struct layout {
   [[nodiscard]] std::size_t chunks() const { return bounds.size() - 1; }
 };
 
+/// What a layout is for, beside its job and schedule.
+struct layout_scope {
+  bool queued = false;
+};
+
 /// Throws `errc::invalid_argument` for a malformed schedule.
 void check_form(const bound_job& job, const schedule& plan);
 
 /// Fills `laid`, whose storage is reused. Throws `errc::invalid_argument` for a malformed schedule
 /// and `errc::unsupported` for one that the job or the device rules out. Budgets are not looked at.
 void lay_out(const bound_job& job, const schedule& plan, const device_description& device,
-             layout& laid);
+             const layout_scope& scope, layout& laid);
 
 }  // namespace xferkit::detail

@@ -16,7 +16,7 @@ const char* objection_to(const bound_buffer& buffer, const route& way, const cap
     if (!device.mapping) return "the device cannot map host memory";
     if (buffer.declared->no_mapping) return "it is declared .no_mapping()";
     if (way.host == host_access::direct && buffer.memory != memory_kind::pinned &&
-        !(sees_pageable_memory(buffer, way) && device.pageable_access)) {
+        !(buffer.memory == memory_kind::pageable && device.pageable_access)) {
       return "on this device, only pinned memory can be mapped as it is; stage or register it";
     }
   }
@@ -39,54 +39,66 @@ route through_a_window(const bound_buffer& buffer, route way, const device_descr
   return way;
 }
 
-}  // namespace
+// Partial results pass through the library's ordinary memory, whatever their target's kind.
+route for_partial_results(const bound_buffer& buffer, const route& asked) {
+  const bool plain =
+      asked.host == host_access::direct && asked.view == kernel_view::copied &&
+      (buffer.role() == buffer_role::append || buffer.memory == memory_kind::pageable);
+  const bool mapped = asked.view == kernel_view::mapped && buffer.is_mappable();
+  return {plain ? host_access::direct : host_access::staged,
+          mapped ? kernel_view::mapped : kernel_view::copied};
+}
 
-route settle_route(const bound_job& job, const bound_buffer& buffer, route asked,
-                   const device_description& described) {
-  const capabilities& device = described.capabilities;
+route choose_way(const bound_job& job, const bound_buffer& buffer, route way,
+                 const device_description& device, bool queued) {
   if (buffer.is_on_device() && buffer.needs_window()) {
     route gathered;
-    gathered.by_engine = asked.by_engine || !buffer.reachable || !can_gather(described);
+    gathered.by_engine = way.by_engine || !buffer.reachable || !can_gather(device);
     return gathered;
   }
   if (buffer.memory == memory_kind::device || buffer.bytes == 0) return {};
   if (buffer.is_resident()) return {host_access::direct, kernel_view::managed};
 
-  route way = asked;
+  if (buffer.is_gathered()) way = for_partial_results(buffer, way);
   if (way.host == host_access::registered && buffer.memory != memory_kind::pageable) {
     way.host = buffer.memory == memory_kind::pinned ? host_access::direct : host_access::staged;
   }
-  if (buffer.needs_window()) way = through_a_window(buffer, way, described);
-  if (buffer.is_gathered()) {
-    // Partial results pass through the library's ordinary memory, whatever their target's kind.
-    const bool plain =
-        asked.host == host_access::direct && asked.view == kernel_view::copied &&
-        (buffer.role() == buffer_role::append || buffer.memory == memory_kind::pageable);
-    const bool mapped = asked.view == kernel_view::mapped && buffer.is_mappable();
-    way = {plain ? host_access::direct : host_access::staged,
-           mapped ? kernel_view::mapped : kernel_view::copied};
-  }
+  if (buffer.needs_window()) way = through_a_window(buffer, way, device);
   way.packed = way.packed && way.host == host_access::staged && way.view == kernel_view::copied &&
-               buffer.is_input() && codec::can_encode(buffer.data, described);
+               buffer.is_input() && codec::can_encode(buffer.data, device);
   way.read_mostly = way.read_mostly && way.host == host_access::direct && !buffer.is_written() &&
-                    way.view == kernel_view::managed && device.concurrent_managed;
-
-  if (const char* objection = objection_to(buffer, way, device)) {
+                    way.view == kernel_view::managed && device.capabilities.concurrent_managed &&
+                    !queued;
+  if (const char* objection = objection_to(buffer, way, device.capabilities)) {
     throw buffer_error(errc::unsupported, *job.source, *buffer.declared, objection);
   }
-  return way;
+  const bool needs_caller =
+      way.host != host_access::direct || buffer.memory == memory_kind::pageable;
+  return queued && needs_caller ? route{host_access::staged, kernel_view::copied, way.packed} : way;
 }
 
-bool sees_pageable_memory(const bound_buffer& buffer, const route& way) {
-  return buffer.memory == memory_kind::pageable && way.host == host_access::direct &&
-         way.view == kernel_view::mapped;
-}
+}  // namespace
 
-std::optional<memory_kind> window_kind(const bound_buffer& buffer, const route& way) {
-  if (buffer.is_resident()) return std::nullopt;
-  if (way.view == kernel_view::copied) return memory_kind::device;
-  if (way.host != host_access::staged) return std::nullopt;
-  return way.view == kernel_view::mapped ? memory_kind::pinned : memory_kind::managed;
+settled_route settle_route(const bound_job& job, const bound_buffer& buffer, const route& asked,
+                           const device_description& device, bool queued) {
+  settled_route settled;
+  const route& way = settled.way = choose_way(job, buffer, asked, device, queued);
+  const bool staged = way.host == host_access::staged;
+  const bool managed = way.view == kernel_view::managed;
+  if (way.view == kernel_view::copied) {
+    if (!buffer.is_resident()) settled.window = memory_kind::device;
+    settled.through_ring = staged;
+  } else if (staged) {
+    settled.window = managed ? memory_kind::managed : memory_kind::pinned;
+  }
+  settled.pageable =
+      way.host == host_access::direct &&
+      (buffer.is_scattered() ? !buffer.reachable : buffer.memory == memory_kind::pageable);
+  settled.by_kernel = buffer.is_scattered() && !way.by_engine;
+  settled.migrates = !settled.window && (managed || settled.pageable);
+  settled.prefetched = managed && device.capabilities.concurrent_managed;
+  settled.brought_home = (managed || settled.migrates) && device.capabilities.concurrent_managed;
+  return settled;
 }
 
 bool is_whole_and_copied(const schedule& planned) {
@@ -95,26 +107,14 @@ bool is_whole_and_copied(const schedule& planned) {
                      [](const route& way) { return way.view == kernel_view::copied; });
 }
 
-std::optional<schedule> queueable(const bound_job& job, schedule planned,
-                                  const device_description& device) {
+bool can_queue(const bound_job& job, const schedule& planned, const capabilities& device) {
   const auto needs_the_caller = [&](const bound_buffer& buffer) {
     return buffer.role() == buffer_role::append ||
            (buffer.is_on_device() && buffer.is_scattered() && !buffer.reachable) ||
-           (buffer.memory == memory_kind::managed && !device.capabilities.concurrent_managed);
+           (buffer.memory == memory_kind::managed && !device.concurrent_managed);
   };
-  if (!planned.contender.empty() || planned.cpu_threads != 0 || job.items == 0 ||
-      !device.capabilities.mapping || planned.routes.size() != job.buffers.size() ||
-      std::any_of(job.buffers.begin(), job.buffers.end(), needs_the_caller)) {
-    return std::nullopt;
-  }
-  for (std::size_t i = 0; i < job.buffers.size(); ++i) {
-    const bound_buffer& buffer = job.buffers[i];
-    const route way = settle_route(job, buffer, planned.routes[i], device);
-    const bool direct = way.host == host_access::direct && buffer.memory != memory_kind::pageable;
-    planned.routes[i] = direct ? route{way.host, way.view, false, false, way.by_engine}
-                               : route{host_access::staged, kernel_view::copied, way.packed};
-  }
-  return planned;
+  return planned.contender.empty() && planned.cpu_threads == 0 && job.items != 0 &&
+         device.mapping && std::none_of(job.buffers.begin(), job.buffers.end(), needs_the_caller);
 }
 
 }  // namespace xferkit::detail

@@ -9,25 +9,31 @@
 
 namespace xferkit::detail {
 
-/// The route that a buffer really takes, without the steps that its memory makes needless.
-/// Throws `errc::unsupported` if the device or the declaration rules `asked` out.
-[[nodiscard]] route settle_route(const bound_job& job, const bound_buffer& buffer, route asked,
-                                 const device_description& described);
+/// How a buffer really travels, with all that follows from it. Nothing else decides any of this.
+struct settled_route {
+  route way;  ///< Without the steps that the buffer's memory makes needless.
+  /// The kind of library memory in which the kernel sees it. Nothing: it sees the user's own.
+  std::optional<memory_kind> window;
+  bool through_ring = false;  ///< Threads stage it through pinned blocks.
+  bool pageable = false;      ///< The driver's copies get memory that may not be pinned.
+  bool by_kernel = false;     ///< A kernel may gather and scatter its pieces.
+  /// The user's own pages move to the device, and so count as managed memory.
+  bool migrates = false;
+  bool prefetched = false;    ///< Before the kernel.
+  bool brought_home = false;  ///< Prefetched back after it.
+};
 
-/// The kind of library memory in which the kernel sees a buffer on a settled route.
-/// Nothing if it sees the user's own memory.
-[[nodiscard]] std::optional<memory_kind> window_kind(const bound_buffer& buffer, const route& way);
+/// In a `queued` run, whatever would make the caller wait is staged. Throws `errc::unsupported` if
+/// the device or the declaration rules `asked` out.
+[[nodiscard]] settled_route settle_route(const bound_job& job, const bound_buffer& buffer,
+                                         const route& asked, const device_description& device,
+                                         bool queued = false);
 
 /// Whether the function sees what it would in the whole-buffer run: one chunk, in device memory.
 [[nodiscard]] bool is_whole_and_copied(const schedule& planned);
 
-/// The schedule with every route that would make the caller wait replaced by staging. Nothing if
-/// the run cannot be queued ahead at all.
-[[nodiscard]] std::optional<schedule> queueable(const bound_job& job, schedule planned,
-                                                const device_description& device);
-
-/// Whether the kernel is given the user's ordinary memory as it is. The system may move its pages
-/// to the device, so they count as managed memory, and are brought home afterwards.
-[[nodiscard]] bool sees_pageable_memory(const bound_buffer& buffer, const route& way);
+/// Whether the run can be queued on a stream without the caller's waiting for any of it.
+[[nodiscard]] bool can_queue(const bound_job& job, const schedule& planned,
+                             const capabilities& device);
 
 }  // namespace xferkit::detail

@@ -2,7 +2,6 @@
 
 #include <algorithm>
 
-#include "job/routing.hpp"
 #include "transfer/staging.hpp"
 #include "util/arithmetic.hpp"
 #include "util/units.hpp"
@@ -52,17 +51,17 @@ schedule without_helpers(schedule planned, std::size_t bytes, const engine& mach
 // Small chunks serve to fill an empty pipeline quickly. Behind other calls it is full already, and
 // they would only cost the caller more device calls. The calls' rings together also outgrow the
 // cores' caches, so nothing need be pushed out of those.
-schedule in_large_chunks(schedule planned, const engine& machine) {
+plan in_large_chunks(plan name, const schedule& planned, const engine& machine) {
   constexpr std::size_t large_chunk = 4 * mib;
-  planned.ramp = false;
-  if (planned.cache == staging_cache::demote) planned.cache = staging_cache::keep;
-  if (planned.chunk_bytes != 0 && planned.chunk_bytes < large_chunk &&
-      can_enlarge(planned, large_chunk, machine)) {
-    planned.chunk_bytes = large_chunk;
-    planned.block_bytes = std::max(planned.block_bytes, large_chunk + large_chunk / 4);
-    planned.depth = std::min(planned.depth, least_staging_depth);
+  if (planned.ramp) name = name.with_number("ramp", 0);
+  if (planned.cache == staging_cache::demote) name = name.with("cache", "keep");
+  if (planned.chunk_bytes == 0 || planned.chunk_bytes >= large_chunk ||
+      !can_enlarge(planned, large_chunk, machine)) {
+    return name;
   }
-  return planned;
+  return name.with_bytes("chunk", large_chunk)
+      .with_number("depth", std::min(planned.depth, least_staging_depth))
+      .without("block");
 }
 
 }  // namespace
@@ -139,13 +138,10 @@ void planner::queue_recorded(job_run& current, job_record& known, queue stream) 
     planned = records_.chooser().arrange(job, name, records_.unchecked_limits(job));
   }
   if (!known.fixed && machine_.moves.is_busy_beside(stream)) {
-    const auto coarse =
-        queueable(job, in_large_chunks(planned, machine_), machine_.device.description);
-    try {
-      if (coarse) check_schedule(job, *coarse, machine_);
-      planned = coarse.value_or(planned);
-    } catch (const error&) {
-      // The budgets allow only the smaller chunks.
+    plan coarse = in_large_chunks(name, planned, machine_);
+    if (coarse != name && records_.chooser().allows(job, coarse, {{}, known.one_chunk})) {
+      name = std::move(coarse);
+      planned = records_.chooser().arrange(job, name, {{}, known.one_chunk});
     }
   }
   if (const auto refusal = try_start(current, planned, name, stream))

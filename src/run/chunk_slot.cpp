@@ -1,6 +1,5 @@
 #include "run/chunk_slot.hpp"
 
-#include "job/routing.hpp"
 #include "transfer/staging.hpp"
 
 namespace xferkit::detail {
@@ -58,11 +57,9 @@ segment chunk_slot::segment_for(std::size_t buffer) const {
   moved.offset = seen.span.first;
   moved.bytes = at.window ? seen.span.size() : bound.data.extent(seen.span.first, seen.span.size());
   moved.window = seen.first;
-  moved.through_ring = at.uses_ring();
-  moved.pageable =
-      at.way.host == host_access::direct &&
-      (bound.is_scattered() ? !bound.reachable : bound.memory == memory_kind::pageable);
-  moved.by_kernel = bound.is_scattered() && !at.way.by_engine;
+  moved.through_ring = at.through_ring;
+  moved.pageable = at.pageable;
+  moved.by_kernel = at.by_kernel;
   moved.cache = run_->laid.cache;
   moved.streaming = is_worth_streaming(bound.bytes);
   if (at.window == memory_kind::device) {
@@ -70,9 +67,7 @@ segment chunk_slot::segment_for(std::size_t buffer) const {
   } else if (at.window) {
     moved.staging = seen.first;
   }
-  if (at.way.view == kernel_view::managed && device_.description.capabilities.concurrent_managed) {
-    moved.step = segment::device_step::prefetch;
-  }
+  if (at.prefetched) moved.step = segment::device_step::prefetch;
   return moved;
 }
 
@@ -162,10 +157,7 @@ void chunk_slot::list_downloads(std::vector<segment>& segments) {
     const bound_buffer& buffer = run_->job->buffers[i];
     if (buffer.is_resident()) continue;
     segment moved = segment_for(i);
-    if (sees_pageable_memory(buffer, run_->laid.buffers[i].way) &&
-        device_.description.capabilities.concurrent_managed) {
-      moved.step = segment::device_step::prefetch;
-    }
+    if (run_->laid.buffers[i].brought_home) moved.step = segment::device_step::prefetch;
     if (buffer.role() == buffer_role::reduce) {
       moved.host = view(run_->results.partial(number_, i));
     } else if (buffer.role() == buffer_role::append) {

@@ -4,7 +4,6 @@
 #include <utility>
 
 #include "job/bind.hpp"
-#include "job/routing.hpp"
 #include "memory/pinning.hpp"
 #include "platform/trace_range.hpp"
 #include "run/engine.hpp"
@@ -25,11 +24,17 @@ activity::lane lane_of(direction way) {
   return way == direction::up ? activity::lane::upload : activity::lane::download;
 }
 
-}  // namespace
+/// The plan that a queued run follows in this one's place: it stages where this would block.
+plan as_queued(const plan& name) {
+  if (name.policy() != "pageable") return name.without("via");
+  plan staged = plan("pipelined").with("chunk", name.setting("chunk").value_or("0"));
+  return staged.with_number("depth", 1).with_number("threads", 1);
+}
 
-void check_schedule(const bound_job& job, const schedule& planned, engine& machine, layout& laid) {
+void lay_out_within_budgets(const bound_job& job, const schedule& planned, engine& machine,
+                            const layout_scope& scope, layout& laid) {
   if (!planned.contender.empty()) find_contender(*job.source, planned.contender);
-  lay_out(job, planned, machine.device.description, laid);
+  lay_out(job, planned, machine.device.description, scope, laid);
   by_kind<std::size_t> need = laid.flow.need;
   // Scratch memory gives way to a run that needs its room.
   std::size_t& on_device = need[memory_kind::device];
@@ -43,9 +48,11 @@ void check_schedule(const bound_job& job, const schedule& planned, engine& machi
   }
 }
 
+}  // namespace
+
 layout check_schedule(const bound_job& job, const schedule& planned, engine& machine) {
   layout laid;
-  check_schedule(job, planned, machine, laid);
+  lay_out_within_budgets(job, planned, machine, {}, laid);
   return laid;
 }
 
@@ -69,7 +76,7 @@ void job_run::bind(std::shared_ptr<const job_data> job) {
 void job_run::acquire(const schedule& planned, std::optional<queue> stream) {
   const std::size_t allocations = machine_.pool.allocations();
   state_.memory = {};
-  check_schedule(job_, planned, machine_, state_.laid);
+  lay_out_within_budgets(job_, planned, machine_, {stream.has_value()}, state_.laid);
   machine_.balance_device_memory(shape().need[memory_kind::device]);
   state_.memory =
       stream ? machine_.moves.prepare_queued(shape(), *stream) : machine_.moves.prepare(shape());
@@ -80,9 +87,9 @@ void job_run::acquire(const schedule& planned, std::optional<queue> stream) {
   state_.on_device.resize(job_.buffers.size());
   for (std::size_t i = 0; i < job_.buffers.size(); ++i) {
     const bound_buffer& buffer = job_.buffers[i];
-    const route& way = state_.laid.buffers[i].way;
-    if (way.host == host_access::registered) continue;
-    state_.on_device[i] = sees_pageable_memory(buffer, way) ? buffer.data.base() : buffer.on_device;
+    const buffer_layout& at = state_.laid.buffers[i];
+    if (at.way.host == host_access::registered) continue;
+    state_.on_device[i] = at.pageable ? buffer.data.base() : buffer.on_device;
   }
 }
 
@@ -147,7 +154,7 @@ std::exception_ptr job_run::late_failure() const {
 }
 
 error job_run::explain(const error& failure) const {
-  return in_context(failure, *job_.source, queued_plan_, true);
+  return in_context(failure, *job_.source, as_queued(queued_plan_), true);
 }
 
 // The short cut for a run with nothing to move: one chunk, with every buffer mapped or on the
@@ -161,11 +168,9 @@ bool job_run::try_launch_in_place(const schedule& planned) {
   whole_call_.assign({0, job_.items, job_.source->items});
   for (std::size_t i = 0; i < job_.buffers.size(); ++i) {
     const bound_buffer& buffer = job_.buffers[i];
-    const route& way = planned.routes[i];
-    const bool mapped = buffer.memory == memory_kind::pinned && way.view == kernel_view::mapped &&
-                        way.host != host_access::staged && !buffer.declared->no_mapping &&
-                        !buffer.is_gathered() && machine_.info.capabilities.mapping;
-    if ((!mapped && buffer.memory != memory_kind::device) || buffer.needs_window()) return false;
+    const settled_route at =
+        settle_route(job_, buffer, planned.routes[i], machine_.device.description);
+    if (at.window || at.migrates || at.way.host != host_access::direct) return false;
     whole_call_.arguments[i] = buffer.in_place(buffer.on_device, buffer.part(0, job_.items));
   }
   if (machine_.order.default_streams_may_be_busy())
@@ -239,7 +244,8 @@ void job_run::attempt(const plan& name, run_observer* observer, const Attempt& b
     body();
   } catch (const error& failure) {
     clean_up();
-    throw in_context(failure, *job_.source, name, state_.outputs_written);
+    throw in_context(failure, *job_.source, state_.queued ? as_queued(name) : name,
+                     state_.outputs_written);
   } catch (...) {
     clean_up();
     throw;
@@ -256,8 +262,8 @@ void job_run::execute(const schedule& planned, const plan& name, run_observer* o
 void job_run::enqueue(const schedule& planned, const plan& name, queue stream) {
   attempt(name, nullptr, [&] {
     try {
-      if (const auto ahead = queueable(job_, planned, machine_.device.description)) {
-        acquire(*ahead, stream);
+      if (can_queue(job_, planned, machine_.info.capabilities)) {
+        acquire(planned, stream);
         state_.queued = true;
       }
     } catch (const error& failure) {

@@ -92,8 +92,7 @@ class job_run final : public transfer, public std::enable_shared_from_this<job_r
 };
 
 /// Works out a run without starting it. Throws the reason if the job, the device or a budget rules
-/// the schedule out. `laid`'s storage is reused.
-void check_schedule(const bound_job& job, const schedule& planned, engine& machine, layout& laid);
+/// the schedule out.
 layout check_schedule(const bound_job& job, const schedule& planned, engine& machine);
 
 }  // namespace xferkit::detail
