@@ -20,7 +20,7 @@ xferkit_add_program(xferkit_cli cli/documents.cpp cli/main.cpp ${subcommands}
 set_target_properties(xferkit_cli PROPERTIES OUTPUT_NAME xferkit EXPORT_NAME command)
 add_executable(xferkit::command ALIAS xferkit_cli)
 
-foreach(folder report compare bench tune inject power preload run)
+foreach(folder report compare bench tune launch inject power preload run)
   add_subdirectory(${folder})
 endforeach()
 xferkit_optimize_lightly(

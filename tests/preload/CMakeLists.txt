@@ -2,7 +2,7 @@ if(NOT XFERKIT_BUILD_COMMAND)
   return()
 endif()
 
-xferkit_add_tests(preload choosing.cpp command.cpp copies.cpp gpu.cpp running.cpp waste.cpp
+xferkit_add_tests(preload choosing.cpp command.cpp copies.cpp gpu.cpp running.cpp signals.cpp waste.cpp
   ${PROJECT_SOURCE_DIR}/tools/preload/way_chooser.cpp USES_COMMAND)
 
 # A driver made of host memory. Programs get it instead of the real one by LD_LIBRARY_PATH.
@@ -22,7 +22,14 @@ target_link_libraries(loading_program PRIVATE driver_scenarios)
 # A program of the runtime API, with kernels, for the GPU. scripts/run-bench uses it too.
 add_executable(runtime_program runtime_program.cu)
 
-foreach(target stand_in_driver driver_scenarios linking_program loading_program runtime_program)
+# Another tool that replaces dlsym.
+add_library(other_shim MODULE other_shim.cpp)
+set_target_properties(other_shim PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib/tests)
+
+add_executable(signal_counter signal_counter.cpp)
+
+foreach(target stand_in_driver driver_scenarios linking_program loading_program runtime_program
+    other_shim signal_counter)
   xferkit_set_build_options(${target})
   target_include_directories(${target} SYSTEM PRIVATE ${CUDAToolkit_INCLUDE_DIRS})
   target_link_libraries(${target} PRIVATE Threads::Threads ${CMAKE_DL_LIBS})

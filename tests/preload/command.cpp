@@ -45,6 +45,16 @@ TEST_CASE("an existing LD_PRELOAD stays first") {
   CHECK(run.output.rfind("libm.so.6:/", 0) == 0);
 }
 
+TEST_CASE("a later library that replaces dlsym keeps working, and the copies are still seen") {
+  const preloaded run(stand_in(),
+                      {"sh", "-c", R"(LD_PRELOAD="$LD_PRELOAD:$1" "$0" round_trip dlsym)",
+                       driver_program("").front(), beside_command("lib/tests/libother_shim.so")});
+  REQUIRE(run.status == 0);
+  CHECK(mentions(run.output, "asked for cuMemAlloc_v2"));
+  CHECK(mentions(run.output, "asked for cuMemcpyHtoD_v2"));
+  CHECK(run.copies("staged") == 2);
+}
+
 TEST_CASE("the copies of all of a program's processes are added up") {
   const preloaded run(stand_in(), {"sh", "-c", R"("$0" round_trip & "$0" round_trip && wait $!)",
                                    driver_program("").front()});

@@ -25,7 +25,8 @@ TEST_CASE("every form of copy is staged and right, however the driver is reached
 }
 
 TEST_CASE("programs give the same results as without the library") {
-  const std::string scenario = GENERATE("threads", "long_trip", "earlier_work", "forks", "refused");
+  const std::string scenario =
+      GENERATE("threads", "long_trip", "earlier_work", "forks", "cancelled", "refused");
   CAPTURE(scenario);
   const preloaded run(stand_in(), driver_program(scenario));
   require_same_as_plain(run, stand_in(), driver_program(scenario));

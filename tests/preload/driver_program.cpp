@@ -5,6 +5,7 @@
 #include "driver_program.hpp"
 
 #include <dlfcn.h>
+#include <pthread.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -113,6 +114,25 @@ void forks() {
     int status = -1;
     expect(::waitpid(child, &status, 0) == child && status == 0, "a child's exit");
   }
+  round_trip();
+}
+
+// The request is pending through the copies, and must be acted on only after them.
+void cancelled() {
+  static bool copied = false;
+  const auto copy_and_end = [](void*) -> void* {
+    use_primary(0);
+    ::pthread_cancel(::pthread_self());
+    round_trip();
+    copied = true;
+    ::pthread_testcancel();
+    return nullptr;
+  };
+  pthread_t thread{};
+  void* result = nullptr;
+  ::pthread_create(&thread, nullptr, copy_and_end, nullptr);
+  ::pthread_join(thread, &result);
+  expect(copied && result == PTHREAD_CANCELED, "a cancellation after the copies");
   round_trip();
 }
 
@@ -232,6 +252,7 @@ int main(int argc, char** argv) {
       {"resets", resets},
       {"contexts", contexts},
       {"forks", forks},
+      {"cancelled", cancelled},
       {"earlier_work", earlier_work},
       {"left_alone", left_alone},
       {"refused", refused},

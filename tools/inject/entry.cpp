@@ -8,13 +8,13 @@
 
 #include "inject/copies.hpp"
 #include "inject/launches.hpp"
-#include "power/map_counters.hpp"
+#include "launch/map_counters.hpp"
 
 namespace xferkit::power {
 namespace {
 
 void attach() {
-  auto* counters = map_counters<shared_counters>(counters_variable);
+  auto* counters = launch::map_counters<shared_counters>(counters_variable);
   if (counters == nullptr) return;
   const std::optional<cupti_functions> cupti = load_cupti();
   const std::optional<driver_functions> driver = load_driver();

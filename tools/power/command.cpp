@@ -69,7 +69,7 @@ class power_watch {
       std::cerr << summary;
       if (output_.wants_json()) output_.write_json(to_json_text(summary));
       return static_cast<exit_status>(imitate(summary.outcome));
-    } catch (const power::start_failure& failure) {
+    } catch (const launch::start_failure& failure) {
       return static_cast<exit_status>(failure.report(request_.program.front()));
     }
   }

@@ -5,7 +5,7 @@
 #include <string_view>
 #include <utility>
 
-#include "power/launch.hpp"
+#include "launch/launch.hpp"
 #include "util/process.hpp"
 #include "util/text.hpp"
 
@@ -38,7 +38,7 @@ constexpr std::pair<gap, const char*> gap_texts[] = {
 
 }  // namespace
 
-injection::injection() : library_(find_own_library("libxferkit_inject.so")) {
+injection::injection() : library_(launch::find_own_library("libxferkit_inject.so")) {
   if (const auto other = detail::environment_text(injection_variable)) {
     obstacle_ = std::string(injection_variable) + " already names " + detail::quote(*other);
   } else if (library_.empty()) {
@@ -47,8 +47,9 @@ injection::injection() : library_(find_own_library("libxferkit_inject.so")) {
 }
 
 std::vector<std::string> injection::environment() const {
-  if (!obstacle_.empty()) return environment_with({});
-  return environment_with({{injection_variable, library_}, {counters_variable, counters_.path()}});
+  if (!obstacle_.empty()) return launch::environment_with({});
+  return launch::environment_with(
+      {{injection_variable, library_}, {counters_variable, counters_.path()}});
 }
 
 std::uint64_t injection::launches_on(const std::string& uuid) const {

@@ -4,8 +4,8 @@
 #include <string>
 #include <vector>
 
+#include "launch/shared_memory.hpp"
 #include "power/counters.hpp"
-#include "power/shared_memory.hpp"
 
 namespace xferkit::power {
 
@@ -29,7 +29,7 @@ class injection {
  private:
   std::string library_;
   std::string obstacle_;
-  shared_memory<shared_counters> counters_;
+  launch::shared_memory<shared_counters> counters_;
 };
 
 }  // namespace xferkit::power

@@ -9,8 +9,8 @@
 #include <string>
 #include <vector>
 
+#include "launch/child_process.hpp"
 #include "power/cap_policy.hpp"
-#include "power/child_process.hpp"
 #include "power/counters.hpp"
 
 namespace xferkit::power {
@@ -39,7 +39,7 @@ struct capping_summary {
 
 struct run_summary {
   std::vector<std::string> program;
-  ending outcome;
+  launch::ending outcome;
   double seconds = 0;
   std::vector<gpu_usage> gpus;
   std::optional<std::uint64_t> launches;                          ///< If they were counted.

@@ -24,10 +24,11 @@ void add_counts(const injection& counts, run_summary& summary) {
 }  // namespace
 
 run_summary watch(const watch_request& request) {
+  using launch::child_process;
   using event = child_process::event;
 
   // The meter starts CUDA and NVML, which have threads and may set variables, so it comes last.
-  child_process child;
+  child_process child(request.program);
   const injection counts;
   const std::vector<std::string> environment = counts.environment();
   std::optional<capping> caps;
@@ -36,7 +37,7 @@ run_summary watch(const watch_request& request) {
 
   meter.begin();
   const detail::stopwatch clock;
-  child.start(request.program, environment);
+  child.start(environment);
   for (event next = event::none; next != event::ended; next = child.wait()) {
     if (!caps) {
       if (next == event::suspending) child_process::suspend_self();

@@ -5,7 +5,7 @@
 #include <string>
 #include <vector>
 
-#include "power/launch.hpp"
+#include "launch/launch.hpp"
 #include "power/summary.hpp"
 
 namespace xferkit::power {

@@ -7,15 +7,15 @@
 #include <cstddef>
 #include <cstdint>
 
-#include "power/counters.hpp"
+#include "launch/counter.hpp"
 
 namespace xferkit::preload {
 
 /// Names the file to map.
 inline constexpr const char* counters_variable = "XFERKIT_RUN_COUNTERS";
 
-using power::copy_counters;
-using power::counter;
+using launch::copy_counters;
+using launch::counter;
 
 /// A smaller copy is never staged.
 inline constexpr std::size_t least_staged_bytes = std::size_t{2} << 20;

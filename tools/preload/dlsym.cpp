@@ -27,6 +27,13 @@ lookup_function system_dlsym() {
   return reinterpret_cast<lookup_function>(known.load());
 }
 
+/// That of a library which is loaded after this one and replaces it too, or else the system's.
+lookup_function next_dlsym() {
+  static std::atomic<void*> known{nullptr};
+  if (known == nullptr) known = plain_dlsym(RTLD_NEXT, "dlsym");
+  return reinterpret_cast<lookup_function>(known.load());
+}
+
 }  // namespace
 
 // The result is volatile to prevent a tail call, which would look up on behalf of the caller's
@@ -43,12 +50,12 @@ extern "C" [[gnu::visibility("default")]] void* dlsym(void* handle, const char* 
   using namespace xferkit::preload;
   if (name[0] == 'c' && name[1] == 'u' && is_hooked(name)) {
     if (handle != RTLD_DEFAULT && handle != RTLD_NEXT) {
-      return hook_for_symbol(name, plain_dlsym(handle, name));
+      return hook_for_symbol(name, next_dlsym()(handle, name));
     }
     // This library's own definition must not pass for a driver.
     if (next_definition(name) == nullptr) return plain_dlsym(RTLD_NEXT, name);
   }
   // A tail call: both special handles are resolved from the return address.
   using quiet_lookup = void* (*)(void*, const char*) noexcept;
-  return reinterpret_cast<quiet_lookup>(system_dlsym())(handle, name);
+  return reinterpret_cast<quiet_lookup>(next_dlsym())(handle, name);
 }

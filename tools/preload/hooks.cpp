@@ -2,6 +2,8 @@
 
 #include "preload/hooks.hpp"
 
+#include <pthread.h>
+
 #include <array>
 #include <atomic>
 #include <cstring>
@@ -13,14 +15,27 @@
 namespace xferkit::preload {
 namespace {
 
+/// The driver's calls are no cancellation points, so a thread must not end in a hook. No destructor
+/// restores the state: that can itself act on an asynchronous cancellation.
+template <class Work>
+CUresult without_cancellation(Work work) {
+  int before = 0;
+  ::pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &before);
+  const CUresult result = work();
+  ::pthread_setcancelstate(before, &before);
+  return result;
+}
+
 /// Hooks for the functions that have one name. A process may have several, such as the driver's and
 /// another tool's, and each hook leads to its own. Hook 0 is the one that programs link.
 template <class Call, class... Arguments>
 class hook_set {
  public:
   static CUresult linked(const char* symbol, Arguments... arguments) {
-    if (targets[0] == nullptr) targets[0] = next_definition_or_load(symbol);
-    return targets[0] == nullptr ? CUDA_ERROR_NOT_INITIALIZED : enter<0>(arguments...);
+    return without_cancellation([&] {
+      if (targets[0] == nullptr) targets[0] = next_definition_or_load(symbol);
+      return targets[0] == nullptr ? CUDA_ERROR_NOT_INITIALIZED : enter<0>(arguments...);
+    });
   }
 
   static void* wrap(void* found) {
@@ -38,8 +53,8 @@ class hook_set {
  private:
   template <std::size_t Index>
   static CUresult enter(Arguments... arguments) {
-    return Call::run(reinterpret_cast<CUresult (*)(Arguments...)>(targets[Index].load()),
-                     arguments...);
+    const auto target = reinterpret_cast<CUresult (*)(Arguments...)>(targets[Index].load());
+    return without_cancellation([&] { return Call::run(target, arguments...); });
   }
 
   static inline std::array<std::atomic<void*>, 4> targets{};

@@ -1,12 +1,12 @@
 #include "preload/tally.hpp"
 
-#include "power/map_counters.hpp"
+#include "launch/map_counters.hpp"
 
 namespace xferkit::preload {
 namespace {
 
 shared_counters* join_counters() noexcept {
-  auto* counters = power::map_counters<shared_counters>(counters_variable);
+  auto* counters = launch::map_counters<shared_counters>(counters_variable);
   if (counters != nullptr) ++counters->processes;
   return counters;
 }

@@ -6,7 +6,7 @@
 
 #include "cli/commands.hpp"
 #include "cli/output.hpp"
-#include "power/launch.hpp"
+#include "launch/launch.hpp"
 #include "report/run_report.hpp"
 #include "run/supervise.hpp"
 #include "util/atomic_file.hpp"
@@ -67,7 +67,7 @@ class preloaded_run {
         output_.write_json(to_json_text(seen));
       }
       return static_cast<exit_status>(imitate(seen.ending));
-    } catch (const power::start_failure& failure) {
+    } catch (const launch::start_failure& failure) {
       return static_cast<exit_status>(failure.report(program_.front()));
     }
   }

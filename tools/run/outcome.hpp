@@ -4,7 +4,7 @@
 #include <string>
 #include <vector>
 
-#include "power/child_process.hpp"
+#include "launch/child_process.hpp"
 #include "util/json_file.hpp"
 
 namespace xferkit::run {
@@ -33,7 +33,7 @@ struct finding {
 /// What `xferkit run` saw of a program.
 struct outcome {
   std::vector<std::string> program;
-  power::ending ending;
+  launch::ending ending;
   double seconds = 0;
   std::size_t processes = 0;
   std::vector<copy_group> copies;

@@ -4,8 +4,8 @@
 #include <array>
 #include <cstring>
 
-#include "power/launch.hpp"
-#include "power/shared_memory.hpp"
+#include "launch/launch.hpp"
+#include "launch/shared_memory.hpp"
 #include "preload/counters.hpp"
 #include "run/frame_names.hpp"
 #include "util/process.hpp"
@@ -80,28 +80,28 @@ std::vector<std::string> notes_on(const shared_counters& counters) {
 }  // namespace
 
 outcome supervise(const std::vector<std::string>& program, bool analyse) {
-  using event = power::child_process::event;
+  using event = launch::child_process::event;
 
-  std::string library = power::find_own_library("libxferkit_preload.so");
+  std::string library = launch::find_own_library("libxferkit_preload.so");
   if (library.empty()) {
     throw error(errc::bad_file, "libxferkit_preload.so is missing from the folder lib/xferkit");
   }
   // LD_PRELOAD has no way to quote its separators.
   const detail::file_descriptor opened(library, O_RDONLY);
   if (library.find_first_of(" :$") != std::string::npos) {
-    library = power::path_for_descendants(opened.get());
+    library = launch::path_for_descendants(opened.get());
   }
   // Last, as a sanitizer's runtime must stay first.
   if (const auto others = detail::environment_text("LD_PRELOAD")) library = *others + ':' + library;
 
-  power::child_process child;
-  const power::shared_memory<shared_counters> counters;
+  launch::child_process child(program);
+  const launch::shared_memory<shared_counters> counters;
   counters->analyse = analyse ? 1 : 0;
   const detail::stopwatch clock;
-  child.start(program, power::environment_with({{"LD_PRELOAD", library},
-                                                {preload::counters_variable, counters.path()}}));
+  child.start(launch::environment_with(
+      {{"LD_PRELOAD", library}, {preload::counters_variable, counters.path()}}));
   for (event next = event::none; next != event::ended; next = child.wait()) {
-    if (next == event::suspending) power::child_process::suspend_self();
+    if (next == event::suspending) launch::child_process::suspend_self();
   }
 
   outcome seen{program, child.outcome(), clock.seconds(), counters->processes};

@@ -6,7 +6,9 @@
 #include <string>
 #include <vector>
 
-namespace xferkit::power {
+#include "launch/signal_witness.hpp"
+
+namespace xferkit::launch {
 
 /// How a program ended: by a signal, or else with a status.
 struct ending {
@@ -14,18 +16,19 @@ struct ending {
   int signal = 0;
 };
 
-/// Runs a program with this process's streams, and stands between it and this process's signals.
+/// Runs a program with this process's streams. A signal for either process reaches the program
+/// once, and the program does not outlive this process.
 class child_process {
  public:
   enum class event { none, ended, interrupted, suspending };
 
   /// Blocks the signals that it relays, for good. Make it before any thread has started.
-  child_process();
+  explicit child_process(std::vector<std::string> arguments);
 
-  /// Throws `start_failure` if the program cannot be started.
-  void start(std::vector<std::string> arguments, std::vector<std::string> environment);
+  /// Call it on the main thread. Throws `start_failure` if the program cannot be started.
+  void start(std::vector<std::string> environment);
 
-  /// Waits a few milliseconds for a signal, and passes it on unless the program got it too.
+  /// Waits a few milliseconds for signals, and passes on those that the program did not get too.
   /// After `suspending`, call `suspend_self`.
   [[nodiscard]] event wait();
   /// Returns when this process is continued.
@@ -34,8 +37,12 @@ class child_process {
   [[nodiscard]] ending outcome() const { return outcome_; }
 
  private:
+  [[nodiscard]] std::vector<siginfo_t> collect_signals() const;
+
+  std::vector<std::string> arguments_;
   sigset_t watched_{};
   sigset_t original_mask_{};
+  signal_witness witness_;
   pid_t process_ = -1;
   ending outcome_;
 };
@@ -44,4 +51,4 @@ class child_process {
 /// treats the two differently.
 [[nodiscard]] int imitate(ending outcome);
 
-}  // namespace xferkit::power
+}  // namespace xferkit::launch

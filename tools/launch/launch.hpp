@@ -1,13 +1,11 @@
 #pragma once
 
-// What `xferkit power` and `xferkit run` share in starting a program, beside `child_process`.
-
 #include <string>
 #include <system_error>
 #include <utility>
 #include <vector>
 
-namespace xferkit::power {
+namespace xferkit::launch {
 
 /// The program could not be started.
 class start_failure : public std::system_error {
@@ -25,4 +23,4 @@ class start_failure : public std::system_error {
 [[nodiscard]] std::vector<std::string> environment_with(
     const std::vector<std::pair<std::string, std::string>>& variables);
 
-}  // namespace xferkit::power
+}  // namespace xferkit::launch

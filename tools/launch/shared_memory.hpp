@@ -9,7 +9,7 @@
 
 #include "util/file_descriptor.hpp"
 
-namespace xferkit::power {
+namespace xferkit::launch {
 
 /// The path by which descendants open one of this process's files. They may have closed the
 /// descriptors that they inherited.
@@ -44,4 +44,4 @@ class shared_memory {
   Counters* counters_;
 };
 
-}  // namespace xferkit::power
+}  // namespace xferkit::launch

@@ -1,4 +1,4 @@
-#include "power/launch.hpp"
+#include "launch/launch.hpp"
 
 #include <unistd.h>
 
@@ -8,7 +8,7 @@
 
 #include "util/text.hpp"
 
-namespace xferkit::power {
+namespace xferkit::launch {
 
 int start_failure::report(const std::string& program) const {
   constexpr int status_cannot_execute = 126;
@@ -43,4 +43,4 @@ std::vector<std::string> environment_with(
   return entries;
 }
 
-}  // namespace xferkit::power
+}  // namespace xferkit::launch

@@ -4,17 +4,18 @@
 // same `shared_counters`, so it holds only lock-free atomics, and starts as zero bytes.
 
 #include <array>
-#include <atomic>
 #include <cstddef>
 #include <cstdint>
+
+#include "launch/counter.hpp"
 
 namespace xferkit::power {
 
 /// Names the file to map.
 inline constexpr const char* counters_variable = "XFERKIT_POWER_COUNTERS";
 
-using counter = std::atomic<std::uint64_t>;
-static_assert(counter::is_always_lock_free);
+using launch::copy_counters;
+using launch::counter;
 
 enum class copy_kind { pageable_upload, pageable_download, pinned_upload, pinned_download };
 inline constexpr std::size_t copy_kind_count = 4;
@@ -27,12 +28,6 @@ enum class gap {
   no_copy_records,
   dropped_records,
   opaque_graph,
-};
-
-struct copy_counters {
-  counter count;
-  counter bytes;
-  counter nanoseconds;
 };
 
 struct gpu_counters {

@@ -7,7 +7,7 @@
 
 #include <cstdlib>
 
-namespace xferkit::power {
+namespace xferkit::launch {
 
 /// In a watched program: the command's counters, whose path is in this variable, or null. On
 /// another node, or once the command has ended, the path may name any other file.
@@ -31,4 +31,4 @@ template <class Counters>
   return nullptr;
 }
 
-}  // namespace xferkit::power
+}  // namespace xferkit::launch
