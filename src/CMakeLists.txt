@@ -23,7 +23,7 @@ target_compile_options(xferkit PRIVATE
   "$<$<COMPILE_LANGUAGE:CUDA>:--generate-code=arch=${ptx},code=${ptx};-Wno-deprecated-gpu-targets>")
 
 # A folder includes only those before it; scripts/check-layers reads this list.
-set(layers util platform device memory transfer job run plan tune context power)
+set(layers util platform device memory transfer job run steps plan tune context power)
 foreach(folder IN LISTS layers)
   add_subdirectory(${folder})
 endforeach()

@@ -3,6 +3,7 @@
 #include <utility>
 
 #include "context/context_state.hpp"
+#include "plan/step_planner.hpp"
 #include "util/atomic_file.hpp"
 
 namespace xferkit {
@@ -16,6 +17,18 @@ std::shared_ptr<context_state> make_state(detail::backend opened, const context_
             // A forked child lacks its threads, and a function that ends the process runs on one.
             if (!state->process.forked() && !state->is_calling_this_thread()) delete state;
           }};
+}
+
+void run_bound(const context_lock& mine, detail::job_run& current, const plan* chosen,
+               std::optional<detail::queue> stream = {}) {
+  if (!detail::has_steps(*current.job().source)) return mine->plans.run(current, chosen, stream);
+  detail::step_planner(mine->machine, mine->records)
+      .run({current.shared_from_this(), &current.job()}, chosen, stream);
+}
+
+const detail::bound_job& tunable(const detail::bound_job& job) {
+  if (!detail::has_steps(*job.source)) return job;
+  throw detail::job_error(errc::unsupported, *job.source, "a job with steps cannot be tuned");
 }
 
 std::shared_ptr<detail::submitted_run> start_run(const std::shared_ptr<context_state>& state,
@@ -34,7 +47,7 @@ std::shared_ptr<detail::submitted_run> start_run(const std::shared_ptr<context_s
     void operator()() const {
       context_lock mine(state.get(), context_lock::order::at_once);
       for (const auto& mark : earlier_work) mine->machine.device.queues->await(*mark);
-      mine->plans.run(mine.bind(work), chosen ? &*chosen : nullptr);
+      run_bound(mine, mine.bind(work), chosen ? &*chosen : nullptr);
     }
   } added{state, {}, work, std::move(chosen)};
   const auto follow = [&](detail::queue stream) {
@@ -48,7 +61,7 @@ std::shared_ptr<detail::submitted_run> start_run(const std::shared_ptr<context_s
 
 void queue_run(context_state* state, const any_job& work, const plan* chosen, stream_t stream) {
   context_lock mine(state);
-  mine->plans.run(mine.bind_copy(work, detail::queue_of(stream)), chosen, detail::queue_of(stream));
+  run_bound(mine, mine.bind_copy(work, detail::queue_of(stream)), chosen, detail::queue_of(stream));
 }
 
 }  // namespace
@@ -75,12 +88,12 @@ context::~context() {
 
 void context::run(const any_job& work, after earlier) {
   context_lock mine(state_.get());
-  mine->plans.run(mine.bind(work, earlier), nullptr);
+  run_bound(mine, mine.bind(work, earlier), nullptr);
 }
 
 void context::run(const any_job& work, const plan& chosen, after earlier) {
   context_lock mine(state_.get());
-  mine->plans.run(mine.bind(work, earlier), &chosen);
+  run_bound(mine, mine.bind(work, earlier), &chosen);
 }
 
 void context::run_async(const any_job& work, stream_t stream) {
@@ -108,12 +121,12 @@ submission context::submit(const any_job& work, const plan& chosen, after earlie
 report context::tune(const any_job& work, const tune_options& options) {
   context_lock mine(state_.get());
   detail::consensus alone;
-  return mine->decisions.tune(mine.bind(work).job(), options, alone);
+  return mine->decisions.tune(tunable(mine.bind(work).job()), options, alone);
 }
 
 report context::tune_once(const any_job& work, const tune_options& options) {
   context_lock mine(state_.get());
-  const detail::bound_job& bound = mine.bind(work).job();
+  const detail::bound_job& bound = tunable(mine.bind(work).job());
   if (auto recalled = mine->decisions.recall(bound, options)) return std::move(*recalled);
   detail::consensus alone;
   return mine->decisions.tune(bound, options, alone);
@@ -122,6 +135,8 @@ report context::tune_once(const any_job& work, const tune_options& options) {
 plan context::plan_for(const any_job& work) {
   context_lock mine(state_.get());
   const detail::bound_job& bound = mine.bind(work).job();
+  if (detail::has_steps(*bound.source))
+    return detail::step_planner(mine->machine, mine->records).plan_for(bound);
   const detail::job_record& known = mine->records.of(bound);
   const bool looks_first = known.awaits_inputs && known.stand_in_runs == 0;
   return looks_first ? mine->records.untuned_plan(bound, true) : known.next_plan();

@@ -116,7 +116,6 @@ chunk_function* choose_function(const job_data& job, bool on_host_device) {
         ") allows no size of chunk" +
         (job.multiple_of == 1 ? "" : " that is a multiple of " + std::to_string(job.multiple_of)));
   }
-  if (has_steps(job)) refuse("time steps cannot be run");
   return on_host_device ? job.cpu.get() : job.gpu.get();
 }
 
@@ -147,6 +146,11 @@ void bind(const job_data& job, const backend& device, team& workers, bound_job& 
   bound.device_function = choose_function(job, device.description.is_host());
   bound.buffers.clear();
   for (const declaration& declared : job.buffers) {
+    if (declared.role == buffer_role::append && has_steps(job)) {
+      throw buffer_error(errc::invalid_argument, job, declared,
+                         "a job with a state or with steps cannot append, since its chunks are at "
+                         "different steps; select the results in a job of their own");
+    }
     bound_buffer& buffer = bound.buffers.emplace_back(measure(job, declared));
     try {
       locate_memory(buffer, device);

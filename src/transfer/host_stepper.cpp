@@ -8,11 +8,12 @@
 namespace xferkit::detail {
 
 void step_list::add(const std::vector<segment>& segments, std::uint32_t needs,
-                    std::optional<std::size_t> closed_part) {
+                    std::uint32_t needs_drained, std::optional<std::size_t> closed_part) {
   step& before = steps_.back();
   step& added = steps_.emplace_back();
   added.segments = segments;
   added.needs = needs;
+  added.needs_drained = needs_drained;
   added.closed_part = closed_part;
   before.next = &added;
 }
@@ -43,7 +44,9 @@ bool host_stepper::advance(host_steps& steps, direction way) {
   };
   bool advanced = false;
   for (step_list::step* next = list.last_started_->next;
-       next != nullptr && !steps.cancelled && flags.by_device >= next->needs; next = next->next) {
+       next != nullptr && !steps.cancelled && flags.by_device >= next->needs &&
+       steps.flags->down.by_host >= next->needs_drained;
+       next = next->next) {
     list.last_started_ = next;
     advanced = true;
     if (has_failed()) continue;

@@ -27,8 +27,9 @@ struct transfer_flags {
 /// The host's side of one direction. One thread adds steps while the stepper takes them.
 class step_list {
  public:
-  /// The step may start once the device's flag is at `needs`. `closed_part` is finished after it.
-  void add(const std::vector<segment>& segments, std::uint32_t needs,
+  /// The step may start once the device's flag is at `needs`, and `needs_drained` steps of the way
+  /// down have ended. `closed_part` is finished after it.
+  void add(const std::vector<segment>& segments, std::uint32_t needs, std::uint32_t needs_drained,
            std::optional<std::size_t> closed_part = std::nullopt);
 
  private:
@@ -37,6 +38,7 @@ class step_list {
   struct step {
     std::vector<segment> segments;
     std::uint32_t needs = 0;
+    std::uint32_t needs_drained = 0;
     std::optional<std::size_t> closed_part;
     std::atomic<std::size_t> pending{0};
     std::atomic<step*> next{nullptr};

@@ -15,6 +15,7 @@ void queued_pipeline::enqueue(host_steps& steps, std::byte* pinned, queue stream
   transfer& moved = *steps.moved;
   const transfer_shape& shape = moved.shape();
   while (returned_.size() < shape.slots) returned_.push_back(queues_.create_event(false));
+  drained_.assign(shape.slots, 0);
   up_.reset(shape.up, pinned);
   down_.reset(shape.down, pinned);
   // A plain copy stays on its stream, so it waits for no other call.
@@ -29,7 +30,8 @@ void queued_pipeline::enqueue(host_steps& steps, std::byte* pinned, queue stream
     const event returned = returned_[ticket % shape.slots];
     if (ticket >= shape.slots) queues_.wait(upload, returned);
     moved.open_part(ticket, up_.open(ticket));
-    while (up_.is_open()) queue_upload_block(steps, upload, gated_up);
+    std::size_t& drained = drained_[ticket % shape.slots];
+    while (up_.is_open()) queue_upload_block(steps, upload, gated_up, drained);
     if (shape.computes) {
       order_.follow(queue::compute, upload);
       moved.compute(ticket);
@@ -38,6 +40,7 @@ void queued_pipeline::enqueue(host_steps& steps, std::byte* pinned, queue stream
     moved.note_writing();
     moved.list_downloads(ticket, down_.open(ticket));
     while (down_.is_open()) queue_download_block(steps, download, gated_down);
+    if (shape.reads_own_results && gated_down) drained = down_.cut_count();
     if (ticket + shape.slots < shape.parts) queues_.record(returned, download);
   }
   order_.follow(stream, download);
@@ -46,11 +49,13 @@ void queued_pipeline::enqueue(host_steps& steps, std::byte* pinned, queue stream
   }
 }
 
-void queued_pipeline::queue_upload_block(host_steps& steps, queue on, bool gated) {
+void queued_pipeline::queue_upload_block(host_steps& steps, queue on, bool gated,
+                                         std::size_t drained) {
   const std::size_t number = up_.cut_count();
   const block& next = up_.cut();
   if (gated) {
-    steps.up.add(next.segments, flag_value(number < up_.size() ? 1 : number - up_.size() + 2));
+    steps.up.add(next.segments, flag_value(number < up_.size() ? 1 : number - up_.size() + 2),
+                 flag_value(drained));
     queues_.wait_for_flag(on, steps.flags->up.by_host, flag_value(number + 1));
   }
   for (const segment& each : next.segments)
@@ -68,7 +73,7 @@ void queued_pipeline::queue_download_block(host_steps& steps, queue on, bool gat
     queue_device_step(each, direction::down, on, device_, false);
   if (!gated) return;
   queues_.set_flag(on, steps.flags->down.by_device, flag_value(number + 1));
-  steps.down.add(next.segments, flag_value(number + 1),
+  steps.down.add(next.segments, flag_value(number + 1), 0,
                  next.closes_part ? std::optional(next.ticket) : std::nullopt);
 }
 

@@ -30,7 +30,7 @@ class queued_pipeline {
     return shape.down.capacity != 0 || shape.finishes_on_host;
   }
 
-  void queue_upload_block(host_steps& steps, queue on, bool gated);
+  void queue_upload_block(host_steps& steps, queue on, bool gated, std::size_t drained);
   void queue_download_block(host_steps& steps, queue on, bool gated);
 
   const backend& device_;
@@ -38,7 +38,8 @@ class queued_pipeline {
   stream_order& order_;
   block_ring up_;
   block_ring down_;
-  std::vector<event> returned_;  ///< By slot: its last part has left the device.
+  std::vector<event> returned_;       ///< By slot: its last part has left the device.
+  std::vector<std::size_t> drained_;  ///< By slot: how many blocks down its next part waits for.
 };
 
 }  // namespace xferkit::detail

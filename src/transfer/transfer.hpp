@@ -19,6 +19,8 @@ struct transfer_shape {
   bool computes = false;
   bool counts_results = false;    ///< A part's downloads are known only once it has been computed.
   bool finishes_on_host = false;  ///< It has work for the host beside the rings' blocks.
+  /// A part may upload what the parts `slots` or more before it have brought down.
+  bool reads_own_results = false;
 };
 
 /// Bytes to be moved, in parts: a plain copy has one, and a run has one for each chunk. A part goes

@@ -1,0 +1,174 @@
+#include "plan/step_planner.hpp"
+
+#include <algorithm>
+#include <utility>
+
+#include "job/routing.hpp"
+#include "job/shape.hpp"
+#include "steps/step_choice.hpp"
+#include "steps/step_run.hpp"
+#include "transfer/staging.hpp"
+
+namespace xferkit::detail {
+namespace {
+
+step_limits read_step_limits(const bound_job& job, const plan& chosen,
+                             const step_conditions& conditions) {
+  constexpr std::size_t most_slots = 64;
+  step_limits limits;
+  limits.device_room = conditions.device_room;
+  limits.fuse = chosen.number("fuse");
+  limits.chunk_bytes = chosen.bytes("chunk");
+  limits.slots = chosen.number("depth");
+  if (limits.fuse == 0U) throw error(errc::invalid_argument, "fuse must be at least 1");
+  if (limits.slots == 0U || limits.slots > most_slots)
+    throw error(errc::invalid_argument, "depth must be from 1 to 64");
+
+  // No buffer is touched in place, so managed memory does not keep the job in one piece.
+  capabilities any_device;
+  any_device.concurrent_managed = true;
+  limits.why_whole = why_unsplittable(job, any_device);
+  if (limits.chunk_bytes.value_or(0) != 0) {
+    if (!limits.why_whole.empty()) throw error(errc::unsupported, limits.why_whole);
+    return limits;
+  }
+  if (limits.why_whole.empty()) limits.why_whole = why_chunks_round(job);
+  if (limits.why_whole.empty() && conditions.must_run_whole)
+    limits.why_whole = "tuning has not found its results right in chunks";
+  return limits;
+}
+
+/// The rings are those of a copy of the whole buffers, since a chunk here is many blocks long.
+plan staging_plan(const plan& chosen) {
+  plan staging("pinned");
+  for (const char* key : {"block", "cache", "gather", "threads"}) {
+    if (const auto value = chosen.setting(key)) staging = staging.with(key, *value);
+  }
+  return staging;
+}
+
+}  // namespace
+
+std::size_t room_for_steps(const engine& machine) {
+  const std::size_t room = machine.available().budgets.device;
+  const std::size_t taken = machine.temporaries.most_taken();
+  return room - std::min(room / 2, taken + taken / 4);
+}
+
+step_layout lay_out_steps(const bound_job& job, const plan& chosen, const plan_chooser& chooser,
+                          const engine& machine, const step_conditions& conditions) try {
+  step_limits limits = read_step_limits(job, chosen, conditions);
+  const schedule asked =
+      chooser.arrange(job, chosen.without("fuse").without("chunk").without("depth"));
+  if (!asked.contender.empty() || job.device_function == nullptr) {
+    throw error(errc::unsupported, "only the device's function can take steps");
+  }
+  check_form(job, asked);
+  const schedule staging = chooser.arrange(job, staging_plan(chosen));
+  check_form(job, staging);
+  limits.threads = staging.threads;
+
+  const device_description& device = machine.device.description;
+  step_layout laid;
+  laid.guard = conditions.guard;
+  lay_rows(job, limits.device_room, laid);
+  for (std::size_t i = 0; i < job.buffers.size(); ++i) {
+    const bound_buffer& buffer = job.buffers[i];
+    if (buffer.is_temporary()) continue;
+    const route& wanted = asked.routes[i];
+    const bool by_driver =
+        buffer.memory == memory_kind::managed
+            ? !device.capabilities.concurrent_managed
+            : wanted.host == host_access::direct && wanted.view == kernel_view::copied;
+    route way = by_driver ? route{} : staging.routes[i];
+    way.by_engine = wanted.by_engine && way.host == host_access::direct;
+    laid.buffers[i].travels = settle_route(job, buffer, way, device, conditions.queued);
+  }
+  choose_division(job, limits, laid);
+  lay_flow(job, staging, laid);
+  return laid;
+} catch (const error& failure) {
+  error_details details = failure.details();
+  details.plan.clear();
+  throw in_context(error(failure.code(), failure.cause(), details), *job.source, chosen);
+}
+
+plan as_laid_out(const bound_job& job, const plan& chosen, const step_layout& laid) {
+  const step_division& division = laid.division;
+  if (division.stays && division.chunk >= laid.grid.rows) return chosen.with_bytes("chunk", 0);
+  return chosen.with_number("fuse", division.fuse)
+      .with_bytes("chunk", division.chunk * row_weight(job, laid))
+      .with_number("depth", division.slots);
+}
+
+plan step_planner::untuned_policy() const {
+  return plan(machine_.info.budgets.pinned < least_staging_budget ? "pageable" : "pipelined");
+}
+
+plan step_planner::untuned_plan(const bound_job& job) {
+  if (job.items == 0 || job.source->steps == 0) return untuned_policy();
+  const step_conditions conditions{room_for_steps(machine_),
+                                   records_.unchecked_limits(job).found.must_run_whole};
+  return as_laid_out(
+      job, untuned_policy(),
+      lay_out_steps(job, untuned_policy(), records_.chooser(), machine_, conditions));
+}
+
+plan step_planner::plan_for(const bound_job& job) {
+  const job_record& known = records_.of(job);
+  return known.fixed || known.checked ? known.chosen : untuned_plan(job);
+}
+
+void step_planner::run(const std::shared_ptr<const bound_job>& job, const plan* named,
+                       std::optional<queue> stream) {
+  if (job->source->steps == 0) return;
+  if (stream && !can_queue(*job, {}, machine_.info.capabilities))
+    machine_.order.wait_for(*std::exchange(stream, std::nullopt));
+  if (job->items == 0) return deliver_identities(*job);
+
+  step_conditions conditions{room_for_steps(machine_), false, stream.has_value()};
+  // Returns the refusal if memory ran short before the first call had ended.
+  const auto try_plan = [&](const plan& chosen) -> std::optional<error> {
+    std::shared_ptr<step_run> run;
+    try {
+      step_layout laid = lay_out_steps(*job, chosen, records_.chooser(), machine_, conditions);
+      plan name = as_laid_out(*job, chosen, laid);
+      conditions.device_room = laid.flow.need[memory_kind::device];
+      run = std::make_shared<step_run>(machine_, job, std::move(laid), std::move(name));
+      stream ? run->enqueue(*stream) : run->execute();
+      return std::nullopt;
+    } catch (const error& failure) {
+      if (failure.code() != errc::out_of_memory || (run && run->has_started())) throw;
+      return failure;
+    }
+  };
+
+  const job_record* const known = named == nullptr ? &records_.of(*job) : nullptr;
+  if (named != nullptr || known->fixed || known->checked) {
+    const auto refusal = try_plan(named != nullptr ? *named : known->chosen);
+    if (!refusal) return;
+    if (named != nullptr || known->fixed) throw error(*refusal);
+    conditions.device_room = room_for_steps(machine_);
+  }
+  conditions.must_run_whole = records_.unchecked_limits(*job).found.must_run_whole;
+  const auto refusal = try_plan(untuned_policy());
+  if (!refusal) return;
+
+  // The card may have less room than the budget, the function may want scratch memory, or pinned
+  // memory may have run out.
+  constexpr int most_halvings = 4;
+  const std::size_t first_need = conditions.device_room;
+  for (const plan& frugal : {untuned_policy(), plan("pageable")}) {
+    const bool stages = frugal.policy() != "pageable";
+    if (!stages && stream) machine_.order.wait_for(*std::exchange(stream, std::nullopt));
+    conditions.queued = stream.has_value();
+    for (int halvings = stages ? 1 : 0; halvings <= most_halvings; ++halvings) {
+      machine_.release_memory(memory_kind::device);
+      conditions.device_room = first_need >> halvings;
+      if (!try_plan(frugal)) return;
+    }
+  }
+  throw error(*refusal);
+}
+
+}  // namespace xferkit::detail

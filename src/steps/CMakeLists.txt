@@ -1,0 +1,1 @@
+target_sources(xferkit PRIVATE step_choice.cpp step_layout.cpp step_run.cpp wavefront.cpp)

@@ -1,0 +1,215 @@
+#include "steps/step_choice.hpp"
+
+#include <algorithm>
+#include <cmath>
+#include <limits>
+
+#include "util/arithmetic.hpp"
+#include "util/units.hpp"
+
+namespace xferkit::detail {
+namespace {
+
+// Only the ratios of these matter. The kernel is taken to run at the speed of the device's memory:
+// a slower one would need fewer steps to hide the link, but loses little by taking more.
+constexpr double device_bytes_a_second = 3e12;
+constexpr double link_bytes_a_second = 45e9;
+constexpr double two_way_share = 0.85;
+constexpr double staged_bytes_a_thread_and_second = 7e9;
+/// The device is not kept busy while one kernel ends and the next begins.
+constexpr double seconds_a_call = 5e-6;
+constexpr double seconds_a_part = 20e-6;
+constexpr std::size_t most_fused_steps = 4096;
+
+double real(std::size_t value) {
+  return static_cast<double>(value);
+}
+
+/// The time of two activities that overlap. It is more than the longer one's where they are close,
+/// since neither is steady.
+double overlapped(double a, double b) {
+  return std::sqrt(std::sqrt(a * a * a * a + b * b * b * b));
+}
+
+class division_search {
+ public:
+  division_search(const bound_job& job, const step_limits& limits, step_layout& laid)
+      : job_(job), limits_(limits), laid_(laid), grid_(laid.grid), steps_(job.source->steps) {
+    const auto link_seconds = [&](const bound_buffer& buffer, const step_buffer& at) {
+      if (buffer.is_on_device()) return 2 * real(buffer.item_bytes) / device_bytes_a_second;
+      const double staging = staged_bytes_a_thread_and_second * real(limits.threads);
+      return real(buffer.item_bytes) / (at.travels.through_ring
+                                            ? std::min(link_bytes_a_second, staging)
+                                            : link_bytes_a_second);
+    };
+    for (std::size_t i = 0; i < job.buffers.size(); ++i) {
+      const bound_buffer& buffer = job.buffers[i];
+      const double touch = real(buffer.item_bytes) / device_bytes_a_second;
+      step_ += buffer.role() == buffer_role::inout ? 2 * touch : touch;
+      if (buffer.declared->is_state) arrival_copy_ += 2 * touch;
+      if (laid.buffers[i].lives != step_buffer::home::rows) continue;
+      if (buffer.is_input()) up_ += link_seconds(buffer, laid.buffers[i]);
+      if (buffer.is_written()) down_ += link_seconds(buffer, laid.buffers[i]);
+    }
+  }
+
+  void run() {
+    const std::size_t most_items = job_.source->most_items;
+    most_call_ = most_items >= grid_.items ? grid_.rows : round_down(most_items, grid_.granule);
+    const step_division whole{true, 1, grid_.rows, most_call_, limits_.slots.value_or(2)};
+    if (!limits_.why_whole.empty() && most_call_ < grid_.items) {
+      throw error(errc::unsupported,
+                  "chunk_items allows no chunk as large as the job, but " + limits_.why_whole);
+    }
+    if (!limits_.why_whole.empty() || limits_.chunk_bytes == 0U) {
+      consider(whole);
+    } else {
+      if (limits_.chunk_bytes) {
+        const std::size_t rows = *limits_.chunk_bytes / row_weight(job_, laid_);
+        named_chunk_ = std::clamp(round_down(rows, grid_.granule), grid_.granule, grid_.rows);
+      }
+      const bool all_fits = fits(whole);
+      for (const std::size_t fuse : fuse_choices()) {
+        try_chunks({true, fuse, 0, 0, limits_.slots.value_or(4)}, all_fits);
+        if (all_fits) continue;
+        for (const std::size_t slots : {3U, 2U, 1U})
+          try_chunks({false, fuse, 0, 0, limits_.slots.value_or(slots)}, false);
+      }
+    }
+    if (!best_) refuse();
+    laid_.division = *best_;
+  }
+
+ private:
+  /// Numbers of steps that divide the job's into equal trips.
+  [[nodiscard]] std::vector<std::size_t> fuse_choices() const {
+    if (limits_.fuse) return {std::min(*limits_.fuse, steps_)};
+    std::vector<std::size_t> choices;
+    for (std::size_t fuse = std::min(steps_, most_fused_steps); fuse != 0;
+         fuse -= divide_up(fuse, 8)) {
+      fuse = divide_up(steps_, divide_up(steps_, fuse));
+      choices.push_back(fuse);
+    }
+    return choices;
+  }
+
+  bool fits(const step_division& tried) {
+    // A ring as long as the grid would let a trip read rows before the last one has written them.
+    if (!tried.stays && tried.ring(grid_) >= grid_.rows) return false;
+    laid_.division = tried;
+    const std::size_t need = lay_device_memory(job_, laid_);
+    least_need_ = std::min(least_need_, need);
+    return need <= limits_.device_room;
+  }
+
+  void try_chunks(step_division tried, bool whole_calls) {
+    const auto with_granules = [&](std::size_t granules) {
+      tried.chunk = granules * grid_.granule;
+      tried.call = whole_calls ? most_call_ : std::min(most_call_, tried.chunk);
+      return tried;
+    };
+    if (named_chunk_) return consider(with_granules(*named_chunk_ / grid_.granule));
+    std::size_t most = grid_.rows / grid_.granule;
+    if (!fits(with_granules(most))) {
+      if (!fits(with_granules(1))) return;
+      for (std::size_t fitting = 1; fitting < most;) {
+        const std::size_t middle = most - (most - fitting) / 2;
+        fits(with_granules(middle)) ? fitting = middle : most = middle - 1;
+      }
+    }
+    // Below this, a part's bytes take less time than its calls.
+    const double least_rows = seconds_a_part / std::max({up_, down_, step_, 1e-18});
+    do {
+      consider(with_granules(most));
+      most /= 2;
+    } while (most != 0 && real(most * grid_.granule) > least_rows);
+  }
+
+  void consider(const step_division& tried) {
+    const double expected = seconds(tried);
+    if (expected >= best_seconds_ || !fits(tried)) return;
+    best_ = tried;
+    best_seconds_ = expected;
+  }
+
+  [[nodiscard]] double seconds(const step_division& tried) const {
+    const double rows = real(grid_.rows);
+    const double steps = real(steps_);
+    const double whole_step = rows * step_ + rows / real(tried.call) * seconds_a_call;
+    if (tried.stays && tried.chunk >= grid_.rows) return rows * (up_ + down_) + steps * whole_step;
+
+    const double chunks = rows / real(tried.chunk);
+    const double calls = rows / real(std::min(tried.chunk, tried.call)) * seconds_a_call;
+    // The link works alone until the first steps can start, and after the last ones have ended.
+    const double ends =
+        (real(tried.chunk) + std::min(real(grid_.lag(tried.fuse)), rows) / 4) * (up_ + down_);
+    const auto trip = [&](double link, double fused) {
+      const double compute = fused * step_ + arrival_copy_;
+      return rows * (tried.slots == 1 ? link + compute : overlapped(link, compute)) +
+             fused * calls + chunks * seconds_a_part;
+    };
+    // With two slots, a chunk can arrive only after another has left.
+    const double both_ways = tried.slots > 2 ? std::max(up_, down_) / two_way_share : up_ + down_;
+    if (!tried.stays) {
+      const double trips = real(divide_up(steps_, tried.fuse));
+      // Once in each turn of the ring, a step takes one more call and copies its halo.
+      const double turn = (grid_.skew == 0 ? 1 : 3) * seconds_a_call + 2 * real(grid_.skew) * step_;
+      return ends + trips * trip(both_ways, steps / trips) +
+             steps * rows / real(tried.ring(grid_)) * turn;
+    }
+    if (steps_ <= tried.fuse) return ends + trip(both_ways, steps);
+    const double fused = std::min(real(tried.fuse), steps / 2);
+    return ends + trip(up_, fused) + (steps - 2 * fused) * whole_step + trip(down_, fused);
+  }
+
+  [[noreturn]] void refuse() const {
+    std::string cause = "its steps need at least " + readable_size(least_need_) +
+                        " of device memory, but the device budget has room for " +
+                        readable_size(limits_.device_room);
+    if (!limits_.why_whole.empty()) {
+      cause += "; it must fit as a whole, since " + limits_.why_whole;
+    } else if (limits_.fuse || limits_.chunk_bytes || limits_.slots) {
+      cause += "; name a smaller fuse, chunk or depth, or none";
+    } else {
+      cause += "; only buffers with .split() can pass through in pieces";
+    }
+    throw error(errc::out_of_memory, cause);
+  }
+
+  const bound_job& job_;
+  const step_limits& limits_;
+  step_layout& laid_;
+  const row_grid& grid_;
+  std::size_t steps_;
+  std::size_t most_call_ = 0;
+  std::optional<std::size_t> named_chunk_;
+
+  // Seconds for one row.
+  double up_ = 0;
+  double down_ = 0;
+  double step_ = 0;
+  double arrival_copy_ = 0;
+
+  std::optional<step_division> best_;
+  double best_seconds_ = std::numeric_limits<double>::infinity();
+  std::size_t least_need_ = too_large;
+};
+
+}  // namespace
+
+std::size_t row_weight(const bound_job& job, const step_layout& laid) {
+  traffic weight;
+  for (std::size_t i = 0; i < job.buffers.size(); ++i) {
+    const bound_buffer& buffer = job.buffers[i];
+    if (laid.buffers[i].lives != step_buffer::home::rows) continue;
+    if (buffer.is_input()) weight.in += buffer.item_bytes;
+    if (buffer.is_written()) weight.out += buffer.item_bytes;
+  }
+  return std::max({weight.in, weight.out, std::size_t{1}});
+}
+
+void choose_division(const bound_job& job, const step_limits& limits, step_layout& laid) {
+  division_search(job, limits, laid).run();
+}
+
+}  // namespace xferkit::detail

@@ -1,0 +1,1 @@
+xferkit_add_tests(steps failures.cpp kernels.cu properties.cpp running.cpp)
