@@ -44,9 +44,6 @@ target_link_libraries(xferkit_dependencies INTERFACE
 
 if(XFERKIT_BUILD_COMMAND)
   xferkit_require(CLI11 2.3 CLI11::CLI11 CLIUtils/CLI11 v2.5.0)
-endif()
-
-if(XFERKIT_BUILD_COMMAND OR XFERKIT_BUILD_BENCHMARKS)
   set(BENCHMARK_ENABLE_TESTING OFF)
   set(BENCHMARK_ENABLE_INSTALL OFF)
   xferkit_require(benchmark 1.7 benchmark::benchmark google/benchmark v1.8.4)

@@ -1,8 +1,7 @@
-# The parts that need no device, which the tests link too.
-add_library(xferkit_scoring STATIC scoreboard.cpp timing.cpp)
+# The tests link this too.
+add_library(xferkit_scoring STATIC scoreboard.cpp)
 xferkit_set_build_options(xferkit_scoring)
-target_include_directories(xferkit_scoring INTERFACE ${PROJECT_SOURCE_DIR}/bench)
-target_link_libraries(xferkit_scoring PUBLIC xferkit_internals)
+target_link_libraries(xferkit_scoring PUBLIC xferkit_harness)
 
 xferkit_add_program(xferkit-target-bench
   asynchronous.cpp
@@ -18,7 +17,7 @@ xferkit_add_program(xferkit-target-bench
   searches.cpp
   stall.cu
   views.cpp
-  LIBRARIES xferkit_scoring xferkit_workloads benchmark::benchmark)
+  LIBRARIES xferkit_scoring xferkit_workloads)
 
 find_package(OpenMP QUIET COMPONENTS CXX)
 if(OpenMP_CXX_FOUND)

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <array>
+#include <optional>
 
 #include "cycling_data.hpp"
 #include "device/cuda/cuda_check.hpp"
@@ -109,28 +110,47 @@ figures measure_cycling_upload(const setup& chosen, scoreboard& board) {
   return {seconds[0], {{"pinned_us", seconds[1] * 1e6}}};
 }
 
-figures measure_few_cores(std::size_t cores, double target, const setup& chosen,
-                          scoreboard& board) {
+/// What users can expect on so many cores: from ordinary memory, and with one `registration`.
+figures measure_on_cores(std::size_t cores, std::optional<double> target, const setup& chosen,
+                         scoreboard& board) {
   const std::size_t bytes = chosen.large_bytes;
-  const plain_map plain(bytes);
   const std::vector<int> all = detail::allowed_cpus();
+  if (all.size() < cores) throw harness::not_applicable("this process has fewer cores");
+  const plain_map plain(bytes);
   const std::shared_ptr<void> restore(nullptr, [&](void*) { detail::confine_this_thread(all); });
-  detail::confine_this_thread(
-      {all.begin(), all.begin() + static_cast<std::ptrdiff_t>(std::min(cores, all.size()))});
+  detail::confine_this_thread({all.begin(), all.begin() + static_cast<std::ptrdiff_t>(cores)});
+  context untuned = chosen.open();
   context owner = chosen.open();
-  const plan untuned = owner.plan_for(next_buffers(bytes).job());
   const plan tuned = owner.tune(next_buffers(bytes).job()).best().plan;
   plain.verify(bytes, [&](const map_buffers& data) { owner.run(data.job()); });
-  const auto seconds = interleave({warm([&] { owner.run(next_buffers(bytes).job()); }),
-                                   warm([&] { owner.run(next_buffers(bytes).job(), untuned); }),
-                                   warm([&] { plain(next_buffers(bytes)); })},
-                                  7, 0);
-  board.add(
-      {"cycling map on " + std::to_string(cores) + (cores == 1 ? " core" : " cores") + ": speed-up",
-       claim::bound::at_least, target, "x"},
-      seconds[2] / seconds[0]);
+
+  // One block holds the input and the output.
+  const map_buffers pageable = next_buffers(bytes);
+  std::vector<float> block(2 * pageable.count);
+  const map_buffers registered{block.data(), block.data() + pageable.count, pageable.count};
+  std::copy_n(pageable.x, pageable.count, registered.x);
+  registration pin;
+  const double pinning = seconds_of([&] { pin = registration(untuned, block); });
+  untuned.run(registered.job());
+  plain.require_same(registered);
+
+  const auto seconds =
+      interleave({warm([&] { owner.run(next_buffers(bytes).job()); }),
+                  warm([&] { untuned.run(next_buffers(bytes).job()); }),
+                  warm([&] { plain(next_buffers(bytes)); }),
+                  warm([&] { untuned.run(registered.job()); }), warm([&] { plain(registered); })},
+                 9, 0);
+  if (target) {
+    const std::string on = std::to_string(cores) + (cores == 1 ? " core" : " cores");
+    board.add({"cycling map on " + on + ": speed-up", claim::bound::at_least, *target, "x"},
+              seconds[2] / seconds[0]);
+  }
   return {seconds[0],
-          {{"untuned_us", seconds[1] * 1e6}, {"cudaMemcpy_us", seconds[2] * 1e6}},
+          {{"untuned_us", seconds[1] * 1e6},
+           {"cudaMemcpy_us", seconds[2] * 1e6},
+           {"registered_us", seconds[3] * 1e6},
+           {"registered_cudaMemcpy_us", seconds[4] * 1e6},
+           {"registering_us", pinning * 1e6}},
           tuned.text()};
 }
 
@@ -138,13 +158,14 @@ figures measure_few_cores(std::size_t cores, double target, const setup& chosen,
 
 std::vector<experiment> cycling_experiments(const setup& chosen) {
   if (chosen.on_host) return {};
-  const auto on_cores = [](std::size_t cores, double target) {
+  const auto on_cores = [](std::size_t cores, std::optional<double> target) {
     return [=](const setup& given, scoreboard& board) {
-      return measure_few_cores(cores, target, given, board);
+      return measure_on_cores(cores, target, given, board);
     };
   };
   return {{"cycling/map", measure_cycling_map},
           {"cycling/copy_up", measure_cycling_upload},
+          {"cycling/cores:16", on_cores(16, std::nullopt)},
           {"cycling/cores:4", on_cores(4, 4.6)},
           {"cycling/cores:1", on_cores(1, 2)}};
 }

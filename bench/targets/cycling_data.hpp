@@ -5,7 +5,7 @@
 #include <memory>
 #include <vector>
 
-#include "timing.hpp"
+#include "experiment.hpp"
 
 namespace xferkit::targets {
 

@@ -4,16 +4,24 @@
 
 #include <cstddef>
 #include <functional>
-#include <map>
 #include <string>
 #include <vector>
 
+#include "harness/session.hpp"
+#include "harness/timing.hpp"
 #include "scoreboard.hpp"
-#include "timing.hpp"
 #include "util/units.hpp"
 #include "workloads/workload.hpp"
 
 namespace xferkit::targets {
+
+using harness::action;
+using harness::after_pause;
+using harness::figures;
+using harness::interleave;
+using harness::seconds_of;
+using harness::turn;
+using harness::warm;
 
 /// What the flags choose. The defaults are the sizes at which the targets are stated.
 struct setup {
@@ -27,13 +35,6 @@ struct setup {
 
   /// A new context, which neither reads nor stores decisions, and uses OpenMP only if asked to.
   [[nodiscard]] context open(context_options options = {}) const;
-};
-
-/// One line of Google Benchmark's output.
-struct figures {
-  double seconds = 0;  ///< xferkit's side of the comparison.
-  std::map<std::string, double> counters;
-  std::string label;
 };
 
 struct experiment {

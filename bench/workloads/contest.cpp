@@ -3,11 +3,9 @@
 #include <xferkit/error.hpp>
 
 #include <algorithm>
-#include <chrono>
 #include <future>
 #include <limits>
 #include <stdexcept>
-#include <thread>
 
 #include "platform/host_copy.hpp"
 #include "util/statistics.hpp"
@@ -15,42 +13,16 @@
 namespace xferkit::bench {
 namespace {
 
-/// Longer than xferkit's idle workers spin before they sleep.
-constexpr std::chrono::milliseconds settling_time{1};
-/// For threads to start or wake, and for caches and clocks to adjust to a change of variant.
-constexpr double warm_up_seconds = 1e-3;
-/// In a run this long, all that is lost in the noise.
-constexpr double long_run_seconds = 20e-3;
+using harness::entrant;
+using harness::sample;
+using harness::warm_up;
+
 constexpr std::size_t most_samples_a_turn = 30;
 
 context_options without_stored_decisions() {
   context_options options;
   options.cache_dir = "";
   return options;
-}
-
-/// Takes `least` samples, then more for as long as another fits in the time.
-std::vector<double> sample(const runner& run, std::size_t least, std::size_t most, double seconds,
-                           const std::function<void()>& prepare = nullptr) {
-  using clock = std::chrono::steady_clock;
-  std::vector<double> samples;
-  double spent = 0;
-  do {
-    if (prepare) prepare();
-    const auto start = clock::now();
-    run();
-    const std::chrono::duration<double> taken = clock::now() - start;
-    spent += samples.emplace_back(taken.count());
-  } while (samples.size() < least || (samples.size() < most && spent + samples.back() < seconds));
-  return samples;
-}
-
-void warm_up(const runner& run) {
-  sample(run, 1, SIZE_MAX, warm_up_seconds);
-}
-
-void let_workers_settle() {
-  std::this_thread::sleep_for(settling_time);
 }
 
 }  // namespace
@@ -99,10 +71,10 @@ std::vector<measurement> contest::measure(const scenario& wanted,
     } catch (const std::exception& failure) {
       entrants[i].failure = failure.what();
     }
-    let_workers_settle();
+    harness::let_workers_sleep();
   }
 
-  interleave(entrants, rules_.rounds);
+  take_turns(entrants, rules_.rounds);
 
   for (std::size_t i = 0; i < ways.size(); ++i) {
     results[i].failure = entrants[i].failure;
@@ -187,8 +159,8 @@ entrant contest::enter(const variant& way, const setting& chosen) {
     const double seconds = rules_.sampling_seconds / static_cast<double>(rules_.rounds);
     std::vector<double> samples =
         sample(run, 1, most_samples_a_turn, seconds, [this] { flush_data(); });
-    is_long = samples.back() > long_run_seconds;
-    if (way.settings == nullptr) let_workers_settle();
+    is_long = samples.back() > harness::long_run_seconds;
+    if (way.settings == nullptr) harness::let_workers_sleep();
     return samples;
   };
   const bool always = way.is == kind::floor || way.is == kind::tuned || way.is == kind::named_plan;

@@ -9,7 +9,7 @@
 #include <vector>
 
 #include "baselines.hpp"
-#include "rounds.hpp"
+#include "harness/timing.hpp"
 #include "workloads/workload.hpp"
 
 namespace xferkit::bench {
@@ -69,7 +69,7 @@ class contest {
   void load(const scenario& wanted);
   [[nodiscard]] setting choose_setting(const variant& way);
   [[nodiscard]] setting fastest_of(const std::vector<setting>& settings);
-  [[nodiscard]] entrant enter(const variant& way, const setting& chosen);
+  [[nodiscard]] harness::entrant enter(const variant& way, const setting& chosen);
   /// The runner takes over the memory of the one before it, which must have ended.
   [[nodiscard]] runner start(const setting& chosen);
   void flush_data() const;

@@ -2,14 +2,13 @@
 
 #include <xferkit/error.hpp>
 
-#include <benchmark/benchmark.h>
-
-#include <cstdlib>
+#include <algorithm>
 #include <deque>
 #include <iostream>
 
+#include "cli/values.hpp"
 #include "contest.hpp"
-#include "flags.hpp"
+#include "harness/session.hpp"
 #include "summary.hpp"
 #include "util/text.hpp"
 #include "util/units.hpp"
@@ -18,8 +17,49 @@
 namespace xferkit::bench {
 namespace {
 
-constexpr int exit_bad_usage = 2;
-constexpr int exit_no_gpu = 77;
+struct choices {
+  std::vector<std::size_t> sizes{256 * detail::mib};
+  std::vector<memory_kind> memories{memory_kind::pageable};
+  std::vector<plan> plans;
+  bool quick = false;
+  sampling_rules sampling;
+};
+
+template <class T>
+void add_once(std::vector<T>& list, const T& value) {
+  if (std::find(list.begin(), list.end(), value) == list.end()) list.push_back(value);
+}
+
+std::vector<cli::option> options_for(choices& chosen) {
+  using text = const std::string&;
+  sampling_rules& rules = chosen.sampling;
+  return {
+      {"--sizes", "S,...", "The main input's bytes (default: 256MiB)",
+       [&](text list) {
+         chosen.sizes.clear();
+         for (const std::size_t size : cli::parse_sizes(list)) add_once(chosen.sizes, size);
+       }},
+      {"--memory", "KIND,...", "pageable, pinned or both (default: pageable)",
+       [&](text list) {
+         chosen.memories.clear();
+         for (const std::string_view kind : detail::split(list, ',')) {
+           add_once(chosen.memories,
+                    cli::parse_choice(kind, {memory_kind::pageable, memory_kind::pinned}));
+         }
+       }},
+      {"--quick", "", "Only the floor, naive and xferkit", [&](text) { chosen.quick = true; }},
+      {"--cold", "", "Flush the CPU's caches before each sample", [&](text) { rules.cold = true; }},
+      {"--plan", "TEXT", "Also time this plan; repeatable",
+       [&](text named) { add_once(chosen.plans, plan::parse(named)); },
+       cli::option::given::repeatedly},
+      {"--rounds", "N", "Turns of each variant near the best (default: 7)",
+       [&](text count) { rules.rounds = cli::parse_positive_count(count); }},
+      {"--sample_time", "SECONDS", "How long to sample each of those (default: 0.05)",
+       [&](text seconds) { rules.sampling_seconds = cli::parse_positive_number(seconds); }},
+      {"--tune_budget", "SECONDS", "The budget of each tuning (default: none)",
+       [&](text seconds) { rules.tuning_seconds = cli::parse_positive_number(seconds); }},
+  };
+}
 
 bool applies(const variant& way, const scenario& where, bool quick) {
   if (way.settings == nullptr) return true;
@@ -34,12 +74,15 @@ std::string name_of(const scenario& where, const variant& way) {
                       "/");
 }
 
-/// Google Benchmark runs one benchmark at a time. So the first of a scenario measures them all, in
-/// turns, and the others report what it left for them.
-class session {
+/// Cases run one at a time. So the first of a scenario measures them all, in turns, and the others
+/// report what it left for them.
+class tournament {
  public:
-  explicit session(const flags& chosen)
-      : contest_(chosen.sampling), variants_(variants_with(chosen.plans)), summary_(variants_) {
+  tournament(const choices& chosen, harness::session& session)
+      : session_(session),
+        contest_(chosen.sampling),
+        variants_(variants_with(chosen.plans)),
+        summary_(variants_) {
     for (const workloads::recipe& recipe : workloads::catalogue()) {
       for (const std::size_t size : chosen.sizes) {
         for (const memory_kind memory : chosen.memories) {
@@ -49,13 +92,10 @@ class session {
     }
   }
 
-  int run(std::ostream& table) {
-    benchmark::AddCustomContext("gpu", contest_.device().name);
-    const std::size_t matched = benchmark::RunSpecifiedBenchmarks();
-    benchmark::Shutdown();
-    summary_.print(table, contest_.device());
-    if (matched == 0) return exit_bad_usage;
-    return failed_ ? EXIT_FAILURE : EXIT_SUCCESS;
+  cli::exit_status run() {
+    return session_.run(cases_, {{"gpu", contest_.device().name}}, [this](std::ostream& stream) {
+      summary_.print(stream, contest_.device());
+    });
   }
 
  private:
@@ -70,18 +110,13 @@ class session {
     for (const variant& way : variants_) {
       if (!applies(way, where, quick)) continue;
       const std::string name = name_of(where, way);
-      const bool selected = passes_filter(name + "/iterations:1/manual_time");
+      const bool selected = session_.selects(name);
       if (selected && !contest_.can_run(where.recipe)) {
         std::cerr << "Skipping " << where.recipe.name << ": its library is not installed\n";
         return;
       }
       entry& added = entries_.emplace_back(entry{&where, &way, selected});
-      const auto body = [this, &added](benchmark::State& state) { report(state, added); };
-      // Google Benchmark would report the mean of many iterations. Here one holds all the samples.
-      benchmark::RegisterBenchmark(name.c_str(), body)
-          ->Iterations(1)
-          ->UseManualTime()
-          ->Unit(benchmark::kMicrosecond);
+      cases_.push_back({name, [this, &added] { return report(added); }});
     }
   }
 
@@ -98,56 +133,42 @@ class session {
     for (std::size_t i = 0; i < rivals.size(); ++i) rivals[i]->unreported.push_back(results[i]);
   }
 
-  void report(benchmark::State& state, entry& wanted) {
-    while (state.KeepRunning()) {
-      if (wanted.unreported.empty()) measure_scenario_of(wanted);
-      const measurement result = std::move(wanted.unreported.front());
-      wanted.unreported.pop_front();
-      if (!result.failure.empty()) {
-        failed_ = failed_ || !result.ruled_out;
-        state.SkipWithError(result.failure.c_str());
-        return;
-      }
-      state.SetIterationTime(result.median_seconds);
-      state.SetLabel(result.label);
-      state.SetBytesProcessed(static_cast<std::int64_t>(wanted.where->bytes));
-      state.counters["least_us"] = result.least_seconds * 1e6;
-      state.counters["samples"] = static_cast<double>(result.samples);
-      summary_.add(*wanted.where, *wanted.way, result);
-    }
+  harness::figures report(entry& wanted) {
+    if (wanted.unreported.empty()) measure_scenario_of(wanted);
+    const measurement result = std::move(wanted.unreported.front());
+    wanted.unreported.pop_front();
+    if (result.ruled_out) throw harness::not_applicable(result.failure);
+    if (!result.failure.empty()) throw std::runtime_error(result.failure);
+    summary_.add(*wanted.where, *wanted.way, result);
+    return {result.median_seconds,
+            {{"least_us", result.least_seconds * 1e6},
+             {"samples", static_cast<double>(result.samples)}},
+            result.label,
+            wanted.where->bytes};
   }
 
+  harness::session& session_;
   contest contest_;
   std::vector<variant> variants_;
   // Deques, since their elements are pointed to while they grow.
   std::deque<scenario> scenarios_;
   std::deque<entry> entries_;
   summary summary_;
-  bool failed_ = false;
+  std::vector<harness::bench_case> cases_;
 };
-
-bool prints_for_people(int argc, char** argv) {
-  for (const std::string_view argument : std::vector<std::string_view>(argv, argv + argc)) {
-    if (argument == "--benchmark_format=json" || argument == "--benchmark_format=csv") return false;
-  }
-  return true;
-}
 
 }  // namespace
 }  // namespace xferkit::bench
 
 int main(int argc, char** argv) {
   using namespace xferkit;
-  std::ostream& table = bench::prints_for_people(argc, argv) ? std::cout : std::cerr;
-  benchmark::Initialize(&argc, argv, bench::print_help);
-  try {
-    return bench::session(bench::parse_flags({argv + 1, argv + argc})).run(table);
-  } catch (const error& failure) {
-    std::cerr << "xferkit-workload-bench: " << failure.what() << '\n';
-    if (failure.code() == errc::no_device) return bench::exit_no_gpu;
-    return failure.code() == errc::invalid_argument ? bench::exit_bad_usage : EXIT_FAILURE;
-  } catch (const std::exception& failure) {
-    std::cerr << "xferkit-workload-bench: " << failure.what() << '\n';
-    return EXIT_FAILURE;
-  }
+  harness::session session;
+  bench::choices chosen;
+  const cli::command program{
+      "xferkit-workload-bench",
+      "Times the bundled workloads through xferkit and through plain CUDA. Names are "
+      "WORKLOAD/SIZE/MEMORY/VARIANT.",
+      "", session.options(bench::options_for(chosen)),
+      [&] { return bench::tournament(chosen, session).run(); }};
+  return static_cast<int>(cli::run_program(program, argc, argv));
 }

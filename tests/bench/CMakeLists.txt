@@ -3,7 +3,7 @@ if(NOT XFERKIT_BUILD_COMMAND OR NOT XFERKIT_BUILD_BENCHMARKS)
 endif()
 
 xferkit_add_tests(bench cases.cpp command.cpp crossovers.cpp csv_reporter.cpp gpu_rig.cpp
-  targets.cpp USES_COMMAND LIBRARIES xferkit_microbench xferkit_scoring benchmark::benchmark)
+  targets.cpp turns.cpp USES_COMMAND LIBRARIES xferkit_microbench xferkit_scoring benchmark::benchmark)
 
 # The program checks every result itself, and fails if one is wrong.
 add_dependencies(test_bench xferkit-target-bench)

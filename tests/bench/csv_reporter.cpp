@@ -1,4 +1,4 @@
-#include "bench/csv_reporter.hpp"
+#include "harness/csv_reporter.hpp"
 
 #include <catch2/catch_test_macros.hpp>
 #include <catch2/matchers/catch_matchers_string.hpp>
@@ -10,7 +10,7 @@
 TEST_CASE("CSV has a column for a counter that only later benchmarks have") {
   using Catch::Matchers::EndsWith;
   std::ostringstream text;
-  xferkit::microbench::csv_reporter reporter;
+  xferkit::harness::csv_reporter reporter;
   reporter.SetOutputStream(&text);
   std::vector<benchmark::BenchmarkReporter::Run> runs(1);
   reporter.ReportRuns(runs);

@@ -3,7 +3,6 @@
 #include <sstream>
 
 #include "targets/scoreboard.hpp"
-#include "targets/timing.hpp"
 
 namespace {
 
@@ -45,17 +44,4 @@ TEST_CASE("a claim may be a lower bound, or about the mean") {
     for (const double percent : {0, 3}) board.add(gap, percent);
     CHECK(first_row(board) == "gap 1.50% <= 2.00% met mean of 2");
   }
-}
-
-TEST_CASE("contestants take turns to go first, and each gets its own median") {
-  std::string order;
-  const auto contestant = [&](char name, double scale) -> turn {
-    return [&order, name, scale] {
-      order += name;
-      return scale * static_cast<double>(order.size());
-    };
-  };
-  const auto medians = interleave({contestant('a', 1), contestant('b', 10)}, 3, 0);
-  CHECK(order == "abbaab");
-  CHECK(medians == std::vector<double>{4, 30});
 }

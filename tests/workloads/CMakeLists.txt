@@ -1,3 +1,1 @@
-xferkit_add_tests(workloads rounds.cpp run_cub.cpp thrust.cu workloads.cpp
-  ${PROJECT_SOURCE_DIR}/bench/workloads/rounds.cpp
-  LIBRARIES xferkit_workloads)
+xferkit_add_tests(workloads run_cub.cpp thrust.cu workloads.cpp LIBRARIES xferkit_workloads)

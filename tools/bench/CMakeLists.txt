@@ -9,7 +9,6 @@ add_library(xferkit_microbench STATIC
   kernels.cu
   migrations.cpp
   pattern.cpp
-  runner.cpp
   transfers.cpp)
 xferkit_set_build_options(xferkit_microbench)
-target_link_libraries(xferkit_microbench PUBLIC xferkit_internals PRIVATE benchmark::benchmark)
+target_link_libraries(xferkit_microbench PUBLIC xferkit_harness)

@@ -19,9 +19,9 @@ reading measure_allocation(const workbench& bench, memory kind, std::size_t byte
   std::vector<double> releases;
   const double seconds = bench.sample([&] {
     block held;
-    const double taken =
-        wall_seconds([&] { held = pages ? register_pages(pages, bytes) : allocate(kind, bytes); });
-    releases.push_back(wall_seconds([&] { held.reset(); }));
+    const double taken = harness::seconds_of(
+        [&] { held = pages ? register_pages(pages, bytes) : allocate(kind, bytes); });
+    releases.push_back(harness::seconds_of([&] { held.reset(); }));
     return taken;
   });
   return {seconds, bytes, {{"release_us", detail::median(std::move(releases)) * 1e6}}};

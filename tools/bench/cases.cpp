@@ -1,29 +1,17 @@
 #include "bench/cases.hpp"
 
 #include <algorithm>
-#include <utility>
 
-#include "util/process.hpp"
-#include "util/statistics.hpp"
 #include "util/units.hpp"
 
 namespace xferkit::microbench {
 
 double workbench::sample(const std::function<double()>& take) const {
-  std::vector<double> samples;
-  const detail::stopwatch clock;
-  while (samples.size() < 3 || clock.seconds() < sampling_seconds_) samples.push_back(take());
-  return detail::median(std::move(samples));
+  return harness::interleave({take}, 3, sampling_seconds_).front();
 }
 
 const gpu_rig& workbench::rig() {
   return rig_ ? *rig_ : rig_.emplace();
-}
-
-double wall_seconds(const std::function<void()>& work) {
-  const detail::stopwatch clock;
-  work();
-  return clock.seconds();
 }
 
 std::string to_string(direction way) {

@@ -11,6 +11,7 @@
 
 #include "bench/blocks.hpp"
 #include "bench/gpu_rig.hpp"
+#include "harness/timing.hpp"
 
 namespace xferkit::microbench {
 
@@ -39,8 +40,6 @@ class workbench {
   double sampling_seconds_;
   std::optional<gpu_rig> rig_;
 };
-
-[[nodiscard]] double wall_seconds(const std::function<void()>& work);
 
 struct reading {
   double seconds = 0;  ///< For one operation, from the call until it is complete.

@@ -1,15 +1,14 @@
 #include <xferkit/context.hpp>
 
 #include <algorithm>
-#include <iostream>
-#include <limits>
 #include <memory>
 
-#include "bench/runner.hpp"
+#include "bench/cases.hpp"
+#include "bench/crossovers.hpp"
 #include "cli/commands.hpp"
-#include "cli/output.hpp"
 #include "cli/values.hpp"
 #include "device/cuda/cuda_check.hpp"
+#include "harness/session.hpp"
 #include "platform/host_limits.hpp"
 #include "util/arithmetic.hpp"
 #include "util/process.hpp"
@@ -39,23 +38,11 @@ std::size_t parse_largest_size(const std::string& text) {
   return detail::round_down(bytes, sizeof(microbench::word));
 }
 
-/// Google Benchmark would answer a value that it does not know with its help, and exit status 0.
-void require_one_of(const std::string& text, const std::string& choices) {
-  const auto known = detail::split(choices, '|');
-  if (std::find(known.begin(), known.end(), text) != known.end()) return;
-  throw error(errc::invalid_argument, detail::quote(text) + " is not one of " + choices);
-}
-
-void require_repetitions(const std::string& text) {
-  if (parse_positive_count(text) <= std::size_t{std::numeric_limits<int>::max()}) return;
-  throw error(errc::invalid_argument, detail::quote(text) + " is too many");
-}
-
 class benchmarking {
  public:
   std::vector<option> options() {
     using text = const std::string&;
-    return {
+    return session_.options({
         {"--device", "N|host", "CUDA's number for a GPU, or host for the host copies alone",
          [this](text device) {
            context_options_.device = parse_gpu_or_host(device);
@@ -63,65 +50,37 @@ class benchmarking {
          }},
         {"--max-size", "S", "The largest transfer (default: 1GiB)",
          [this](text size) { largest_ = parse_largest_size(size); }},
-        output_.json_option(),
-        passed_on("filter", "REGEX", "Run only the names that match; with a leading -, the others"),
-        {"--benchmark_list_tests", "", "Name the benchmarks, one a line",
-         [this](text) {
-           list_ = true;
-           flags_.emplace_back("--benchmark_list_tests=true");
-         }},
         {"--benchmark_min_time", "SECONDS", "How long to sample each figure (default: 0.015)",
          [this](std::string_view seconds) {
            if (seconds.size() > 1 && seconds.back() == 's') seconds.remove_suffix(1);
            sampling_seconds_ = parse_positive_number(seconds);
          }},
-        passed_on("repetitions", "N", "Repeat each benchmark, and add statistics",
-                  require_repetitions),
-        passed_on("enable_random_interleaving", "", "Shuffle the repetitions"),
-        passed_on("report_aggregates_only", "", "Report only the statistics"),
-        passed_on("display_aggregates_only", "", "The same, except in --benchmark_out"),
-        passed_on("format", "console|json|csv", "The format of standard output",
-                  [this](text format) { for_programs_ = format != "console"; }),
-        passed_on("out", "FILE", "Also write the results to this file", require_writable),
-        passed_on("out_format", "json|console|csv", "The format of that file"),
-        passed_on("color", "auto|true|false", "Colour the table"),
-        passed_on("counters_tabular", "", "Give each counter a column"),
-        passed_on("time_unit", "us|ns|ms|s", "The unit of times"),
-        passed_on("context", "KEY=VALUE,...", "Add to the results' context"),
-    };
+    });
   }
 
   exit_status run() {
-    if (list_ && output_.wants_json()) {
-      throw error(errc::invalid_argument,
-                  "--benchmark_list_tests runs nothing, so it has no results for --json");
-    }
     const microbench::scope given{largest_, detail::usable_threads(), open_gpu()};
-    const auto outcome = microbench::run_cases(given, sampling_seconds_, flags_, output_.text());
-    if (outcome.selected == 0) {
-      throw error(errc::invalid_argument, "no benchmark is selected; see --benchmark_list_tests");
+    microbench::workbench bench(sampling_seconds_);
+    std::vector<microbench::timing> compared;
+    std::vector<harness::bench_case> cases;
+    for (const microbench::bench_case& each : microbench::all_cases(given)) {
+      const auto measure = [each, &bench, &compared]() -> harness::figures {
+        const microbench::reading found = each.run(bench);
+        if (each.compared_at) {
+          compared.push_back({each.group, each.method, *each.compared_at, found.seconds});
+        }
+        return {found.seconds, found.counters, {}, found.bytes};
+      };
+      cases.push_back({each.name(), measure});
     }
-    microbench::print_leads(for_programs_ ? std::cerr : output_.text(),
-                            microbench::find_leads(outcome.timings));
-    output_.text().flush();
-    for (const std::string& failure : outcome.failures) std::cerr << "xferkit: " << failure << '\n';
-    output_.write_json(outcome.json);
-    return outcome.failures.empty() ? exit_status::fine : exit_status::check_failed;
+    std::map<std::string, std::string> about;
+    if (given.gpu) about["gpu"] = given.gpu->name;
+    return session_.run(cases, about, [&](std::ostream& stream) {
+      microbench::print_leads(stream, microbench::find_leads(compared));
+    });
   }
 
  private:
-  /// One of Google Benchmark's flags. A `value` with bars in it lists the choices.
-  option passed_on(const std::string& name, const std::string& value, const std::string& help,
-                   std::function<void(const std::string&)> inspect = nullptr) {
-    const std::string flag = "--benchmark_" + name;
-    return {flag, value, help,
-            [this, flag, value, inspect = std::move(inspect)](const std::string& text) {
-              if (value.find('|') != std::string::npos) require_one_of(text, value);
-              if (inspect) inspect(text);
-              flags_.push_back(flag + "=" + (value.empty() ? "true" : text));
-            }};
-  }
-
   /// Makes the GPU the current device.
   [[nodiscard]] std::optional<device_info> open_gpu() const {
     if (host_only_) return std::nullopt;
@@ -131,7 +90,7 @@ class benchmarking {
       return found;
     } catch (const error& failure) {
       if (failure.code() != errc::no_device || context_options_.device) throw;
-      if (list_) return any_gpu();
+      if (session_.only_lists()) return any_gpu();
       throw error(errc::no_device,
                   failure.cause() + "; with --device host, the host copies run without one");
     }
@@ -144,14 +103,11 @@ class benchmarking {
     return capable;
   }
 
-  output output_;
+  harness::session session_;
   context_options context_options_;
-  std::vector<std::string> flags_{"--benchmark_time_unit=us"};
   std::size_t largest_ = std::min(detail::gib, detail::floor_power_of_two(largest_that_fits()));
   double sampling_seconds_ = 0.015;
   bool host_only_ = false;
-  bool list_ = false;
-  bool for_programs_ = false;
 };
 
 }  // namespace

@@ -39,7 +39,7 @@ reading measure_host_copy(workbench& bench, copy_function copy, std::size_t byte
   write_pattern(one_row(from, bytes), seed);
   copy_all();
   require_arrived(holds_pattern(one_row(to, bytes), seed));
-  return {bench.sample([&] { return wall_seconds(copy_all); }), bytes};
+  return {bench.sample([&] { return harness::seconds_of(copy_all); }), bytes};
 }
 
 }  // namespace

@@ -90,7 +90,7 @@ reading measure_migration(workbench& bench, direction way, trigger by, std::size
   if (way != direction::up) blocks.emplace_back(bench, false, by, bytes);
   const double seconds = bench.sample([&] {
     for (migration& each : blocks) each.rewind();
-    return wall_seconds([&] {
+    return harness::seconds_of([&] {
       for (const migration& each : blocks) each.start();
       for (const migration& each : blocks) each.wait();
     });

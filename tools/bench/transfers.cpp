@@ -127,7 +127,8 @@ reading measure_transfer(workbench& bench, direction way, route path, extent siz
   transfer();  // Also loads the kernel, which a held stream would block.
   for (const leg& each : legs) each.check_target();
 
-  reading found{bench.sample([&] { return wall_seconds(transfer); }), size.width * size.count};
+  reading found{bench.sample([&] { return harness::seconds_of(transfer); }),
+                size.width * size.count};
   // A call that copies pageable memory does part of the work itself, so it cannot be held.
   if (path.host == memory::pageable) return found;
   if (const auto seconds = link_seconds(bench, legs, found.seconds)) {

@@ -4,7 +4,7 @@
 
 #include <vector>
 
-namespace xferkit::microbench {
+namespace xferkit::harness {
 
 // Google Benchmark has deprecated the class, and still offers the format.
 #pragma GCC diagnostic push
@@ -25,4 +25,4 @@ class csv_reporter final : public benchmark::CSVReporter {
 
 #pragma GCC diagnostic pop
 
-}  // namespace xferkit::microbench
+}  // namespace xferkit::harness
