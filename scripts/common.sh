@@ -108,4 +108,5 @@ build_wheel() {
   for folder in bench examples tests; do
     install -D --mode=644 --target-directory="$kit/$folder/python" "$root/$folder"/python/*.py
   done
+  (cd "$root" && cp --parents tests/released/*/python/*.py "$kit")
 }

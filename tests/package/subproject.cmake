@@ -22,9 +22,9 @@ foreach(name IN LISTS locations)
 endforeach()
 test_consumer(${work}/fetched
   -D XFERKIT_URL=file://${repository} -D XFERKIT_COMMIT=${commit} ${dependencies}
-  -D CMAKE_CUDA_COMPILER=${CUDA_ROOT}/bin/nvcc -D CMAKE_CUDA_ARCHITECTURES=75
+  -D CMAKE_CUDA_COMPILER=${CUDA_ROOT}/bin/nvcc -D CMAKE_CUDA_ARCHITECTURES=75-virtual
   -D BUILD_SHARED_LIBS=ON -D XFERKIT_BUILD_C=ON -D XFERKIT_WARNINGS_AS_ERRORS=ON
-  -D CMAKE_BUILD_TYPE=Debug -D CMAKE_CXX_FLAGS_DEBUG=-O0 -D CMAKE_UNITY_BUILD=ON)
+  -D CMAKE_BUILD_TYPE=Debug -D CMAKE_CXX_FLAGS_DEBUG=-O0 -D XFERKIT_PRECOMPILE_HEADERS=ON)
 
 run(${CMAKE_COMMAND} --install ${work}/fetched --config Debug --prefix ${work}/unasked)
 if(EXISTS ${work}/unasked)
@@ -40,9 +40,14 @@ output_of(exported nm --dynamic --defined-only --demangle ${library})
 if(NOT exported MATCHES "xferkit::context::run" OR NOT exported MATCHES "typeinfo for xferkit::error")
   message(FATAL_ERROR "the shared library does not export its public API")
 endif()
-if(exported MATCHES " (xferkit::detail::(executor|engine|team|json_value)|fmt|nlohmann|utf8)::[^\n]*")
-  message(FATAL_ERROR "the shared library exports${CMAKE_MATCH_0}")
-endif()
+output_of(defined nm --defined-only --demangle ${library})
+foreach(private xferkit::detail::decision_cache xferkit::detail::json_value fmt nlohmann utf8)
+  if(NOT defined MATCHES " ${private}::")
+    message(FATAL_ERROR "the library has no ${private}; name another of its private parts here")
+  elseif(exported MATCHES " ${private}::[^\n]*")
+    message(FATAL_ERROR "the shared library exports${CMAKE_MATCH_0}")
+  endif()
+endforeach()
 
 test_find_package(${work}/moved)
 test_pkg_config(${work}/moved)

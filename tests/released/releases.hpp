@@ -10,10 +10,14 @@
 
 namespace xferkit::test {
 
-/// The folder of each release.
+inline std::filesystem::path latest_release() {
+  return XFERKIT_LATEST_RELEASE;
+}
+
+/// The folder of each release that has left files.
 inline std::vector<std::filesystem::path> releases() {
   std::vector<std::filesystem::path> folders;
-  for (const auto& entry : std::filesystem::directory_iterator(XFERKIT_RELEASES)) {
+  for (const auto& entry : std::filesystem::directory_iterator(latest_release().parent_path())) {
     if (entry.is_directory()) folders.push_back(entry.path());
   }
   REQUIRE_FALSE(folders.empty());

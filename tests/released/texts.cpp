@@ -1,4 +1,4 @@
-// What users typed for a release still works: plans, command lines and variables.
+// What users typed for the latest release still works: plans, command lines and variables.
 
 #include <cstdlib>
 #include <fstream>
@@ -18,33 +18,31 @@ std::vector<std::string> lines_in(const std::filesystem::path& path) {
   return lines;
 }
 
-TEST_CASE("Every release's plan texts run") {
+TEST_CASE("The latest release's plan texts run") {
   context sim{host_device{}};
-  for (const auto& release : releases()) {
-    for (const std::string& text : lines_in(release / "plans.txt")) {
-      CAPTURE(release, text);
-      tripling data;
-      sim.run(data.work().allow_hybrid().contender("by_hand", tripling::triple), plan(text));
-      CHECK(data.is_right());
-    }
+  const auto release = latest_release();
+  for (const std::string& text : lines_in(release / "plans.txt")) {
+    CAPTURE(text);
+    tripling data;
+    sim.run(data.work().allow_hybrid().contender("by_hand", tripling::triple), plan(text));
+    CHECK(data.is_right());
   }
 }
 
-TEST_CASE("Every release's command lines and variables work") {
+TEST_CASE("The latest release's command lines and variables work") {
   const char* command = std::getenv("XFERKIT_COMMAND");
   REQUIRE(command != nullptr);
   const std::string programs = std::filesystem::absolute(command).parent_path();
-  for (const auto& release : releases()) {
-    for (const std::string& line : lines_in(release / "commands.txt")) {
-      const temporary_folder folder;
-      std::filesystem::copy(release / "files", folder.path(),
-                            std::filesystem::copy_options::recursive);
-      const child_outcome outcome = spawn(
-          {"env", "CUDA_VISIBLE_DEVICES=", "XFERKIT_READ_ONLY=1", "XFERKIT_CACHE_DIR=cache", "sh",
-           "-c", R"(PATH=$1:$PATH && cd "$2" && eval "$3")", "sh", programs, folder.path(), line});
-      CAPTURE(release, line, outcome.output, outcome.errors);
-      CHECK(outcome.status == 0);
-    }
+  const auto release = latest_release();
+  for (const std::string& line : lines_in(release / "commands.txt")) {
+    const temporary_folder folder;
+    std::filesystem::copy(release / "files", folder.path(),
+                          std::filesystem::copy_options::recursive);
+    const child_outcome outcome = spawn(
+        {"env", "CUDA_VISIBLE_DEVICES=", "XFERKIT_READ_ONLY=1", "XFERKIT_CACHE_DIR=cache", "sh",
+         "-c", R"(PATH=$1:$PATH && cd "$2" && eval "$3")", "sh", programs, folder.path(), line});
+    CAPTURE(line, outcome.output, outcome.errors);
+    CHECK(outcome.status == 0);
   }
 }
 

@@ -32,14 +32,14 @@ class Xferkit(CMakePackage, CudaPackage):
     depends_on("cmake@3.25:", type="build")
     depends_on("cuda@12.2:13")
     depends_on("nlohmann-json@3.11:", type="build")
-    depends_on("fmt@9:", type="build")
+    depends_on("fmt@11.1:", type="build")
     depends_on("utf8cpp@3.2:", type="build")
     depends_on("xxhash@0.8:", type="build")
     depends_on("cli11@2.3:", when="+command")
     depends_on("benchmark@1.7:", when="+command")
     depends_on("mpi@3:", when="+mpi")
 
-    def cmake_args(self) -> list[str]:
+    def cmake_args(self) -> "list[str]":  # Quoted, as Spack runs on Python 3.6.
         arguments = [
             self.define_from_variant("BUILD_SHARED_LIBS", "shared"),
             self.define_from_variant("XFERKIT_BUILD_COMMAND", "command"),

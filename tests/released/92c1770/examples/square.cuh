@@ -11,13 +11,15 @@ static __global__ void square_kernel(std::size_t n, const unsigned* x, unsigned*
   if (i < n) y[i] = x[i] * x[i];
 }
 
-inline auto square_job(const std::vector<unsigned>& x, std::vector<unsigned>& y) {
+/// `x` and `y` are ranges or views.
+template <class Input, class Output>
+auto square_job(const Input& x, Output&& y) {
   return xk::job("square", x.size(), xk::in(x).split(), xk::out(y).split())
-      .gpu([](xk::chunk c, const unsigned* x, unsigned* y) {
-        square_kernel<<<blocks_for(c.size), 256, 0, c.stream>>>(c.size, x, y);
+      .gpu([](xk::chunk c, const unsigned* from, unsigned* to) {
+        square_kernel<<<blocks_for(c.size), 256, 0, c.stream>>>(c.size, from, to);
       })
-      .cpu([](xk::chunk c, const unsigned* x, unsigned* y) {
-        for (std::size_t i = 0; i < c.size; ++i) y[i] = x[i] * x[i];
+      .cpu([](xk::chunk c, const unsigned* from, unsigned* to) {
+        for (std::size_t i = 0; i < c.size; ++i) to[i] = from[i] * from[i];
       });
 }
 

@@ -36,7 +36,7 @@ bool example(xk::context& gpu) {
   std::vector<unsigned> y(x.size());
 
   gpu.add_policy(std::make_shared<double_buffering>());
-  std::cout << gpu.tune(square_job(x, y));  // it races beside the built-in policies
+  std::cout << gpu.tune(square_job(x, y));  // it competes with the built-in policies
   gpu.run(square_job(x, y), xk::plan("double_buffering:chunks=8"));
   return are_squares(x, y);
 }
