@@ -16,7 +16,10 @@ class owned_report : public xk_report {
     std::ostringstream printed;
     std::ostringstream stored;
     printed << found;
-    write_results(stored, {describe_environment(where), {found}});
+    results file{{{"backend", found.backend}}, {found}};
+    // Describing the machine loads the link, which a decision that was only recalled must not.
+    if (found.tuning_seconds > 0) file.environment = describe_environment(where);
+    write_results(stored, file);
     for (const candidate& each : found.candidates) {
       pointers_.push_back(&rows_.emplace_back(
           xk_candidate{keep(each.plan.text()), keep(to_string(each.status)), keep(each.reason),
@@ -55,6 +58,7 @@ tune_options options_of(const xk_tune_options& given) {
   if (given.budget_seconds != 0) options.budget_seconds = given.budget_seconds;
   options.exhaustive = (given.flags & XK_EXHAUSTIVE) != 0;
   options.cold_cache = (given.flags & XK_COLD_CACHE) != 0;
+  options.language = (given.flags & XK_FOR_FORTRAN) != 0 ? language::fortran : language::c;
   options.objective = objective_of(given.objective);
   refuse_negative({given.plan_count}, "plan_count");
   for (std::size_t i = 0; i < given.plan_count; ++i) {
@@ -80,8 +84,8 @@ xk_status tune_by(decltype(&context::tune) method, xk_context* handle, const xk_
   return guarded([&] {
     if (result != nullptr) *result = nullptr;
     context& device = context_of(handle);
-    const tune_options options =
-        options_of(read_struct(given, "xk_tune_options", XK_EXHAUSTIVE | XK_COLD_CACHE));
+    const tune_options options = options_of(
+        read_struct(given, "xk_tune_options", XK_EXHAUSTIVE | XK_COLD_CACHE | XK_FOR_FORTRAN));
     const report found = (device.*method)(job_of(job, handle), options);
     if (result != nullptr) *result = new owned_report(found, device);
   });

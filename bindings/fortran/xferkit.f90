@@ -648,7 +648,7 @@ contains
     if (options%plan_count > 0) options%plans = c_loc(addresses)
     if (present(between_runs)) options%between_runs = c_funloc(between_runs)
     options%user = or_null(user)
-    options%flags = flag(exhaustive, 1) + flag(cold_cache, 2)
+    options%flags = flag(exhaustive, 1) + flag(cold_cache, 2) + 4  ! XK_FOR_FORTRAN
 
     if (flag(once, 1) /= 0) then
       call check(c_tune_once(context%handle, job%handle, options, found), stat, errmsg)

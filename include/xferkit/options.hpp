@@ -44,14 +44,16 @@ struct context_options {
   std::function<void(std::function<void()> task)> thread_pool = nullptr;
   /// Where device memory comes from; by default `cudaMalloc`.
   device_allocator allocator = {};
-  /// False rules out plans that pin the job's own memory for a run (`XFERKIT_REGISTRATION`). CUDA
-  /// makes such a run wait for all work on the card when it unpins.
+  /// Whether plans may pin the job's own memory for a run (`XFERKIT_REGISTRATION`). By default only
+  /// a plan that you name, force or freeze may. True lets tuning choose one too; false refuses them
+  /// all. Other threads' CUDA calls on that memory can fail meanwhile, and unpinning waits for all
+  /// work on the card.
   std::optional<bool> allow_registration = {};
 };
 
 struct tune_options {
   /// The search paces itself to end within this long, and stops then, give or take one run and the
-  /// winner's check. Without it, every policy is timed, in as little time as that allows.
+  /// winner's check. Without it, it aims at 0.6 s, or 40 runs of the best plan if that is longer.
   std::optional<double> budget_seconds;
   /// Time every plan that the policies can reach.
   bool exhaustive = false;
@@ -67,6 +69,8 @@ struct tune_options {
   /// each sample, on the caller's thread, and is not timed. It may write new values to the inputs,
   /// but must not move a buffer, change offsets or indices, or call the context.
   std::function<void()> between_runs = nullptr;
+  /// Whose calls the report's notes and advice name. The bindings set it.
+  xferkit::language language = language::cpp;
 };
 
 /// Makes a run wait for the work queued so far on a stream.

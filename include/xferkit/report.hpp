@@ -28,6 +28,8 @@ enum class status {
   failed,      ///< It threw.
 };
 
+enum class language { cpp, c, fortran, python };
+
 /// What holds the winner back.
 enum class bottleneck { unknown, link, host_copy, latency, kernel };
 
@@ -44,7 +46,7 @@ struct candidate {
   double median_seconds = 0;  ///< 0 without samples.
   std::vector<double> samples_seconds;
   std::optional<double> joules;  ///< For one run, if it was measured.
-  /// If not 0, only this many of the first items were timed, and the times are scaled up.
+  /// If not 0, only parts of this many items were timed, and the times are scaled up.
   std::size_t scaled_from_items = 0;
 };
 
@@ -74,8 +76,8 @@ struct report {
   std::size_t bytes_out = 0;
 
   double kernel_seconds = 0;  ///< The function alone, on data that is on the device.
-  /// A bound for every plan that moves every declared byte: the kernel's time, or the time of the
-  /// busier direction with the link to itself, whichever is longer.
+  /// What a plan that moves every declared byte needs: the kernel's time, or the time of the busier
+  /// direction with the link to itself, whichever is longer. If the winner beats it, a note says why.
   double floor_seconds = 0;
   double baseline_seconds = 0;    ///< Plain `cudaMemcpy`, kernel, `cudaMemcpy`.
   double first_call_seconds = 0;  ///< What the first call cost on top: module loading, JIT.

@@ -276,12 +276,13 @@ enum { XK_TIME = 0, XK_ENERGY = 1, XK_EDP = 2, XK_EDS = 3 };
 /// For `xk_tune_options::flags`.
 enum {
   XK_EXHAUSTIVE = 1,  ///< Time every plan that the policies can reach.
-  XK_COLD_CACHE = 2   ///< Push the job's data out of the caches before each sample.
+  XK_COLD_CACHE = 2,  ///< Push the job's data out of the caches before each sample.
+  XK_FOR_FORTRAN = 4  ///< Word the report's advice for a program in Fortran.
 };
 
 typedef struct xk_tune_options {
   size_t struct_size;
-  double budget_seconds;  ///< The search ends within this long. 0 sets no limit.
+  double budget_seconds;  ///< The search ends within this long. With 0, it sets its own pace.
   int objective;
   const char* const* plans;  ///< If there are any, only these and `cudaMemcpy` are timed.
   size_t plan_count;

@@ -1,9 +1,11 @@
 #include "context/decision_maker.hpp"
 
+#include <algorithm>
 #include <utility>
 
 #include "job/bind.hpp"
 #include "plan/calibrate.hpp"
+#include "tune/explain/format.hpp"
 #include "tune/sampler.hpp"
 #include "util/process.hpp"
 
@@ -83,23 +85,19 @@ void decision_maker::remember(const bound_job& job, tuning_result& result,
                       result.findings};
   job_record& known = records_.of(job);
   if (known.fixed) {
-    result.report.notes.push_back("Runs keep to the forced or frozen plan " + known.chosen.text() +
-                                  ".");
+    result.report.notes.push_back("Runs keep to the forced or frozen plan " +
+                                  brief_text(known.chosen) + ".");
     return;
   }
-  // A doubtful winner is still the only plan that is known to be right, unless one was decided
-  // before.
-  if (!result.conclusive && known.decided) return;
+  if (!result.conclusive && (known.decided || !result.met_untuned_plan)) {
+    result.report.notes.emplace_back("Nothing is stored, and runs keep to the plan that they had.");
+    return;
+  }
   known.follow(made);
   known.helpers.trust_helpers();
   if (!result.conclusive) {
     known.decided.reset();
     known.drift.reset();
-    if (open_search && result.report.untuned_seconds == 0) {
-      result.report.notes.emplace_back(
-          "Nothing is stored. Runs in this context follow the winner, since it has been checked, "
-          "though an untuned run may be faster.");
-    }
   } else if (open_search) {
     records_.cache().store(made);  // A search among a few named plans says nothing about the rest.
   }
@@ -129,10 +127,11 @@ std::optional<report> decision_maker::recall(const bound_job& job, const tune_op
     const auto found = at_hand || records_.is_frozen()
                            ? known.decided
                            : records_.load(job, key_for(job, machine_, objective));
-    if (!found || found->stale || found->key.objective != objective ||
-        !records_.still_holds(job, *found)) {
-      return std::nullopt;
-    }
+    if (!found || found->stale || found->key.objective != objective) return std::nullopt;
+    // A plan that the caller names may do what the library would not choose, such as registering.
+    const bool named =
+        at_hand && std::count(options.plans.begin(), options.plans.end(), found->plan) != 0;
+    if (!named && !records_.still_holds(job, *found)) return std::nullopt;
     if (!at_hand) known.follow(*found);
   }
   report recalled = blank_report(job, machine_.device);

@@ -2,6 +2,7 @@
 
 #include <xferkit/schedule.hpp>
 
+#include <algorithm>
 #include <optional>
 
 #include "device/backend.hpp"
@@ -35,5 +36,11 @@ struct settled_route {
 /// Whether the run can be queued on a stream without the caller's waiting for any of it.
 [[nodiscard]] bool can_queue(const bound_job& job, const schedule& planned,
                              const capabilities& device);
+
+/// Whether the schedule pins any of the user's memory for the run.
+[[nodiscard]] inline bool registers(const schedule& planned) {
+  return std::any_of(planned.routes.begin(), planned.routes.end(),
+                     [](const route& way) { return way.host == host_access::registered; });
+}
 
 }  // namespace xferkit::detail

@@ -9,7 +9,16 @@ namespace xferkit::detail {
 namespace {
 
 // Runs are few, so one turn each is all the screening, and more leeway makes up for it.
-constexpr effort online_effort{1, 9, 3, 1.2, false, 1, 1.5, 0};
+constexpr effort online_effort = [] {
+  effort tried;
+  tried.screening_visits = 1;
+  tried.final_visits = 9;
+  tried.finalists = 3;
+  tried.reach = 1.2;
+  tried.patience = 1.5;
+  tried.coarse_reach = 0;
+  return tried;
+}();
 constexpr std::size_t exploring_runs = 30;
 constexpr const char* run_failed = "a run by it failed";
 

@@ -1,5 +1,6 @@
 #include "plan/plan_chooser.hpp"
 
+#include "job/routing.hpp"
 #include "job/shape.hpp"
 #include "plan/calibrate.hpp"
 #include "plan/decisions/job_key.hpp"
@@ -35,7 +36,7 @@ bool plan_chooser::allows(const bound_job& job, const plan& picked,
   const job_shape shape = shape_of(job, limits);
   const schedule planned = policies_.of(picked).arrange(picked, shape, machine_.info);
   check_schedule(job, planned, machine_);
-  return !limits.found.shows_wrong(picked) &&
+  return !limits.found.shows_wrong(picked) && (machine_.may_register || !registers(planned)) &&
          (planned.chunk_bytes == 0 || shape.why_whole.empty()) &&
          (planned.cpu_threads == 0 || shape.why_not_hybrid.empty());
 } catch (const error& failure) {

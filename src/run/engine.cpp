@@ -97,10 +97,12 @@ engine::engine(backend opened, const context_options& options)
       moves(device, order, memory, pool, workers),
       copier(device, order, memory, moves, workers) {
   // The library's own staging memory is registered all the same, since it stays so.
-  if (!options.allow_registration.value_or(
-          environment_switch("XFERKIT_REGISTRATION").value_or(true))) {
+  const std::optional<bool> allowed = options.allow_registration
+                                          ? options.allow_registration
+                                          : environment_switch("XFERKIT_REGISTRATION");
+  may_register = allowed.value_or(false);
+  if (!allowed.value_or(true))
     device.description.capabilities.registration = info.capabilities.registration = false;
-  }
 }
 
 std::size_t engine::held(memory_kind kind) const {
@@ -111,6 +113,7 @@ std::size_t engine::held(memory_kind kind) const {
 device_info engine::available() const {
   const auto most = [this](memory_kind kind) { return memory.room(kind) + held(kind); };
   device_info now = info;
+  now.capabilities.registration = info.capabilities.registration && may_register;
   now.budgets = {most(memory_kind::pageable), most(memory_kind::pinned), most(memory_kind::device),
                  most(memory_kind::managed)};
   return now;

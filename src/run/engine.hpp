@@ -17,7 +17,8 @@ struct engine {
   /// Fills in what `options` leaves open from the environment and the machine.
   engine(backend opened, const context_options& options);
 
-  /// `info`, with the budgets less what `kept` objects and the like hold now.
+  /// What plans may be chosen for: `info`, with the budgets less what `kept` objects and the like
+  /// hold now, and without registration unless `may_register`.
   [[nodiscard]] device_info available() const;
   /// The memory of one kind that is kept for later runs.
   [[nodiscard]] std::size_t held(memory_kind kind) const;
@@ -38,6 +39,7 @@ struct engine {
  public:
   backend device;
   device_info info;
+  bool may_register = false;  ///< Whether plans that nobody named may pin the user's memory.
   locality near;
   memory_budget memory;
   block_pool pool;

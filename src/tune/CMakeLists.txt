@@ -1,6 +1,7 @@
 target_sources(xferkit PRIVATE
   consensus.cpp sampler.cpp tuner.cpp explain/advice.cpp explain/print.cpp
-  explain/read_results.cpp explain/report.cpp explain/verdict.cpp explain/write_results.cpp
+  explain/read_results.cpp explain/report.cpp explain/verdict.cpp explain/wording.cpp
+  explain/write_results.cpp
   search/energy_meter.cpp search/energy_ranking.cpp search/first_plans.cpp
   search/screen.cpp search/search.cpp
   verify/elements.cpp

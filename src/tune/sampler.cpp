@@ -55,7 +55,7 @@ void sampler::take_step() {
   try {
     options_.between_runs();
   } catch (...) {
-    throw step_failure{std::current_exception()};
+    throw fatal_failure{std::current_exception()};
   }
   step_seconds_ = clock.seconds();
 }

@@ -81,8 +81,8 @@ class sampler {
   bool kept_throttled_ = false;
 };
 
-/// Carries what the user's step between runs threw past all that takes a failure for a plan's.
-struct step_failure {
+/// Carries a failure that must end the tuning past all that would take it for a plan's.
+struct fatal_failure {
   std::exception_ptr cause;
 };
 

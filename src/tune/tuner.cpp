@@ -80,7 +80,10 @@ class tuning {
     // a function that writes to its inputs, which advice would put where it sees them in place.
     std::vector<relocation> measured;
     if (peers_.alone() && !overwrites_inputs_) measured = time_relocations(data);
-    explain(found, winner.schedule, shape_, rates_, machine_.info.threads, std::move(measured));
+    const wording words(*job_.source, options_.language);
+    words.write(findings_, found);
+    explain(found, winner.schedule, shape_, rates_, machine_.info.threads, std::move(measured),
+            words);
     return std::move(result_);
   }
 
@@ -91,10 +94,7 @@ class tuning {
     const working_copy first_items(data, advice_items_);
     adviser other_homes(first_items, found, setup_.policies, rates_, machine_, timer_);
     std::vector<relocation> measured = other_homes.advise();
-    if (other_homes.lacked_time()) {
-      found.notes.emplace_back(
-          "Some advice on where to keep the buffers was left out for lack of time.");
-    }
+    if (other_homes.lacked_time()) findings_.push_back({topic::advice_left_out});
     return measured;
   }
 
@@ -125,23 +125,34 @@ class tuning {
 
   judging_facts facts_for(const working_copy& data, const verifier& checks) {
     return {&job_, inputs_are_constant(data.job(), machine_),
-            timer_.out_of_time() ? "the time budget ran out" : why_cpu_is_hopeless(data, checks)};
+            timer_.out_of_time() ? "the time budget ran out" : why_cpu_is_hopeless(data, checks),
+            &options_.plans};
   }
 
   [[nodiscard]] bool has_chunks(const plan& chosen) const {
     return first_plans_.arrange(chosen).schedule.chunk_bytes != 0;
   }
 
+  /// Its chunks are no larger than any process's reference could take.
+  plan agree_on_baseline(const verifier& checks) {
+    const std::size_t own = checks.whole().schedule.chunk_bytes;
+    const double least = -peers_.largest(own != 0 ? -static_cast<double>(own) : -0x1p63);
+    const std::size_t bytes = least < 0x1p62 ? static_cast<std::size_t>(least) : 0;
+    return plan(peers_.leaders(first_plans_.baseline(bytes).text()));
+  }
+
   arranged_plan search_plans(working_copy& data) {
-    const auto staged = first_plans_.staged_whole(data, peers_);
-    verifier checks(data, staged ? *staged : first_plans_.plain_whole(), machine_, timer_,
-                    setup_.events);
+    verifier checks(data, first_plans_.references(data, peers_), machine_, timer_, setup_.events,
+                    findings_);
+    const bool in_pieces = peers_.any(checks.is_in_pieces());
+    const bool staged = !peers_.any(checks.whole().plan.policy() != "pinned");
+    const plan baseline = agree_on_baseline(checks);
     const proposer plans(setup_.policies, shape_, machine_.available(), rates_,
                          checks.kernel_seconds());
     overwrites_inputs_ = peers_.any(checks.overwrites_inputs());
     if (overwrites_inputs_) setup_.findings.add({false, true, {}});
     plan_judge judge(data, plans, checks, machine_, peers_, facts_for(data, checks));
-    search_rules rules{&options_, peers_.any(has_chunks(first_plans_.baseline()))};
+    search_rules rules{&options_, in_pieces || peers_.any(has_chunks(baseline)), in_pieces};
     const bool is_short = peers_.largest(checks.whole_seconds()) < short_job_seconds;
     rules.prune = (staged || !is_short) && !options_.exhaustive;
     rules.incumbent = setup_.incumbent;
@@ -152,28 +163,27 @@ class tuning {
     search searched(data, plans, judge, timer_, setup_.findings, rules,
                     effort_for(options_, is_short));
     // The plan that has run goes first, so that there is a winner however soon the budget ends.
-    searched.enter({{staged ? staged->plan : first_plans_.baseline(), {}}});
+    searched.enter({{staged ? checks.whole().plan : baseline, {}}});
     if (is_open && setup_.incumbent) searched.enter_essential(*setup_.incumbent);
     if (is_open) searched.enter_essential(setup_.untuned);
     searched.enter(first_plans_.starts(plans));
-    searched.trust(staged ? staged->plan : plan("pageable"), checks.whole_seconds());
+    searched.enter({{baseline, {}}});
+    if (!in_pieces)
+      searched.trust(staged ? checks.whole().plan : plan("pageable"), checks.whole_seconds());
     searched.run();
-    advice_items_ = shortcuts.telling_items();
 
     report& found = result_.report = blank_report(data.job(), machine_.device);
     found.candidates = searched.results();
     const bool cut_short = timer_.out_of_time();
     settle_winner(checks, cut_short);
-    const plan baseline(peers_.leaders(first_plans_.baseline().text()));
+    advice_items_ = shortcuts.telling_items(found.best().median_seconds);
     const bool weighed =
         weigh_energy(found, options_, data, plans, baseline, setup_.meters, timer_, peers_.alone());
     record_findings(checks, baseline, judge.facts().constant_inputs, cut_short);
-    note_untouched_outputs(data);
-    if (searched.left_neighbours_out() && !cut_short) {
-      found.notes.emplace_back(
-          "The search had no time for every promising plan. A larger budget, or an exhaustive "
-          "search, would try them.");
-    }
+    for (const std::size_t buffer : data.untouched_outputs())
+      add_finding(findings_, {topic::untouched_output, {buffer}});
+    if (searched.left_neighbours_out() && !cut_short) findings_.push_back({topic::plans_left_out});
+    result_.met_untuned_plan = !cut_short || found.untuned_seconds != 0;
     result_.conclusive = result_.conclusive && weighed && searched.essentials_had_turns();
     arranged_plan winner{found.best().plan, plans.arrange(found.best().plan)};
     result_.findings = {winner.schedule.chunk_bytes == 0, setup_.findings.must_run_whole,
@@ -187,9 +197,13 @@ class tuning {
     candidate& first = candidates.front();
     if (!first.samples_seconds.empty()) return;
     if (!cut_short) {
-      const errc code = first.status == status::wrong ? errc::wrong_result : errc::unsupported;
-      throw in_context(error(code, "no plan can be trusted to run it: " + first.reason),
-                       *job_.source, first.plan);
+      const auto wrong = std::find_if(candidates.begin(), candidates.end(), [](const auto& each) {
+        return each.status == status::wrong;
+      });
+      const candidate& blamed = wrong != candidates.end() ? *wrong : first;
+      const errc code = wrong != candidates.end() ? errc::wrong_result : errc::unsupported;
+      throw in_context(error(code, "no plan can be trusted to run it: " + blamed.reason),
+                       *job_.source, blamed.plan);
     }
     // The whole-buffer run is all that there was time for.
     first.status = has_chunks(first.plan) ? status::unverified : status::ok;
@@ -224,50 +238,18 @@ class tuning {
                                static_cast<double>(std::max<std::size_t>(job_.items, 1)) /
                                static_cast<double>(std::max<std::size_t>(found.items, 1));
 
-    found.notes.insert(found.notes.end(), checks.outputs().notes().begin(),
-                       checks.outputs().notes().end());
-    found.notes.insert(found.notes.end(), checks.notes().begin(), checks.notes().end());
     if (!checks.self_difference().empty()) {
-      found.notes.push_back(
-          "The function differs from itself: in a second whole-buffer run, " +
-          checks.self_difference() +
-          ". So it runs as one chunk in device memory. If the cause is rounding, declare a "
-          "tolerance.");
+      findings_.push_back({topic::differs_from_itself, {}, checks.self_difference()});
     } else if (setup_.findings.must_run_whole) {
-      found.notes.emplace_back(
-          "Chunks have given wrong results, so the job always runs in one piece. An item needs "
-          "more data than is declared for it: widen its halo, or do not split that buffer.");
+      findings_.push_back({topic::wrong_in_chunks});
     }
-    if (unproven) {
-      found.notes.emplace_back(
-          "The inputs are constant, which proves nothing about chunks. Nothing is "
-          "remembered: tune again on real data.");
-    }
-    if (found.items != job_.items) {
-      found.notes.push_back("Only the first " + std::to_string(found.items) + " of " +
-                            std::to_string(job_.items) +
-                            " items were timed and checked; all figures are for those.");
-    }
-    if (timer_.kept_throttled_samples()) {
-      found.notes.emplace_back("The GPU stayed throttled, so some samples were taken that way.");
-    }
-    if (cut_short)
-      found.notes.emplace_back("The time budget ran out before the search had settled.");
-    if (checks.synchronises() && shape_.why_whole.empty()) {
-      found.advice.emplace_back(
-          "The function synchronises, so overlap is lost: no later chunk is queued "
-          "meanwhile. Take memory from c.scratch, and give Thrust the policy "
-          "xferkit::thrust_policy(c) from <xferkit/thrust.cuh>.");
-    }
-  }
-
-  void note_untouched_outputs(const working_copy& data) {
-    for (const std::size_t buffer : data.untouched_outputs()) {
-      result_.report.notes.push_back(
-          "Buffer " + buffer_label(*job_.source, *job_.buffers[buffer].declared) +
-          " has never been written, so every time includes its page faults. If your loop reuses "
-          "it, write to it once before tuning.");
-    }
+    if (unproven) findings_.push_back({topic::constant_inputs});
+    if (found.items != job_.items)
+      findings_.push_back({topic::first_items_only, {}, std::to_string(found.items)});
+    if (timer_.kept_throttled_samples()) findings_.push_back({topic::throttled});
+    if (cut_short) findings_.push_back({topic::cut_short});
+    if (checks.synchronises() && shape_.why_whole.empty())
+      findings_.push_back({topic::synchronises});
   }
 
   void record_timeline(working_copy& data, const arranged_plan& winner) {
@@ -289,6 +271,7 @@ class tuning {
   first_plans first_plans_;
   machine_rates rates_;
   tuning_result result_;
+  std::vector<finding> findings_;
   bool overwrites_inputs_ = false;
   std::size_t advice_items_ = 0;
 };
@@ -324,7 +307,7 @@ tuning_result tune(const bound_job& job, const tune_options& options, const tuni
   check_options(options);
   try {
     return tuning(job, options, setup, peers).run();
-  } catch (const step_failure& failure) {
+  } catch (const fatal_failure& failure) {
     std::rethrow_exception(failure.cause);
   }
 }

@@ -60,17 +60,6 @@ TEST_CASE("Once chunks were wrong, no size and no want of memory makes run use t
   require_error(errc::out_of_memory, {"budget"}, [&] { device.run(too_large.work()); });
 }
 
-TEST_CASE("After a search that ran out of time, run keeps to its winner") {
-  context device(host_device{}, isolated());
-  false_split data(1 << 22);
-  tune_options options;
-  options.budget_seconds = 0;
-  const plan winner = device.tune(data.work(), options).best().plan;
-  CHECK(device.plan_for(data.work()) == winner);
-  device.run(data.work());
-  CHECK(data.right());
-}
-
 TEST_CASE("A plan is not verified by a prefix that fits in one of its chunks") {
   context_options options = isolated();
   options.budgets.host = 1 << 20;

@@ -110,7 +110,7 @@ TEST_CASE("A winner may beat the floor or fail to beat the baseline") {
   report value = sample_report();
   value.floor_seconds = 0.008;
   value.baseline_seconds = 0.002;
-  CHECK(contains(printed(value), "if every declared byte moved; the winner is 4.00x as fast"));
+  CHECK(contains(printed(value), "8.00 ms; the winner is 4.00x as fast"));
   CHECK(contains(printed(value), "it saves no time"));
 }
 

@@ -101,7 +101,7 @@ TEST_CASE("An output that was never written is untouched in every sample") {
   const tune_options options = racing({"contender:name=watcher"});
   const report fresh = device.tune(work, options);
   CAPTURE(fresh);
-  CHECK(mentions(fresh, "Buffer 2 (out) has never been written"));
+  CHECK(mentions(fresh, "buffer 2 (out) has never been written"));
   CHECK(runs_on_untouched_pages >= showing(fresh, "contender").samples_seconds.size());
   CHECK_FALSE(is_resident(y + count / 2));
 

@@ -5,6 +5,7 @@
 #include <sstream>
 #include <thread>
 
+#include "context/context_state.hpp"
 #include "support/cases.hpp"
 
 namespace xferkit::test {
@@ -30,20 +31,52 @@ void pause_for(double seconds) {
   std::this_thread::sleep_for(std::chrono::duration<double>(seconds));
 }
 
-TEST_CASE("A ruinous plan is timed on the first items, and marked as scaled") {
-  constexpr double mapped_seconds = 20;
+/// Tells a job's function whether it sees its data in pinned memory.
+auto mapping_probe(context& device) {
+  return [memory = detail::access::state_of(device).machine.device.memory](const word* data) {
+    return memory->probe(data).kind == memory_kind::pinned;
+  };
+}
+
+TEST_CASE("A scaled time holds for the whole job when its first items cost most") {
+  constexpr double heavy_seconds = 0.02;
+  constexpr double mapped_seconds = 2;
   context device(host_device{}, isolated());
   transform_case data(256 * kib);
-  plan_watch watch;
-  std::atomic<std::size_t> furthest_mapped_item{0};
+  const std::size_t heavy_items = data.x.size() / 64;
+  const auto is_mapped = mapping_probe(device);
+  std::atomic<bool> saw_wrong_items{false};
   const auto work = data.work([&](chunk c, const word* x, word* y) {
+    const std::size_t heavy = std::min(c.size, heavy_items - std::min(heavy_items, c.begin));
     const double share = static_cast<double>(c.size) / static_cast<double>(c.total);
-    pause_for(share * (watch.maps() ? mapped_seconds : 2e-3));
-    if (watch.maps())
-      furthest_mapped_item = std::max(furthest_mapped_item.load(), c.begin + c.size);
+    const double seconds =
+        heavy_seconds * static_cast<double>(heavy) / static_cast<double>(heavy_items);
+    pause_for(is_mapped(x) && is_mapped(y) ? 10 * seconds + share * mapped_seconds : seconds);
+    if (!std::equal(x, x + c.size, &data.x[c.begin])) saw_wrong_items = true;
     kernels::transform(c, x, y);
   });
-  const report found = device.tune(work, watch.options());
+  const report found = device.tune(work);
+  CAPTURE(found);
+  CHECK_FALSE(saw_wrong_items);
+  // The first items alone would give 15 s.
+  CHECK(showing(found, "zero_copy").median_seconds > mapped_seconds / 2);
+  CHECK(showing(found, "zero_copy").median_seconds < 3 * mapped_seconds);
+}
+
+TEST_CASE("A ruinous plan is timed on parts of the job, and marked as scaled") {
+  constexpr double mapped_seconds = 5;
+  context device(host_device{}, isolated());
+  transform_case data(256 * kib);
+  const auto is_mapped = mapping_probe(device);
+  std::atomic<std::size_t> mapped_items{0};
+  const auto work = data.work([&](chunk c, const word* x, word* y) {
+    const double share = static_cast<double>(c.size) / static_cast<double>(c.total);
+    const bool maps = is_mapped(x) && is_mapped(y);
+    pause_for(share * (maps ? mapped_seconds : 2e-3));
+    if (maps) mapped_items += c.size;
+    kernels::transform(c, x, y);
+  });
+  const report found = device.tune(work);
   CAPTURE(found);
 
   for (const char* policy : {"pageable", "pinned", "zero_copy", "managed", "pipelined"}) {
@@ -53,7 +86,7 @@ TEST_CASE("A ruinous plan is timed on the first items, and marked as scaled") {
   const candidate mapped = showing(found, "zero_copy");
   CHECK(mapped.scaled_from_items != 0);
   CHECK(mapped.median_seconds > mapped_seconds / 4);
-  CHECK(furthest_mapped_item <= data.x.size() / 8);
+  CHECK(mapped_items < data.x.size());
   CHECK(found.best().scaled_from_items == 0);
   std::ostringstream page;
   page << found;

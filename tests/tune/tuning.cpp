@@ -1,8 +1,10 @@
 // `tune` repeats the function without harm, and checks the job's declarations.
 
 #include <algorithm>
+#include <chrono>
 #include <cmath>
 #include <functional>
+#include <thread>
 
 #include "support/cases.hpp"
 #include "util/statistics.hpp"
@@ -29,7 +31,10 @@ DEVICE_CASE("Tuning reports every policy and remembers the winner", "") {
   CHECK(found.bytes_in == data.x.size() * sizeof(word));
   CHECK(found.bytes_out == found.bytes_in);
   CHECK(found.kernel_seconds > 0);
-  CHECK(found.floor_seconds >= found.kernel_seconds);
+  // No figure is bent to fit another, so a report must own up to a winner below its floor.
+  CHECK(found.floor_seconds > 0);
+  CHECK(mentions(found, "beats the floor") ==
+        (found.best().median_seconds < 0.99 * found.floor_seconds));
   CHECK(found.baseline_seconds > 0);
   CHECK(found.tuning_seconds > found.baseline_seconds);
   CHECK_FALSE(found.digest.empty());
@@ -87,6 +92,20 @@ DEVICE_CASE("Tuning leaves data in every kind of memory as it was", "") {
     if (digest.empty()) digest = found.digest;
     CHECK(found.digest == digest);
   }
+}
+
+TEST_CASE("The kernel's time is the one that was measured, even if the winner takes less") {
+  context device(host_device{}, isolated());
+  transform_case data;
+  const auto slow = data.work([](chunk c, const word* x, word* y) {
+    if (c.size == c.total) std::this_thread::sleep_for(std::chrono::milliseconds(100));
+    kernels::transform(c, x, y);
+  });
+  const report found = device.tune(slow, racing({"pipelined:chunk=16KiB"}));
+  CAPTURE(found);
+  CHECK(found.kernel_seconds >= 0.1);
+  CHECK(found.floor_seconds >= 0.1);
+  CHECK(mentions(found, "the kernel took longer when it was timed alone"));
 }
 
 TEST_CASE("The digest follows the outputs") {

@@ -58,7 +58,7 @@ TEST_CASE("A large job's launch on a stream of its own is found", "[gpu]") {
   CHECK(cudaStreamDestroy(own) == cudaSuccess);
 }
 
-TEST_CASE("With no time, a large job's winner is the plan that ran") {
+TEST_CASE("With no time, a large job's winner is the plan that ran, and runs keep theirs") {
   transform_case data(large_items);
   context_options options = isolated();
   std::string policy = "pinned";
@@ -68,19 +68,22 @@ TEST_CASE("With no time, a large job's winner is the plan that ran") {
     policy = "pageable";
   }
   context device(host_device{}, options);
+  const plan untuned = device.plan_for(data.work());
   const report found = device.tune(data.work(), within(0));
+  CHECK(device.plan_for(data.work()) == untuned);
   CAPTURE(found);
   CHECK(found.best().plan.policy() == policy);
   CHECK(found.best().status == status::ok);
   CHECK(found.best().samples_seconds.size() == 1);
   CHECK(found.candidates.at(1).samples_seconds.empty());
-  CHECK(contains(found.notes.back(), "an untuned run may be faster") == (policy == "pinned"));
   data.require_works(device);
 }
 
 TEST_CASE("A race that is cut short after two plans leaves the incumbent in place") {
   transform_case data(large_items);
-  context device(host_device{}, isolated());
+  context_options allowing = isolated();
+  allowing.allow_registration = true;
+  context device(host_device{}, allowing);
   const plan incumbent = device.tune(data.work(), racing({"zero_copy:via=registered"})).best().plan;
 
   // The budget ends when two plans have been timed.

@@ -27,7 +27,9 @@ struct made_up_tuning {
     found.bytes_out = shape.buffers[1].bytes;
     found.kernel_seconds = kernel_seconds;
     found.candidates = {{plan("pipelined"), status::ok, "", seconds, {seconds}}};
-    explain(found, winner, shape, rates, 16, std::move(measured));
+    job_data job;
+    job.buffers.resize(2);
+    explain(found, winner, shape, rates, 16, std::move(measured), {job, language::cpp});
     return found;
   }
 
@@ -38,11 +40,11 @@ struct made_up_tuning {
 };
 
 relocation pinned_in(double seconds) {
-  return {"pinned buffers", "zero_copy", seconds};
+  return {{topic::buffers_pinned}, "zero_copy", seconds};
 }
 
 relocation kept_in(double seconds) {
-  return {"the table kept", "pinned", seconds};
+  return {{topic::buffer_kept, {0}}, "pinned", seconds};
 }
 
 TEST_CASE_METHOD(made_up_tuning, "only a faster kernel can gain much if nothing else does") {
@@ -54,7 +56,7 @@ TEST_CASE_METHOD(made_up_tuning, "only a faster kernel can gain much if nothing 
              ContainsSubstring("Bound by the kernel") && !ContainsSubstring("only a faster"));
   for (const double seconds : {13e-3, 26e-3}) {
     const report found = explained(seconds, {pinned_in(seconds / 2)});
-    CHECK_THAT(found.verdict, StartsWith("The largest measured gain is 2.00x, with pinned") &&
+    CHECK_THAT(found.verdict, StartsWith("The largest measured gain is 2.00x, with its buffers") &&
                                   !ContainsSubstring("kernel"));
     CHECK(found.bottleneck != bottleneck::kernel);
   }
@@ -63,29 +65,33 @@ TEST_CASE_METHOD(made_up_tuning, "only a faster kernel can gain much if nothing 
 TEST_CASE_METHOD(made_up_tuning, "the largest gain leads the verdict and the advice") {
   CHECK_THAT(explained(11e-3).verdict, StartsWith("Bound by the link"));
   const report found = explained(11e-3, {pinned_in(10e-3), kept_in(0.1e-3)});
-  CHECK_THAT(found.verdict, StartsWith("The largest measured gain is 110.00x, with the table") &&
+  CHECK_THAT(found.verdict, StartsWith("The largest measured gain is 110.00x, with buffer 1") &&
                                 !ContainsSubstring("Bound by the link"));
   REQUIRE(found.advice.size() == 2);
-  CHECK_THAT(found.advice[0], StartsWith("With the table kept") && ContainsSubstring("110.00x"));
-  CHECK_THAT(found.advice[1], StartsWith("With pinned buffers") && ContainsSubstring("1.10x"));
+  CHECK_THAT(found.advice[0], StartsWith("With buffer 1") && ContainsSubstring("110.00x"));
+  CHECK_THAT(found.advice[1], StartsWith("With its buffers") && ContainsSubstring("1.10x"));
 }
 
-TEST_CASE_METHOD(made_up_tuning, "no plan that moves every byte beats the floor") {
+TEST_CASE_METHOD(made_up_tuning, "a winner below the floor changes no figure, and gets a note") {
   shape.buffers[1].bytes = shape.buffers[0].bytes;
   rates.duplex = 40e9;
   CHECK(explained(11e-3).floor_seconds == 10e-3);
   CHECK(explained(11e-3).two_way_seconds == 12.5e-3);
-  CHECK(explained(9.5e-3).floor_seconds == 9.5e-3);  // The link has become faster.
-  winner.routes[0].packed = true;
+  CHECK(explained(11e-3).notes.empty());
   CHECK(explained(9.5e-3).floor_seconds == 10e-3);
+  CHECK_THAT(explained(9.5e-3).notes.at(0), ContainsSubstring("the link was slower"));
+  winner.routes[0].packed = true;
+  CHECK_THAT(explained(9.5e-3).notes.at(0), ContainsSubstring("need not move every"));
+  kernel_seconds = 25e-3;
+  CHECK(explained(20e-3).floor_seconds == 25e-3);
+  CHECK(explained(20e-3).kernel_seconds == 25e-3);
 }
 
-TEST_CASE_METHOD(made_up_tuning, "a mapped plan beats only the link's floor, not the kernel's") {
-  winner.routes[0].view = kernel_view::mapped;
-  CHECK(explained(2e-3).floor_seconds == 10e-3);
-  kernel_seconds = 25e-3;
-  CHECK(explained(20e-3).floor_seconds == 20e-3);
-  CHECK(explained(20e-3).kernel_seconds == 20e-3);
+TEST_CASE_METHOD(made_up_tuning, "advice on pinning says when that has paid for itself") {
+  relocation pinned = pinned_in(10e-3);
+  pinned.once_seconds = 45e-3;
+  CHECK_THAT(explained(20e-3, {pinned}).advice.at(0),
+             ContainsSubstring("costs 45.0 ms once, so it pays after 5 runs"));
 }
 
 TEST_CASE_METHOD(made_up_tuning, "a small gain leads, and the limit follows") {
@@ -97,7 +103,7 @@ TEST_CASE_METHOD(made_up_tuning, "a small gain leads, and the limit follows") {
 TEST_CASE_METHOD(made_up_tuning, "what gains nothing is neither advice nor in the verdict") {
   const report found = explained(30e-3, {pinned_in(29e-3), kept_in(31e-3)});
   CHECK(found.advice.empty());
-  CHECK_THAT(found.verdict, StartsWith("Bound by") && !ContainsSubstring("pinned buffers"));
+  CHECK_THAT(found.verdict, StartsWith("Bound by") && !ContainsSubstring("pinned once"));
 }
 
 TEST_CASE_METHOD(made_up_tuning, "a table that is mapped in place is not copied by the host") {

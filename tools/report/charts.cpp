@@ -32,7 +32,7 @@ std::string span_style(double begin, double end, double whole) {
 }
 
 std::string ranking_row(const candidate& entry, double floor, double longest) {
-  std::string out = "<div class='plan'>" + xml_text(entry.plan.text());
+  std::string out = "<div class='plan'>" + xml_text(detail::brief_text(entry.plan));
   if (entry.status == status::unverified) out += " <em>unverified</em>";
   if (entry.scaled_from_items != 0) out += " <em>scaled</em>";
   out += "</div><div class='track'><i class='bar " + colour_of(entry.plan.policy()) + "' style='" +

@@ -1,7 +1,6 @@
 #include "tune/explain/advice.hpp"
 
 #include <algorithm>
-#include <utility>
 
 #include "job/shape.hpp"
 #include "plan/policies/settings.hpp"
@@ -58,8 +57,7 @@ double adviser::seconds_to_move(const homes& moved) const {
   return static_cast<double>(bytes) / (slow_rate_per_thread * static_cast<double>(threads));
 }
 
-std::optional<relocation> adviser::time_with(change kind, const homes& moved,
-                                             std::string description) {
+std::optional<relocation> adviser::time_with(const finding& change, const homes& moved) {
   if (!timer_.has_time_for(seconds_to_move(moved))) {
     left_out_ = true;
     return std::nullopt;
@@ -67,16 +65,19 @@ std::optional<relocation> adviser::time_with(change kind, const homes& moved,
   std::optional<relocation> best;
   static_cast<void>(failure_of([&] {
     working_copy data(data_, moved);
-    if (kind == change::reusing) {
+    if (change.about == topic::outputs_reused) {
       data.reuse_outputs();
       data.restore(first_poison);
     }
     const job_shape shape = describe(data.job(), machine_.info.capabilities);
     const proposer plans(policies_, shape, machine_.info, rates_, tuned_.kernel_seconds);
-    ranking ranked(tuned_.best().median_seconds > 2e-3 ? effort{1, 2, 1} : effort{2, 4, 2});
+    effort brief;
+    brief.screening_visits = brief.finalists = tuned_.best().median_seconds > 2e-3 ? 1 : 2;
+    brief.final_visits = 2 * brief.screening_visits;
+    ranking ranked(brief);
     ranked.stop_exploring();
     std::vector<arranged_plan> ways;
-    for (const plan& tried : plans_to_try(plans, kind == change::pinning)) {
+    for (const plan& tried : plans_to_try(plans, change.about == topic::buffers_pinned)) {
       ways.push_back({tried, plans.arrange(tried)});
       ranked.enter(tried.policy(), 0);
     }
@@ -88,8 +89,8 @@ std::optional<relocation> adviser::time_with(change kind, const homes& moved,
       const bool scaled = data.job().items != tuned_.items;
       const double factor =
           scaled ? static_cast<double>(tuned_.items) / static_cast<double>(data.job().items) : 1;
-      best = {std::move(description), ways[*first].plan.policy(), factor * ranked[*first].typical,
-              scaled};
+      best = {change, ways[*first].plan.policy(), factor * ranked[*first].typical, scaled,
+              factor * data.unpin()};
     }
   }));
   return best;
@@ -97,8 +98,7 @@ std::optional<relocation> adviser::time_with(change kind, const homes& moved,
 
 std::optional<relocation> adviser::on_reusing() {
   if (data_.untouched_outputs().empty()) return std::nullopt;
-  return time_with(change::reusing, homes(job_.buffers.size()),
-                   "its outputs reused from run to run");
+  return time_with({topic::outputs_reused}, homes(job_.buffers.size()));
 }
 
 std::optional<relocation> adviser::on_pinning() {
@@ -112,16 +112,13 @@ std::optional<relocation> adviser::on_pinning() {
   if (std::none_of(moved.begin(), moved.end(), [](const auto& home) { return home.has_value(); })) {
     return std::nullopt;
   }
-  return time_with(change::pinning, moved,
-                   "its buffers in pinned memory (xferkit::pinned_allocator)");
+  return time_with({topic::buffers_pinned}, moved);
 }
 
 std::optional<relocation> adviser::on_keeping(std::size_t buffer) {
   homes moved(job_.buffers.size());
   moved[buffer] = memory_kind::device;
-  const std::string name = buffer_label(*job_.source, *job_.buffers[buffer].declared);
-  return time_with(change::keeping, moved,
-                   "buffer " + name + " kept on the device (context::keep)");
+  return time_with({topic::buffer_kept, {buffer}}, moved);
 }
 
 std::vector<relocation> adviser::advise() {

@@ -31,7 +31,6 @@ class adviser {
 
  private:
   using homes = std::vector<std::optional<memory_kind>>;
-  enum class change { reusing, pinning, keeping };
 
   [[nodiscard]] std::optional<relocation> on_reusing();
   [[nodiscard]] std::optional<relocation> on_pinning();
@@ -39,8 +38,7 @@ class adviser {
   [[nodiscard]] bool mapping_is_ruinous() const;
   [[nodiscard]] std::vector<plan> plans_to_try(const proposer& plans, bool also_mapped) const;
   [[nodiscard]] double seconds_to_move(const homes& moved) const;
-  [[nodiscard]] std::optional<relocation> time_with(change kind, const homes& moved,
-                                                    std::string description);
+  [[nodiscard]] std::optional<relocation> time_with(const finding& change, const homes& moved);
 
   const working_copy& data_;
   const bound_job& job_;

@@ -4,9 +4,11 @@
 
 #include <xferkit/report.hpp>
 
+#include <algorithm>
 #include <cmath>
 #include <cstddef>
 #include <optional>
+#include <string>
 #include <string_view>
 
 namespace xferkit::detail {
@@ -30,6 +32,17 @@ inline constexpr std::size_t results_format = 1;
   if (!has_winner(value) || value.best().median_seconds <= 0 || rival <= 0) return std::nullopt;
   const double saving = rival - value.best().median_seconds;
   return saving > 0 ? std::ceil(value.tuning_seconds / saving) : HUGE_VAL;
+}
+
+/// A plan's text for people to read: a long list of routes is counted, not spelled out.
+[[nodiscard]] inline std::string brief_text(const plan& named) {
+  constexpr std::ptrdiff_t most_routes = 8;
+  const std::string routes = named.policy() == "mixed" ? named.setting("routes").value_or("") : "";
+  const std::ptrdiff_t count = std::count(routes.begin(), routes.end(), '/') + 1;
+  if (count <= most_routes) return named.text();
+  return named.without("routes").text() + " (maps " +
+         std::to_string(std::count(routes.begin(), routes.end(), 'm')) + " of " +
+         std::to_string(count) + " buffers)";
 }
 
 [[nodiscard]] constexpr std::string_view lane_name(activity::lane lane) noexcept {

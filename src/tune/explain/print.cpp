@@ -19,6 +19,7 @@
 namespace xferkit {
 namespace {
 
+using detail::brief_text;
 using detail::fixed_point;
 using detail::readable_seconds;
 
@@ -150,7 +151,7 @@ void print_ranking(page& out, const report& value, const std::vector<const candi
   const std::vector<std::string> figures = figure_lines(value, rows);
   std::vector<std::string> names{"   plan"};
   for (const candidate* row : rows) {
-    names.push_back(fmt::format("{:<3}{}{}{}", names.size(), row->plan.text(),
+    names.push_back(fmt::format("{:<3}{}{}{}", names.size(), brief_text(row->plan),
                                 row->status == status::unverified ? " (unverified)" : "",
                                 row->scaled_from_items != 0 ? " (scaled)" : ""));
   }
@@ -188,14 +189,14 @@ void print_exclusions(page& out, const report& value, const std::vector<const ca
   }
   for (const candidate& entry : value.candidates) {
     if (entry.status == status::wrong || entry.status == status::failed) {
-      entries.emplace_back(&entry, entry.plan.text());
+      entries.emplace_back(&entry, brief_text(entry.plan));
     } else if (entry.status == status::skipped && explained.insert(entrant_of(entry)).second) {
       share(entry);
     }
   }
   const auto is_scaled = [](const candidate* row) { return row->scaled_from_items != 0; };
   if (std::any_of(rows.begin(), rows.end(), is_scaled))
-    out.labelled("scaled", "too slow to win, so its time is worked out from a part of the job");
+    out.labelled("scaled", "too slow to win, so its time is worked out from parts of the job");
   for (const auto& [entry, names] : entries) {
     out.labelled(to_string(entry->status),
                  entry->reason.empty() ? names : names + ": " + entry->reason);
@@ -206,8 +207,7 @@ std::string describe_floor(const report& value, double winner) {
   const double floor = value.floor_seconds;
   std::string text = readable_seconds(floor);
   if (winner > 0 && winner < 0.99 * floor) {
-    return fmt::format("{} if every declared byte moved; the winner is {:.2f}x as fast", text,
-                       floor / winner);
+    return fmt::format("{}; the winner is {:.2f}x as fast", text, floor / winner);
   }
   if (winner > 0)
     text += fmt::format("; the winner reaches {:.0f}% of that speed", 100 * floor / winner);
@@ -276,7 +276,7 @@ std::vector<std::string> summary_row(const report& value) {
           known(winner),
           compared ? fmt::format("{:.2f}x", value.baseline_seconds / winner) : "-",
           known(value.floor_seconds),
-          fmt::format("{}{}", won ? value.best().plan.text() : "none",
+          fmt::format("{}{}", won ? brief_text(value.best().plan) : "none",
                       wrong ? " (a plan gave wrong results)" : "")};
 }
 

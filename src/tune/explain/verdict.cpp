@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <cmath>
 #include <utility>
 
 #include "plan/policies/settings.hpp"
@@ -180,10 +181,11 @@ class limit_finder {
 };
 
 /// A large gain is a measurement of the limit, and overrules what was inferred from the rates.
-limit led_by(const relocation& largest, double now, const limit_finder& finder) {
+limit led_by(const relocation& largest, double now, const limit_finder& finder,
+             const wording& words) {
   const limit inferred = finder.find();
   const std::string lead = fmt::format("The largest measured gain is {:.2f}x, with {}.",
-                                       now / largest.seconds, largest.change);
+                                       now / largest.seconds, words(largest.change));
   if (finder.runs_on_cpu()) {
     return {inferred.kind, lead + " Without that, the CPU alone finishes first."};
   }
@@ -195,40 +197,47 @@ limit led_by(const relocation& largest, double now, const limit_finder& finder) 
   return {inferred.kind == bottleneck::kernel ? bottleneck::link : inferred.kind, text};
 }
 
-double floor_of(const report& found, const schedule& winner, const job_shape& shape,
-                const machine_rates& rates) {
-  const double link =
-      std::max(link_seconds(rates, {found.bytes_in, 0}), link_seconds(rates, {0, found.bytes_out}));
-  const double floor = std::max(found.kernel_seconds, link);
+/// The floor and the winner are measured apart, and neither is changed to fit the other.
+std::string why_below_the_floor(const report& found, const schedule& winner,
+                                const job_shape& shape) {
   const route_bytes routes = count_routes(winner, shape);
-  const std::vector<double>& samples = found.best().samples_seconds;
-  if (samples.empty()) return floor;
-  const double fastest = *std::min_element(samples.begin(), samples.end());
-  // A run that moved every byte has measured the link and the kernel too, and more lately. One that
-  // maps is taken to have done so, unless it is faster than a link's rate ever strays.
-  const bool moved_all = !routes.packs && winner.cpu_threads == 0 && winner.contender.empty() &&
-                         (!routes.maps || fastest > 0.85 * link);
-  return moved_all ? std::min(floor, fastest) : floor;
+  if (winner.cpu_threads != 0 || !winner.contender.empty())
+    return "it does not leave all the work to the GPU function";
+  if (found.best().median_seconds < found.kernel_seconds)
+    return "the kernel took longer when it was timed alone";
+  if (routes.packs || routes.maps) return "it need not move every declared byte";
+  return "the link was slower when its rate was measured";
 }
 
-std::string advice_for(const relocation& moved, double now) {
-  return fmt::format("With {}, the job takes {}{} ({}), which saves {} a run: {:.2f}x as fast.",
-                     moved.change, moved.scaled ? "about " : "", readable_seconds(moved.seconds),
-                     moved.policy, readable_seconds(now - moved.seconds), now / moved.seconds);
+std::string advice_for(const relocation& moved, double now, const wording& words) {
+  const double saved = now - moved.seconds;
+  const std::string text =
+      fmt::format("With {}, the job takes {}{} ({}), which saves {} a run: {:.2f}x as fast.",
+                  words(moved.change), moved.scaled ? "about " : "",
+                  readable_seconds(moved.seconds), moved.policy, readable_seconds(saved),
+                  now / moved.seconds);
+  if (moved.once_seconds <= saved) return text;
+  return fmt::format("{} It costs {} once, so it pays after {:.0f} runs.", text,
+                     readable_seconds(moved.once_seconds), std::ceil(moved.once_seconds / saved));
 }
 
 }  // namespace
 
 void explain(report& found, const schedule& winner, const job_shape& shape,
-             const machine_rates& rates, std::size_t cores, std::vector<relocation> measured) {
+             const machine_rates& rates, std::size_t cores, std::vector<relocation> measured,
+             const wording& words) {
+  const double now = found.best().median_seconds;
   if (rates.measured) {
-    found.floor_seconds = floor_of(found, winner, shape, rates);
-    found.kernel_seconds = std::min(found.kernel_seconds, found.floor_seconds);
+    found.floor_seconds = std::max({found.kernel_seconds, link_seconds(rates, {found.bytes_in, 0}),
+                                    link_seconds(rates, {0, found.bytes_out})});
     found.two_way_seconds =
         std::max(found.kernel_seconds, link_seconds(rates, {found.bytes_in, found.bytes_out}));
   }
+  if (now < 0.99 * found.floor_seconds) {
+    found.notes.push_back("The winner beats the floor, since " +
+                          why_below_the_floor(found, winner, shape) + ".");
+  }
 
-  const double now = found.best().median_seconds;
   const auto gains_nothing = [now](const relocation& moved) {
     return moved.seconds <= 0 ||
            moved.seconds > (moved.scaled ? least_scaled_gain_share : least_gain_share) * now;
@@ -237,11 +246,11 @@ void explain(report& found, const schedule& winner, const job_shape& shape,
   std::sort(measured.begin(), measured.end(),
             [](const relocation& a, const relocation& b) { return a.seconds < b.seconds; });
   for (auto moved = measured.rbegin(); moved != measured.rend(); ++moved) {
-    found.advice.insert(found.advice.begin(), advice_for(*moved, now));
+    found.advice.insert(found.advice.begin(), advice_for(*moved, now, words));
   }
 
   const limit_finder finder(found, winner, shape, rates, cores);
-  const limit bound = measured.empty() ? finder.find() : led_by(measured.front(), now, finder);
+  const limit bound = measured.empty() ? finder.find() : led_by(measured.front(), now, finder, words);
   found.bottleneck = bound.kind;
   found.verdict = bound.text + bound.outlook;
 }

@@ -2,10 +2,12 @@
 
 #include <algorithm>
 
+#include "job/chunking.hpp"
 #include "job/shape.hpp"
 #include "plan/policies/settings.hpp"
 #include "transfer/staging.hpp"
 #include "tune/search/time_limits.hpp"
+#include "util/arithmetic.hpp"
 #include "util/units.hpp"
 
 namespace xferkit::detail {
@@ -40,8 +42,26 @@ std::optional<arranged_plan> first_plans::staged_whole(const working_copy& data,
   return staged;
 }
 
-plan first_plans::baseline() const {
+std::vector<arranged_plan> first_plans::references(const working_copy& data,
+                                                   consensus& peers) const {
+  constexpr std::size_t most_pieces = 1 << 16;
+  std::vector<arranged_plan> ways{staged_whole(data, peers).value_or(plain_whole())};
+  const bound_job& job = data.job();
+  if (!shape_.why_whole.empty() || job.device_function == nullptr) return ways;
+  const std::size_t all = weight_of(job, 0, job.items);
+  const std::size_t steps = divide_up(job.items, job.source->multiple_of);
+  const std::size_t least = all / std::clamp<std::size_t>(steps, 1, most_pieces);
+  // Policies cut at powers of two, and a plan that cut where the reference does would prove nothing.
+  for (std::size_t bytes = floor_power_of_two(all) / 4 * 3; bytes != 0; bytes /= 2) {
+    ways.push_back(arrange(baseline(bytes)));
+    if (bytes <= least) break;
+  }
+  return ways;
+}
+
+plan first_plans::baseline(std::size_t reference_bytes) const {
   const plan bare = plain_whole().plan.without("chunk");
+  if (reference_bytes != 0) return bare.with_bytes("chunk", reference_bytes);
   const offer made = policies_.of(bare).propose(shape_, machine_.available());
   return made.plans.empty() ? bare : made.plans.front();
 }
@@ -60,7 +80,6 @@ std::vector<proposal> first_plans::starts(const proposer& plans) const {
   std::stable_sort(all.begin(), all.end(),
                    [&](const proposal& a, const proposal& b) { return at_stake(a) < at_stake(b); });
   for (const plan& asked : options_.plans) all.push_back({asked, {}});
-  all.push_back({baseline(), {}});
   return all;
 }
 

@@ -1,10 +1,13 @@
 #include "tune/search/search.hpp"
 
 #include <algorithm>
+#include <cmath>
 #include <limits>
 #include <utility>
 
+#include "job/chunking.hpp"
 #include "platform/trace_range.hpp"
+#include "util/arithmetic.hpp"
 #include "util/statistics.hpp"
 #include "util/units.hpp"
 
@@ -28,7 +31,7 @@ search::search(working_copy& data, const proposer& plans, plan_judge& judge, sam
       findings_(findings),
       rules_(std::move(rules)),
       ranking_(tried) {
-  if (!judge.self_difference().empty()) findings_.add({true, true, {}});
+  if (!judge.self_difference().empty()) findings_.add({!rules_.must_be_cut, true, {}});
   if (!rules_.options->plans.empty()) ranking_.stop_exploring();
 }
 
@@ -72,6 +75,11 @@ void search::admit(const std::vector<proposal>& agreed) {
     } else if (added.divides && !added.chunked && proposed.plan.setting("chunk") &&
                rules_.options->plans.empty()) {
       admit({{proposed.plan.with("chunk", "0"), {}}});  // Only that one may win.
+    } else if (added.outgrows && rules_.options->plans.empty()) {
+      // `prefer_tried_sizes` may bar it, and no copying plan would stand in for one that maps.
+      const std::size_t bytes = floor_power_of_two(weight_of(data_.job(), 0, data_.job().items) / 2 + 1);
+      if (timer_.anywhere(!plans_.mapped_buffers(proposed.plan).empty()))
+        enter({{proposed.plan.with_bytes("chunk", bytes), {}}});
     }
   }
 }
@@ -95,34 +103,47 @@ void search::verify(std::size_t index) {
   if (found.status == status::ok) {
     tested.status = status::ok;
     ranking_.hint(index, found.seconds);
-    if (rules_.shortcuts != nullptr && tested.chunks_vary && !findings_.must_run_whole)
-      rules_.shortcuts->trust_the_split();
+    if (tested.chunks_vary && !findings_.must_run_whole) trust_the_split();
     return weigh_evidence(index);
   }
   reject(index, found.status, found.reason);
   if (found.status != status::wrong) return;
   findings_.add({found.disproves_split, true, {}});
-  // Such a plan shows the function just what the reference did, so the fault is not the plan's.
-  if (!tested.whole_and_copied) findings_.add({false, true, {tested.way.plan}});
+  // The fault is not that of a plan which shows the function just what the reference did, nor of
+  // one that is whole where the reference was cut.
+  const bool is_blameless = tested.whole_and_copied || (found.disproves_split && !tested.chunked);
+  if (!is_blameless) findings_.add({false, true, {tested.way.plan}});
   for (std::size_t i = 0; i < entries_.size(); ++i) {
     if (entries_[i].status == status::ok || entries_[i].status == status::unverified)
       weigh_evidence(i);
   }
 }
 
+// Two ways of cutting have agreed, which vouches for the reference's pieces too.
+void search::trust_the_split() {
+  if (rules_.shortcuts != nullptr) rules_.shortcuts->trust_the_split();
+  if (!rules_.reference_is_cut || std::exchange(split_holds_, true)) return;
+  for (std::size_t i = 0; i < entries_.size(); ++i) {
+    if (entries_[i].status != status::unverified || !ranking_[i].may_win) continue;
+    entries_[i].status = status::ok;
+    weigh_evidence(i);
+  }
+}
+
 void search::weigh_evidence(std::size_t index) {
   const entry& tested = entries_[index];
   if (!judge_.self_difference().empty()) {
-    doubt(index, "the function differs from itself", tested.whole_and_copied);
+    doubt(index, "the function differs from itself",
+          rules_.must_be_cut ? tested.copied : tested.whole_and_copied);
   } else if (tested.chunked && findings_.must_run_whole) {
     doubt(index, "chunks have given wrong results, so the .split declarations do not hold", false);
   } else if (findings_.shows_wrong(tested.way.plan)) {
     doubt(index, "it has given wrong results before", false);
-  } else if (tested.chunked && !tested.chunks_vary) {
+  } else if (tested.chunked && !tested.chunks_vary && !split_holds_) {
     doubt(index,
           judge_.facts().constant_inputs
               ? "the inputs are constant, so a chunk that read the wrong part would pass"
-              : "the part of the job that was tried fits in one of its chunks",
+              : "its chunks are the very pieces that the reference was taken in",
           rules_.must_be_cut);
   } else if (tested.divides && !tested.chunked) {
     // A slightly larger job would be cut into chunks, which nothing has checked.
@@ -199,11 +220,42 @@ void search::time(std::size_t index) {
   }
   const trace_range traced(tested.way.plan.text().c_str());
   announce(index);
-  if (is_new && !introduce(index)) return;
-  if (std::exchange(tested.scaled_from_items, 0) != 0) ranking_.forget(index);
-  const std::string failure =
-      failure_of([&] { ranking_.record(index, timer_.visit(data_, tested.way)); });
-  if (!failure.empty()) reject(index, status::failed, failure);
+  if (!is_new || introduce(index)) {
+    if (std::exchange(tested.scaled_from_items, 0) != 0) ranking_.forget(index);
+    const std::string failure =
+        failure_of([&] { ranking_.record(index, timer_.visit(data_, tested.way)); });
+    if (!failure.empty()) reject(index, status::failed, failure);
+  }
+  const bool is_neighbour = tested.welcome_until != nullptr;
+  if (is_new && !is_neighbour && !ranking_[index].withdrawn) try_larger_chunks(index);
+}
+
+// A kernel that needs many items, a wide halo or a costly call adds the same time to every chunk,
+// and can leave a pipeline too far behind to be explored. With n chunks that costs n times as much,
+// while filling and draining the pipeline costs one nth of the run: the best n makes the two equal.
+void search::try_larger_chunks(std::size_t index) {
+  const arranged_plan from = entries_[index].way;
+  if (from.plan.policy() != "pipelined" || !rules_.options->plans.empty()) return;
+  const std::vector<proposal> largest_first = judge_.agree_on([&] {
+    std::vector<proposal> larger;
+    const auto all = static_cast<double>(plans_.shape().split_bytes);
+    const auto now = static_cast<double>(from.schedule.chunk_bytes);
+    const double scale = all / static_cast<double>(weight_of(data_.job(), 0, data_.job().items) + 1);
+    const double expected = plans_.predict(from.plan);
+    const double excess = scale * ranking_[index].fastest - expected;
+    if (now == 0 || !(excess > expected / 4)) return larger;
+    const double chunks = std::max(2 * scale, std::sqrt(expected * (all / now) / excess));
+    for (std::size_t bytes = floor_power_of_two(static_cast<std::size_t>(1.4 * all / chunks));
+         bytes > from.schedule.chunk_bytes; bytes /= 2) {
+      larger.push_back({from.plan.with_bytes("chunk", bytes), {}});
+    }
+    return larger;
+  });
+  for (const proposal& larger : largest_first) {
+    const auto known = find(larger.plan);
+    if (known ? !ranking_[*known].withdrawn : judge_.admit(larger).objection.empty())
+      return admit({larger});
+  }
 }
 
 void search::explore(std::size_t index, bool coarsely) {
@@ -243,9 +295,25 @@ std::optional<std::size_t> search::winner() const {
   return ranking_.winner(rules_.incumbent ? find(*rules_.incumbent) : std::nullopt);
 }
 
+// Only a run shows that the function has the memory for a chunk of some size.
+void search::prefer_tried_sizes() {
+  const auto is_tried = [&](std::size_t i) {
+    return !entries_[i].outgrows && entries_[i].status == status::ok && ranking_[i].may_win &&
+           !ranking_[i].samples.empty();
+  };
+  bool has_choice = false;
+  for (std::size_t i = 0; i < entries_.size(); ++i) has_choice = has_choice || is_tried(i);
+  for (auto first = winner(); has_choice && entries_[*first].outgrows; first = winner()) {
+    doubt(*first, "the whole job would give it a larger chunk than was tried", false);
+    take_turns();
+    if (!winner()) return;
+  }
+}
+
 void search::run() {
   const trace_range traced("search");
   take_turns();
+  prefer_tried_sizes();
   for (auto first = winner(); first && entries_[*first].verified != entry::checked::in_full;
        first = winner()) {
     announce(*first);

@@ -18,6 +18,7 @@ struct search_rules {
   const tune_options* options = nullptr;
   /// The job is too large for one chunk, so doubt about chunks cannot bar.
   bool must_be_cut = false;
+  bool reference_is_cut = false;
   bool prune = true;  ///< Leave out neighbours that the cost model expects to be much slower.
   screen* shortcuts = nullptr;  ///< Without it, every plan runs the whole job.
   std::optional<plan> incumbent = {};
@@ -63,6 +64,7 @@ class search {
   void reject(std::size_t index, status why, std::string reason);
   void doubt(std::size_t index, const std::string& reason, bool may_win);
   void verify(std::size_t index);
+  void trust_the_split();
   void weigh_evidence(std::size_t index);
   [[nodiscard]] std::string why_no_turn(std::size_t index);
   /// Checks an entry that has not run. Returns whether it needs a sample as well.
@@ -70,6 +72,8 @@ class search {
   void announce(std::size_t index) const;
   void time(std::size_t index);
   void explore(std::size_t index, bool coarsely);
+  void try_larger_chunks(std::size_t index);
+  void prefer_tried_sizes();
   void take_turns();
   [[nodiscard]] bool is_past(double time_limits::*limit);
   [[nodiscard]] double leading_seconds() const;
@@ -85,6 +89,7 @@ class search {
   ranking ranking_;
   std::vector<entry> entries_;
   std::vector<std::size_t> essentials_;
+  bool split_holds_ = false;
   bool left_neighbours_out_ = false;
 };
 

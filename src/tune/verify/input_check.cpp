@@ -19,6 +19,7 @@ constexpr std::size_t piece_bytes = 8 * mib;
 input_check::input_check(working_copy& data, const schedule& planned, engine& machine)
     : data_(data), machine_(machine) {
   const layout laid = check_schedule(data.job(), planned, machine);
+  if (laid.chunks() != 0) last_chunk_begin_ = laid.bounds[laid.chunks() - 1];
   for (std::size_t i = 0; i < laid.buffers.size(); ++i) {
     const bound_buffer& buffer = data.job().buffers[i];
     const bool in_place =
@@ -38,8 +39,9 @@ void input_check::keep_shields(const std::vector<std::size_t>& buffers) {
   }
 }
 
-bool input_check::differs(const bound_buffer& original, const located_view& seen, bool on_device) {
-  const byte_span span = original.part(0, data_.job().items);
+bool input_check::differs(const bound_buffer& original, const located_view& seen, bool on_device,
+                          std::size_t first_item) {
+  const byte_span span = original.part(first_item, data_.job().items);
   std::vector<std::byte> original_store;
   std::vector<std::byte> seen_store;
   std::atomic<bool> changed{false};
@@ -63,11 +65,13 @@ std::vector<std::size_t> input_check::overwritten(const std::vector<std::byte*>&
     const bound_buffer& used = data_.job().buffers[i];
     bool changed = false;
     if (std::count(shielded_.begin(), shielded_.end(), i) != 0) {
-      changed = differs(original, used, used.is_on_device());
-    } else if (i < windows.size() && windows[i] != nullptr && !used.is_resident()) {
-      const std::size_t first = used.part(0, data_.job().items).first;
+      changed = differs(original, used, used.is_on_device(), 0);
+    } else if (i < windows.size() && windows[i] != nullptr && used.is_input() &&
+               !used.is_resident()) {
+      const std::size_t first = used.part(last_chunk_begin_, data_.job().items).first;
       changed = differs(original,
-                        {view(reinterpret_cast<std::byte*>(address_of(windows[i]) - first))}, true);
+                        {view(reinterpret_cast<std::byte*>(address_of(windows[i]) - first))}, true,
+                        last_chunk_begin_);
     }
     if (changed) found.push_back(i);
   }

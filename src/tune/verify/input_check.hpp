@@ -16,7 +16,7 @@ class input_check {
   /// Takes those shields away again, except the ones that `keep_shields` has kept.
   ~input_check();
 
-  /// After the run. `windows` says by buffer where a run of one chunk showed the other inputs, and
+  /// After the run. `windows` says by buffer where its last chunk was shown the other inputs, and
   /// may be empty.
   [[nodiscard]] std::vector<std::size_t> overwritten(const std::vector<std::byte*>& windows);
   void keep_shields(const std::vector<std::size_t>& buffers);
@@ -25,10 +25,11 @@ class input_check {
 
  private:
   [[nodiscard]] bool differs(const bound_buffer& original, const located_view& seen,
-                             bool on_device);
+                             bool on_device, std::size_t first_item);
 
   working_copy& data_;
   engine& machine_;
+  std::size_t last_chunk_begin_ = 0;
   std::vector<std::size_t> shielded_;
   std::vector<std::size_t> unchecked_;
 };

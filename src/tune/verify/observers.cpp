@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cstring>
+#include <functional>
 #include <utility>
 
 #include "util/units.hpp"
@@ -10,7 +11,7 @@ namespace xferkit::detail {
 namespace {
 
 constexpr std::size_t most_stretches = 1024;
-constexpr std::size_t sample_bytes = 4 * kib;
+constexpr std::size_t most_sample_bytes = 4 * kib;
 
 }  // namespace
 
@@ -59,9 +60,10 @@ void poisoner::sees_input(std::size_t buffer, std::byte* first) {
 }
 
 void poisoner::entering(activity::lane lane, queue on, std::size_t chunk) {
-  if (lane != activity::lane::kernel || chunk != 0) return;
-  timeline_recorder::entering(lane, on, chunk);
-  in_function_.emplace();
+  constexpr std::size_t most_timed_chunks = 64;  // Events would slow a run of many chunks down.
+  if (lane != activity::lane::kernel) return;
+  if (chunks_++ < most_timed_chunks) timeline_recorder::entering(lane, on, chunk);
+  if (chunk == 0) in_function_.emplace();
 }
 
 void poisoner::leaving(activity::lane lane, queue on) {
@@ -69,25 +71,43 @@ void poisoner::leaving(activity::lane lane, queue on) {
   timeline_recorder::leaving(lane, on);
 }
 
-std::optional<double> poisoner::kernel_seconds() const {
+double poisoner::kernel_seconds() const {
   const std::vector<activity> kernels = timeline();
-  if (kernels.empty()) return std::nullopt;
-  return kernels.front().end_seconds - kernels.front().begin_seconds;
+  double seconds = 0;
+  for (const activity& each : kernels) seconds += each.end_seconds - each.begin_seconds;
+  if (kernels.empty()) return 0;
+  return seconds * static_cast<double>(chunks_) / static_cast<double>(kernels.size());
+}
+
+allocation stream_probe::reserve(const bound_job& job, engine& machine) {
+  if (!machine.device.description.runs_own_kernels) return {};
+  const auto outputs = static_cast<std::size_t>(std::count_if(
+      job.buffers.begin(), job.buffers.end(), std::mem_fn(&bound_buffer::is_written)));
+  const std::size_t wanted = outputs * (sizeof(piece_copy) + 2 * most_sample_bytes);
+  if (machine.memory.room(memory_kind::device) < 16 * wanted)
+    machine.release_memory(memory_kind::device);
+  return machine.memory.take(memory_kind::device,
+                             std::min(wanted, machine.memory.room(memory_kind::device) / 16));
 }
 
 stream_probe::stream_probe(engine& machine, event_stock& events, std::byte poison,
-                           double stall_seconds)
+                           double stall_seconds, allocation reserved)
     : poisoner(*machine.device.queues, events, poison),
       machine_(machine),
-      stall_seconds_(stall_seconds) {}
+      stall_seconds_(stall_seconds),
+      memory_(std::move(reserved)) {}
 
 void stream_probe::before_function(const std::vector<written_window>& windows) {
   poisoner::before_function(windows);
-  if (!machine_.device.description.runs_own_kernels) return;
+  const std::size_t list_bytes = windows.size() * sizeof(piece_copy);
+  if (std::exchange(stalled_, true) || !machine_.device.description.runs_own_kernels ||
+      list_bytes > size_of(memory_)) {
+    return;
+  }
+  const std::size_t sample_bytes =
+      (size_of(memory_) - list_bytes) / std::max<std::size_t>(2 * windows.size(), 1);
   for (const written_window& window : windows)
     sampled_bytes_ += std::min(window.bytes, sample_bytes);
-  const std::size_t list_bytes = windows.size() * sizeof(piece_copy);
-  memory_ = machine_.memory.take(memory_kind::device, list_bytes + 2 * sampled_bytes_);
   std::byte* sample = memory_.get() + list_bytes;
   for (const written_window& window : windows) {
     const std::size_t bytes = std::min(window.bytes, sample_bytes);
@@ -101,8 +121,8 @@ void stream_probe::before_function(const std::vector<written_window>& windows) {
                      reinterpret_cast<const piece_copy*>(memory_.get()), late_copies_.size());
 }
 
-void stream_probe::entering(activity::lane lane, queue /*on*/, std::size_t /*chunk*/) {
-  if (lane == activity::lane::kernel) in_function_.emplace();
+void stream_probe::entering(activity::lane lane, queue /*on*/, std::size_t chunk) {
+  if (lane == activity::lane::kernel && chunk == 0) in_function_.emplace();
 }
 
 // The host device calls the function later, on its own thread.

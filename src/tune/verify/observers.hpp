@@ -61,11 +61,11 @@ class poisoner : public timeline_recorder {
   void entering(activity::lane lane, queue on, std::size_t chunk) override;
   void leaving(activity::lane lane, queue on) override;
 
-  // These are of the first chunk, once the run has ended.
-  [[nodiscard]] std::optional<double> kernel_seconds() const;
-  /// How long the function kept its caller.
+  /// For all chunks together, once the run has ended.
+  [[nodiscard]] double kernel_seconds() const;
+  /// How long the function kept its caller in the first chunk.
   [[nodiscard]] double call_seconds() const { return call_seconds_; }
-  /// By buffer: where the function saw an `in` buffer, in a run of one chunk.
+  /// By buffer: where the function saw an `in` buffer in the last chunk.
   [[nodiscard]] const std::vector<std::byte*>& inputs() const { return inputs_; }
 
  protected:
@@ -73,18 +73,23 @@ class poisoner : public timeline_recorder {
 
  private:
   std::byte poison_;
+  std::size_t chunks_ = 0;
   double call_seconds_ = 0;
   std::vector<std::byte*> inputs_;
 };
 
-/// Stalls the chunk's stream before the function, for a job of one chunk. Outputs that change
+/// Stalls the chunk's stream before the function's first call. Outputs that change
 /// during the stall were written from another stream; a function that outlasts it has synchronised.
 ///
 /// It times no kernel: an event behind the stall would hold up the function's other stream too,
 /// where streams share a hardware queue.
 class stream_probe final : public poisoner {
  public:
-  stream_probe(engine& machine, event_stock& events, std::byte poison, double stall_seconds);
+  /// Device memory for the samples. Take it before any run, whose pieces must leave room for it.
+  [[nodiscard]] static allocation reserve(const bound_job& job, engine& machine);
+
+  stream_probe(engine& machine, event_stock& events, std::byte poison, double stall_seconds,
+               allocation reserved);
 
   void before_function(const std::vector<written_window>& windows) override;
   void entering(activity::lane lane, queue on, std::size_t chunk) override;
@@ -99,6 +104,7 @@ class stream_probe final : public poisoner {
   allocation memory_;  ///< The list of late copies, the samples before the stall, and those after.
   std::vector<piece_copy> late_copies_;
   std::size_t sampled_bytes_ = 0;
+  bool stalled_ = false;
 };
 
 }  // namespace xferkit::detail

@@ -47,11 +47,15 @@ std::string plan_judge::objection_to(admission& added) {
         planned, need[memory_kind::pinned] + need[memory_kind::managed] + need[memory_kind::device],
         laid.chunks());
     added.chunked = laid.chunks() > 1;
-    added.chunks_vary =
-        check_schedule(data_.job(), planned, machine_).chunks() > 1 && !facts_.constant_inputs;
-    unsafe = checks_.why_unsafe(laid);
+    added.outgrows = laid.chunks() != 0 && laid.bounds[1] > data_.job().items;
+    added.chunks_vary = !facts_.constant_inputs &&
+                        check_schedule(data_.job(), planned, machine_).bounds != checks_.bounds();
+    unsafe = checks_.why_unsafe(planned, laid);
   });
   if (objection.empty()) objection = unsafe;
+  const bool named = std::count(facts_.named->begin(), facts_.named->end(), added.way.plan) != 0;
+  if (objection.empty() && registers(planned) && !machine_.may_register && !named)
+    objection = "it would pin your memory, which only a named plan or allow_registration permits";
   if (objection.empty() && planned.chunk_bytes != 0)
     objection = why_chunks_round(*facts_.whole_job);
   if (objection.empty() && planned.cpu_threads != 0) {
@@ -70,17 +74,25 @@ plan_judge::admission plan_judge::admit(const proposal& proposed) {
   added.divides = peers_.any(added.way.schedule.chunk_bytes != 0);
   added.chunked = peers_.any(added.chunked);
   added.chunks_vary = peers_.any(added.chunks_vary);
-  added.whole_and_copied = !peers_.any(!is_whole_and_copied(added.way.schedule));
+  added.outgrows = peers_.any(added.outgrows);
+  schedule uncut = added.way.schedule;
+  uncut.chunk_bytes = 0;
+  added.copied = !peers_.any(!is_whole_and_copied(uncut));
+  added.whole_and_copied = added.copied && !added.divides;
   return added;
 }
 
-// Mapping or the CPU may be at fault instead. They are not if the same way is right in one chunk.
+// Mapping or the CPU may be at fault instead. They are not if the same routes are wrong in the
+// reference's pieces too.
 bool plan_judge::are_chunks_at_fault(const arranged_plan& wrong) {
   arranged_plan whole = wrong;
   whole.schedule.chunk_bytes = 0;
+  const bool is_like_the_reference = is_whole_and_copied(whole.schedule);
+  whole.schedule.chunk_bytes = checks_.whole().schedule.chunk_bytes;
+  whole.schedule.ramp = false;
   if (whole.schedule.cpu_threads != 0) whole.schedule.cpu_threads = whole.schedule.threads;
   bool at_fault = true;
-  if (!is_whole_and_copied(whole.schedule)) {
+  if (!is_like_the_reference) {
     static_cast<void>(failure_of([&] { at_fault = checks_.verify(whole).difference.empty(); }));
   }
   return at_fault;
@@ -94,15 +106,24 @@ plan_judge::outcome plan_judge::check(const admission& admitted) {
   if (!refusal.empty()) return {status::skipped, refusal};
 
   verifier::verdict found;
-  const std::string failure = peers_.first_said(failure_of([&] { found = checks_.verify(way); }));
-  if (!failure.empty()) return {status::failed, failure};
+  bool lacks_room = false;  // For scratch memory, which shows only once the function runs.
+  const std::string failure = peers_.first_said(failure_of([&] {
+    try {
+      found = checks_.verify(way);
+    } catch (const error& thrown) {
+      lacks_room = thrown.code() == errc::out_of_memory;
+      throw;
+    }
+  }));
+  if (!failure.empty()) return {peers_.any(lacks_room) ? status::skipped : status::failed, failure};
   const std::string unregistered = peers_.first_said(found.registration_failure);
   if (!unregistered.empty()) return {status::skipped, unregistered};
 
   const std::string difference = peers_.first_said(found.difference);
   if (difference.empty()) return {status::ok, {}, peers_.largest(found.seconds)};
+  const bool is_cut = admitted.chunked || checks_.is_in_pieces();
   return {status::wrong, difference, 0,
-          peers_.any(admitted.chunked && !found.difference.empty() && are_chunks_at_fault(way))};
+          peers_.any(is_cut && !found.difference.empty() && are_chunks_at_fault(way))};
 }
 
 }  // namespace xferkit::detail

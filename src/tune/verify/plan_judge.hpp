@@ -14,6 +14,7 @@ struct judging_facts {
   const bound_job* whole_job = nullptr;  ///< Plans must be valid for it, not only for the copy.
   bool constant_inputs = false;
   std::string why_not_cpu;  ///< If not empty, plans that compute on the CPU are refused.
+  const std::vector<plan>* named = nullptr;  ///< The plans that the user asked for.
 };
 
 /// Answers the search's questions about plans. Where processes tune together, all get the same
@@ -34,7 +35,9 @@ class plan_judge {
     double need = 0;
     bool divides = false;      ///< It has a chunk size.
     bool chunked = false;      ///< That cuts this job.
-    bool chunks_vary = false;  ///< It cuts the copy too, and the inputs are not constant.
+    bool chunks_vary = false;  ///< It cuts the copy unlike the reference, whose inputs vary.
+    bool outgrows = false;     ///< One of its chunks has more items than the copy.
+    bool copied = false;       ///< The GPU function alone works, in device memory.
     bool whole_and_copied = false;
   };
   [[nodiscard]] admission admit(const proposal& proposed);

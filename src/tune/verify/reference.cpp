@@ -86,7 +86,7 @@ std::string reference::compare(working_copy& ran) {
   return {};
 }
 
-std::string reference::confirm(working_copy& ran) {
+std::string reference::confirm(working_copy& ran, std::vector<finding>& findings) {
   if (compare(ran).empty()) return {};
   for (output& kept : outputs_) {
     const declaration& declared = *ran.job().buffers[kept.buffer].declared;
@@ -100,11 +100,8 @@ std::string reference::confirm(working_copy& ran) {
         [&](const std::byte* got, std::size_t done, std::size_t bytes) {
           kept.comparer.check_padding(got, kept.data.get() + done, bytes / declared.element.size);
         });
-    if (const std::size_t bytes = kept.comparer.padding_bytes()) {
-      notes_.push_back("In buffer " + buffer_label(*ran.job().source, declared) + ", " +
-                       std::to_string(bytes) +
-                       " bytes of every element are never written, and were taken for padding.");
-    }
+    if (const std::size_t bytes = kept.comparer.padding_bytes())
+      add_finding(findings, {topic::padding, {kept.buffer}, std::to_string(bytes)});
     found = find_mismatch(ran, kept);
     if (found && kept.comparer.is_unwritten(found->got, found->expected)) {
       throw buffer_error(

@@ -4,6 +4,7 @@
 #include <string>
 #include <vector>
 
+#include "tune/explain/findings.hpp"
 #include "tune/verify/elements.hpp"
 #include "tune/verify/working_copy.hpp"
 
@@ -17,13 +18,12 @@ class reference {
 
   /// Compares a second such run, which started from the second poison. Returns how the function
   /// differed from itself, or an empty text. Throws `errc::wrong_result` for unwritten elements.
-  [[nodiscard]] std::string confirm(working_copy& ran);
+  [[nodiscard]] std::string confirm(working_copy& ran, std::vector<finding>& findings);
 
   /// How the last run's outputs differ, or an empty text.
   [[nodiscard]] std::string compare(working_copy& ran);
 
   [[nodiscard]] std::string digest();
-  [[nodiscard]] const std::vector<std::string>& notes() const { return notes_; }
   [[nodiscard]] std::size_t appended_bytes() const { return appended_bytes_; }
 
  private:
@@ -47,7 +47,6 @@ class reference {
   engine& machine_;
   std::vector<output> outputs_;
   std::size_t appended_bytes_ = 0;
-  std::vector<std::string> notes_;
 };
 
 }  // namespace xferkit::detail

@@ -2,16 +2,21 @@
 
 #include <algorithm>
 
+#include "job/chunking.hpp"
 #include "platform/trace_range.hpp"
 #include "tune/verify/input_check.hpp"
+#include "util/units.hpp"
 
 namespace xferkit::detail {
 
-verifier::verifier(working_copy& data, const arranged_plan& whole, engine& machine, sampler& timer,
-                   event_stock& events)
-    : data_(data), whole_(whole), machine_(machine), timer_(timer), events_(events) {
+verifier::verifier(working_copy& data, const std::vector<arranged_plan>& ways, engine& machine,
+                   sampler& timer, event_stock& events, std::vector<finding>& findings)
+    : data_(data), machine_(machine), timer_(timer), events_(events), findings_(findings) {
   const trace_range traced("whole-buffer runs");
-  run_first();
+  allocation for_the_probe = stream_probe::reserve(data.job(), machine);
+  run_first_that_works(ways);
+  if (is_in_pieces())
+    findings.push_back({topic::reference_in_pieces, {}, std::to_string(bounds_.size() - 1)});
   reference_.emplace(data, machine);
   if (timer.out_of_time()) return;
 
@@ -19,8 +24,9 @@ verifier::verifier(working_copy& data, const arranged_plan& whole, engine& machi
   const double work_seconds = run_whole(std::nullopt, warm);
   if (timer.out_of_time()) return;
 
-  stream_probe probe(machine, events, second_poison, 4e-3 + 1.25 * work_seconds);
-  timer.run_watched(data, whole, second_poison, probe);
+  stream_probe probe(machine, events, second_poison, 4e-3 + 1.25 * work_seconds,
+                     std::move(for_the_probe));
+  timer.run_watched(data, whole_, second_poison, probe);
   synchronises_ = probe.saw_synchronising();
   if (probe.saw_another_stream()) {
     throw job_error(
@@ -28,7 +34,7 @@ verifier::verifier(working_copy& data, const arranged_plan& whole, engine& machi
         "the function works on a stream of its own, which waits for no upload and holds "
         "back no download; launch on c.stream, and bind library handles to it");
   }
-  self_difference_ = reference_->confirm(data);
+  self_difference_ = reference_->confirm(data, findings);
   if (!self_difference_.empty() && follows_the_poison()) {
     throw job_error(
         errc::wrong_result, *data.job().source,
@@ -50,7 +56,7 @@ bool verifier::follows_the_poison() {
 double verifier::run_whole(std::optional<std::byte> poison, poisoner& watcher) {
   constexpr double longest_tail_seconds = 1;  // What takes longer is the application's other work.
   whole_seconds_ = timer_.run_watched(data_, whole_, poison, watcher).seconds;
-  const double kernel_seconds = watcher.kernel_seconds().value_or(0);
+  const double kernel_seconds = watcher.kernel_seconds();
   kernel_seconds_ = std::min(kernel_seconds_, kernel_seconds);
   const stopwatch tail;
   machine_.device.queues->wait_for_all_streams();
@@ -59,21 +65,49 @@ double verifier::run_whole(std::optional<std::byte> poison, poisoner& watcher) {
 }
 
 void verifier::run_first() {
+  bounds_ = check_schedule(data_.job(), whole_.schedule, machine_).bounds;
   input_check inputs(data_, whole_.schedule, machine_);
   poisoner first(*machine_.device.queues, events_, first_poison);
   run_whole(first_poison, first);
-  kernel_seconds_ = first_kernel_seconds_ = first.kernel_seconds().value_or(0);
+  kernel_seconds_ = first_kernel_seconds_ = first.kernel_seconds();
 
   overwritten_ = inputs.overwritten(first.inputs());
   inputs.keep_shields(overwritten_);
   note_unchecked(inputs.unchecked());
   for (const std::size_t buffer : overwritten_) {
-    notes_.push_back("The function writes to " + name_of(buffer) + ", which is declared in. " +
-                     (data_.is_shielded(buffer)
-                          ? "Tuning worked on a copy, but run will change it; declare it inout."
-                          : "Only plans that give the function a copy of it were tried."));
+    const bool copied = data_.is_shielded(buffer);
+    add_finding(findings_,
+                {copied ? topic::writes_to_input : topic::writes_to_input_without_a_copy, {buffer}});
   }
   if (whole_.schedule.cpu_threads != 0) harmless_functions_.emplace();
+}
+
+// A function can lack memory that no budget counts, such as a framework's, or pass a launch's
+// limits, and says so in its own words. A failure that has another cause comes again in every piece
+// size, so it is looked for only down to pieces that no function finds large.
+void verifier::run_first_that_works(const std::vector<arranged_plan>& ways) {
+  constexpr std::size_t never_too_large = 256 * kib;
+  for (auto way = ways.begin();; ++way) {
+    whole_ = *way;
+    bool over_budget = false;
+    const std::string failure = failure_of([&] {
+      try {
+        return run_first();
+      } catch (const std::exception& thrown) {
+        const auto* const own = dynamic_cast<const error*>(&thrown);
+        over_budget = own != nullptr && own->code() == errc::out_of_memory;
+        const bool is_last = way + 1 == ways.end() ||
+                             (!over_budget && way[1].schedule.chunk_bytes < never_too_large);
+        if (is_last) throw fatal_failure{std::current_exception()};
+        throw;
+      }
+    });
+    if (failure.empty()) return;
+    if (over_budget) continue;
+    const std::size_t tried = whole_.schedule.chunk_bytes;
+    failing_bytes_ = tried != 0 ? tried : weight_of(data_.job(), 0, data_.job().items);
+    failure_ = failure;
+  }
 }
 
 std::string verifier::name_of(std::size_t buffer) const {
@@ -81,13 +115,13 @@ std::string verifier::name_of(std::size_t buffer) const {
 }
 
 void verifier::note_unchecked(const std::vector<std::size_t>& buffers) {
-  for (const std::size_t buffer : buffers) {
-    notes_.push_back("There was no memory for a copy of " + name_of(buffer) +
-                     ", so the function was trusted not to write to it.");
-  }
+  for (const std::size_t buffer : buffers) add_finding(findings_, {topic::unchecked_input, {buffer}});
 }
 
-std::string verifier::why_unsafe(const layout& laid) const {
+std::string verifier::why_unsafe(const schedule& planned, const layout& laid) const {
+  const bool is_as_large = planned.chunk_bytes == 0 || planned.chunk_bytes >= failing_bytes_;
+  if (!failure_.empty() && laid.uses_device && is_as_large)
+    return "on a chunk of " + readable_size(failing_bytes_) + ", " + failure_;
   for (const std::size_t buffer : overwritten_) {
     if (laid.uses_device && !laid.buffers[buffer].window && !data_.is_shielded(buffer)) {
       return "the function writes to " + name_of(buffer) + ", and would see it in place";
@@ -105,7 +139,7 @@ void verifier::renew_reference() {
   run_poisoned(first_poison);
   reference_.emplace(data_, machine_);
   run_poisoned(second_poison);
-  static_cast<void>(reference_->confirm(data_));
+  static_cast<void>(reference_->confirm(data_, findings_));
 }
 
 verifier::verdict verifier::verify(const arranged_plan& way) {
@@ -124,9 +158,8 @@ verifier::verdict verifier::run_and_compare(const arranged_plan& way) {
 
   poisoner watcher(*machine_.device.queues, events_, second_poison);
   const timed_run ran = timer_.run_watched(data_, way, second_poison, watcher);
-  if (is_whole_and_copied(planned)) {
-    kernel_seconds_ = std::min(kernel_seconds_, watcher.kernel_seconds().value_or(0));
-  }
+  if (is_whole_and_copied(planned))
+    kernel_seconds_ = std::min(kernel_seconds_, watcher.kernel_seconds());
   if (inputs) {
     note_unchecked(inputs->unchecked());
     const std::vector<std::size_t> changed = inputs->overwritten({});

@@ -5,16 +5,18 @@
 
 #include "job/chunking.hpp"
 #include "job/shape.hpp"
+#include "memory/pinning.hpp"
 #include "platform/host_copy.hpp"
 #include "platform/trace_range.hpp"
 #include "util/arithmetic.hpp"
+#include "util/process.hpp"
 #include "util/units.hpp"
 
 namespace xferkit::detail {
 namespace {
 
 constexpr std::size_t page_bytes = 4 * kib;
-// Throughput has long levelled off at this size, so more would only make tuning slow.
+// Chunks of a quarter of this can still show their worth. More would only make tuning slow.
 constexpr std::size_t largest_timed_bytes = 1 * gib;
 
 // A view may lie in far more memory than it has bytes, so its copy has at most this after a
@@ -24,6 +26,23 @@ constexpr std::size_t widest_copied_gap = 256;
 class idle_function final : public chunk_function {
  public:
   void operator()(const chunk& /*part*/, const argument* /*arguments*/) override {}
+};
+
+/// Tells a function that its chunks lie further on in the job.
+class shifted_function final : public chunk_function {
+ public:
+  shifted_function(chunk_function& function, std::size_t items)
+      : function_(function), items_(items) {}
+
+  void operator()(const chunk& part, const argument* arguments) override {
+    chunk shifted = part;
+    shifted.begin += items_;
+    function_(shifted, arguments);
+  }
+
+ private:
+  chunk_function& function_;
+  std::size_t items_;
 };
 
 /// The memory that a copy of the first `bytes` takes.
@@ -68,17 +87,15 @@ page_state pages_of(const bound_buffer& buffer, std::size_t items) {
   return state_of_pages(buffer.data.at(span.first), span.size());
 }
 
-/// Whether a whole-buffer run, the copies and the reference all fit, with room to spare.
-bool can_afford(const bound_job& job, std::size_t items, const budgets& room, std::size_t spare) {
+/// Whether the copies and the reference fit, and leave plans room for their chunks.
+bool can_afford(const bound_job& job, std::size_t items, const budgets& room) {
   by_kind<std::size_t> need;
+  std::size_t whole_windows = 0;
+  std::size_t split_windows = 0;
   for (const bound_buffer& buffer : job.buffers) {
     const std::size_t bytes = buffer.part(0, items).last + page_bytes;
     const bool append = buffer.role() == buffer_role::append;
-    if (!buffer.is_resident()) {
-      need[memory_kind::device] +=
-          append ? saturating_multiply(buffer.room_for(items), buffer.declared->element.size)
-                 : bytes;
-    }
+    if (!buffer.is_resident()) (buffer.is_split() || append ? split_windows : whole_windows) += bytes;
     if (append && buffer.declared->results_per_item != 0) {
       need[buffer.memory] += appended_at_most(buffer, items) + page_bytes;
       need[memory_kind::pageable] += appended_at_most(buffer, items);
@@ -88,27 +105,26 @@ bool can_afford(const bound_job& job, std::size_t items, const budgets& room, st
     need[buffer.memory] += room_for_copy(buffer, bytes);
     need[memory_kind::pageable] += buffer.memory == memory_kind::device ? 2 * bytes : bytes;
   }
+  const std::size_t shares = items == job.items ? 1 : 2;
+  const std::size_t device = room.device - std::min(room.device, whole_windows);
   return need[memory_kind::pageable] <= room.host &&
-         need[memory_kind::pinned] <= room.pinned / spare &&
-         need[memory_kind::managed] <= room.managed / spare &&
-         need[memory_kind::device] <= room.device / spare;
+         need[memory_kind::pinned] <= room.pinned / shares &&
+         need[memory_kind::managed] <= room.managed / shares &&
+         need[memory_kind::device] <= device - std::min(split_windows, device / 2);
 }
 
 }  // namespace
 
 std::size_t affordable_items(const bound_job& job, engine& machine) {
+  if (job.items == 0 || !why_unsplittable(job, machine.info.capabilities).empty()) return job.items;
   const budgets room = machine.available().budgets;
-  const bool small = weight_of(job, 0, job.items) <= largest_timed_bytes;
-  if (job.items == 0 || (small && can_afford(job, job.items, room, 1)) ||
-      !why_unsplittable(job, machine.info.capabilities).empty()) {
-    return job.items;
-  }
-  const std::size_t step = job.source->multiple_of;
-  std::size_t bytes =
-      floor_power_of_two(std::min(weight_of(job, 0, job.items), largest_timed_bytes / 4));
-  while (bytes > page_bytes && !can_afford(job, chunk_end(job, 0, step, bytes), room, 2))
-    bytes /= 2;
-  return chunk_end(job, 0, step, bytes);
+  const auto items_in = [&](std::size_t bytes) {
+    return chunk_end(job, 0, job.source->multiple_of, bytes);
+  };
+  std::size_t bytes = std::min(weight_of(job, 0, job.items), largest_timed_bytes);
+  while (bytes > page_bytes && !can_afford(job, items_in(bytes), room))
+    bytes = floor_power_of_two(bytes - 1);
+  return items_in(bytes);
 }
 
 working_copy::working_copy(const bound_job& original, std::size_t items, engine& machine)
@@ -127,7 +143,7 @@ working_copy::working_copy(const bound_job& original, std::size_t items, engine&
   }
 }
 
-working_copy::working_copy(const working_copy& lender, std::size_t items)
+working_copy::working_copy(const working_copy& lender, std::size_t items, std::size_t first)
     : original_(lender.original_),
       machine_(lender.machine_),
       job_(lender.job_),
@@ -135,6 +151,23 @@ working_copy::working_copy(const working_copy& lender, std::size_t items)
       counts_(job_.buffers.size()) {
   job_.items = items;
   for (std::size_t i = 0; i < job_.buffers.size(); ++i) job_.buffers[i].appended = &counts_[i];
+  if (first != 0) skip_items(first);
+}
+
+// To a run, the skipped items are ghosts: they lie before its first item, and halos reach them.
+void working_copy::skip_items(std::size_t count) {
+  job_.source = &later_items_.emplace(*job_.source);
+  later_items_->gpu = std::make_shared<shifted_function>(*job_.device_function, count);
+  job_.device_function = later_items_->gpu.get();
+  for (std::size_t i = 0; i < job_.buffers.size(); ++i) {
+    declaration& declared = later_items_->buffers[i];
+    job_.buffers[i].declared = &declared;
+    if (declared.divided == division::even) declared.ghosts.before += count;
+    if (declared.divided != division::ragged) continue;
+    offset_list& offsets = declared.offsets;
+    offsets.data = static_cast<const std::byte*>(offsets.data) + count * offsets.width;
+    offsets.count -= count;
+  }
 }
 
 working_copy::working_copy(const working_copy& lender,
@@ -144,12 +177,35 @@ working_copy::working_copy(const working_copy& lender,
     const bound_buffer& buffer = job_.buffers[i];
     if (buffer.bytes == 0 || homes[i].value_or(buffer.memory) == buffer.memory) continue;
     untouched_.erase(std::remove(untouched_.begin(), untouched_.end(), i), untouched_.end());
-    copies_.push_back(make_copy(i, *homes[i]));
+    const bool registers = buffer.memory == memory_kind::pageable &&
+                           homes[i] == memory_kind::pinned &&
+                           machine_.info.capabilities.registration;
+    copies_.push_back(make_copy(i, registers ? memory_kind::pageable : *homes[i]));
     if (!buffer.is_written()) copy_original(i);
+    if (registers) register_copy(i);
   }
 }
 
+void working_copy::register_copy(std::size_t buffer) {
+  std::size_t pinned = 0;
+  for (const allocation& copy : copies_) pinned += size_of(copy);
+  machine_.memory.require_room(memory_kind::pinned, pinned, 0);
+  const stopwatch clock;
+  pins_.push_back(pin(machine_.memory.source(), copies_.back().get(), size_of(copies_.back()),
+                      false, pinned_by::user));
+  pinning_seconds_ += clock.seconds();
+  locate(job_.buffers[buffer], memory_kind::pinned, job_.buffers[buffer].data.base());
+}
+
+double working_copy::unpin() {
+  if (pins_.empty()) return 0;
+  const stopwatch clock;
+  pins_.clear();
+  return pinning_seconds_ + clock.seconds();
+}
+
 working_copy::~working_copy() {
+  pins_.clear();
   try {
     for (const allocation& copy : copies_) {
       if (kind_of(copy) == memory_kind::pageable) drop(copy.get(), size_of(copy));
@@ -212,11 +268,15 @@ allocation working_copy::make_copy(std::size_t buffer, memory_kind kind, page_st
   } else {
     copied.data = copied.data.moved_to(first);
   }
+  locate(copied, kind, first);
+  return memory;
+}
+
+void working_copy::locate(bound_buffer& copied, memory_kind kind, std::byte* first) {
   copied.memory = kind;
   copied.on_device =
       kind == memory_kind::pageable ? nullptr : machine_.device.memory->probe(first).on_device;
   copied.reachable = copied.on_device == first;
-  return memory;
 }
 
 void working_copy::copy_original(std::size_t buffer) {

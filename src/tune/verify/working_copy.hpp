@@ -1,6 +1,7 @@
 #pragma once
 
 #include <map>
+#include <memory>
 #include <optional>
 #include <vector>
 
@@ -19,10 +20,11 @@ class working_copy {
   /// Covers the first `items` items.
   working_copy(const bound_job& original, std::size_t items, engine& machine);
   /// Like `lender`, but with some buffers, inputs too, in other kinds of memory. It works on the
-  /// lender's copies of the rest, so the lender must outlive it.
+  /// lender's copies of the rest, so the lender must outlive it. Ordinary memory becomes pinned as
+  /// the user's would, by registering its copy.
   working_copy(const working_copy& lender, const std::vector<std::optional<memory_kind>>& homes);
-  /// The first `items` of `lender`, in its copies. It must have no shields.
-  working_copy(const working_copy& lender, std::size_t items);
+  /// `items` of `lender`'s items from `first` on, in its copies. It must have no shields.
+  working_copy(const working_copy& lender, std::size_t items, std::size_t first = 0);
   working_copy(const working_copy&) = delete;
   working_copy& operator=(const working_copy&) = delete;
   ~working_copy();
@@ -45,6 +47,9 @@ class working_copy {
   [[nodiscard]] const std::vector<std::size_t>& untouched_outputs() const { return untouched_; }
   /// Makes their copies untouched again, so that a run takes the same page faults.
   void untouch_outputs();
+  /// Undoes the registrations, and returns the time that making and undoing them took. No run may
+  /// follow.
+  [[nodiscard]] double unpin();
   /// From now on, no output counts as untouched.
   void reuse_outputs() { untouched_.clear(); }
 
@@ -58,6 +63,9 @@ class working_copy {
  private:
   [[nodiscard]] allocation make_copy(std::size_t buffer, memory_kind kind,
                                      page_state pages = page_state::touched);
+  void register_copy(std::size_t buffer);
+  void locate(bound_buffer& copied, memory_kind kind, std::byte* first);
+  void skip_items(std::size_t count);
   void copy_original(std::size_t buffer);
   void fill(const bound_buffer& buffer, std::byte value);
   void send_managed_home();
@@ -66,7 +74,10 @@ class working_copy {
   const bound_job& original_;
   engine& machine_;
   bound_job job_;
+  std::optional<job_data> later_items_;  ///< The declarations, if items are skipped.
   std::vector<allocation> copies_;
+  std::vector<std::shared_ptr<const void>> pins_;
+  double pinning_seconds_ = 0;
   std::vector<std::size_t> untouched_;
   std::map<std::size_t, allocation> shields_;
   std::vector<std::size_t> counts_;
