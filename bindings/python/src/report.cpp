@@ -6,7 +6,6 @@
 
 #include <algorithm>
 #include <sstream>
-#include <utility>
 
 #include "report/summary.hpp"
 
@@ -14,22 +13,6 @@ namespace xferkit::python {
 namespace {
 
 namespace nb = nanobind;
-
-constexpr std::pair<std::string_view, std::string_view> phrases[] = {
-    {"(context::keep)", "(xferkit.to_device)"},
-    {"(xferkit::pinned_allocator)", "(cupyx.empty_pinned, or a tensor's pin_memory)"},
-    {"declare a tolerance", "give rtol or atol"},
-    {"widen its halo, or do not split that buffer", "see xferkit.halo and xferkit.whole"},
-    {"Take memory from c.scratch, and give Thrust the policy xferkit::thrust_policy(c) from "
-     "<xferkit/thrust.cuh>.",
-     "Avoid what needs a result on the host, such as item() or a boolean mask."}};
-
-void reword(std::string& text) {
-  for (const auto& [in_cpp, in_python] : phrases) {
-    if (const std::size_t at = text.find(in_cpp); at != std::string::npos)
-      text.replace(at, in_cpp.size(), in_python);
-  }
-}
 
 std::string text_of(const report& value) {
   std::ostringstream text;
@@ -48,9 +31,6 @@ std::string html_of(const report& value) {
 }  // namespace
 
 report in_python_terms(report found) {
-  reword(found.verdict);
-  std::for_each(found.advice.begin(), found.advice.end(), reword);
-  std::for_each(found.notes.begin(), found.notes.end(), reword);
   const auto is_hybrid = [](const candidate& each) { return each.plan.policy() == "hybrid"; };
   auto& all = found.candidates;
   all.erase(std::remove_if(all.begin() + 1, all.end(), is_hybrid), all.end());
