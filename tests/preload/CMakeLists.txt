@@ -6,7 +6,7 @@ xferkit_add_tests(preload choosing.cpp command.cpp copies.cpp gpu.cpp running.cp
   ${PROJECT_SOURCE_DIR}/tools/preload/way_chooser.cpp USES_COMMAND)
 
 # A driver made of host memory. Programs get it instead of the real one by LD_LIBRARY_PATH.
-add_library(stand_in_driver SHARED stand_in_driver.cpp)
+add_library(stand_in_driver SHARED stand_in/copies.cpp stand_in/memory.cpp stand_in/streams.cpp)
 set_target_properties(stand_in_driver PROPERTIES OUTPUT_NAME cuda SOVERSION 1
   LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib/tests/driver)
 target_link_options(stand_in_driver PRIVATE LINKER:-Bsymbolic)

@@ -1,0 +1,168 @@
+// Contexts, streams, events, and work other than copies.
+
+#include "model.hpp"
+
+using namespace stand_in;
+
+// NOLINTBEGIN(readability-*, bugprone-macro-parentheses): the names are NVIDIA's.
+extern "C" {
+
+CUresult cuInit(unsigned) {
+  return CUDA_SUCCESS;
+}
+CUresult cuDeviceGetCount(int* count) {
+  return serve(__func__, [&] { *count = primaries.size(); });
+}
+CUresult cuDeviceGetAttribute(int* value, CUdevice_attribute name, CUdevice) {
+  const bool coherent = !setting("STAND_IN_COHERENT").empty();
+  return serve(__func__,
+               [&] { *value = coherent && name == CU_DEVICE_ATTRIBUTE_PAGEABLE_MEMORY_ACCESS; });
+}
+CUresult cuDeviceGetPCIBusId(char* text, int size, CUdevice device) {
+  return serve(__func__, [&] { std::snprintf(text, size, "FFFF:%02X:00.0", device); });
+}
+CUresult cuDevicePrimaryCtxRetain(CUcontext* made, CUdevice device) {
+  return serve(__func__, [&] {
+    if (primaries[device].id == 0) begin_life(primaries[device], device);
+    *made = reinterpret_cast<CUcontext>(&primaries[device]);
+  });
+}
+CUresult cuDevicePrimaryCtxReset(CUdevice device) {
+  return serve(__func__, [&] { begin_life(primaries[device], device); });
+}
+CUresult cuCtxCreate_v2(CUcontext* made, unsigned, CUdevice device) {
+  return serve(__func__, [&] {
+    current = new context;
+    begin_life(*current, device);
+    *made = reinterpret_cast<CUcontext>(current);
+  });
+}
+CUresult cuCtxDestroy(CUcontext ended) {
+  return serve(__func__, [&] {
+    begin_life(*reinterpret_cast<context*>(ended), -1);
+    current = nullptr;
+  });
+}
+CUresult cuCtxSetCurrent(CUcontext chosen) {
+  return serve(__func__, [&] { current = reinterpret_cast<context*>(chosen); });
+}
+CUresult cuCtxGetCurrent(CUcontext* found) {
+  return serve(__func__, [&] { *found = reinterpret_cast<CUcontext>(current); });
+}
+CUresult cuCtxGetId(CUcontext asked, unsigned long long* id) {
+  return serve(__func__, [&] {
+    if (reinterpret_cast<context*>(asked)->device < 0) object_to("a destroyed context was used");
+    *id = reinterpret_cast<context*>(asked)->id;
+  });
+}
+CUresult cuCtxSynchronize() {
+  return serve(__func__,
+               [&] { for_each_stream(*current, [](stream& each) { finish(each.last); }); });
+}
+CUresult cuCtxGetFlags(unsigned* flags) {
+  return serve(__func__, [&] { *flags = 0; });
+}
+CUresult cuCtxGetDevice(CUdevice* device) {
+  return serve(__func__, [&] { *device = current->device; });
+}
+
+CUresult cuMemsetD8Async(CUdeviceptr address, unsigned char value, size_t bytes, CUstream on) {
+  return serve(__func__, [&] {
+    auto* const range = range_at(address);
+    char* const data = range->second.backing.data() + (address - range->first);
+    add_work(uncaptured(on), [=] { std::memset(data, value, bytes); });
+  });
+}
+/// A kernel is a function of the host, which gets the list of parameters as it is.
+CUresult cuLaunchKernel(CUfunction kernel, unsigned, unsigned, unsigned, unsigned, unsigned,
+                        unsigned, unsigned, CUstream on, void** parameters, void**) {
+  return serve(__func__, [&] {
+    add_work(uncaptured(on),
+             [=] { reinterpret_cast<CUhostFn>(kernel)(static_cast<void*>(parameters)); });
+  });
+}
+CUresult cuLaunchHostFunc(CUstream on, CUhostFn function, void* argument) {
+  return serve(__func__, [&] { add_work(uncaptured(on), [=] { function(argument); }); });
+}
+
+CUresult cuStreamCreate(CUstream* made, unsigned flags) {
+  return serve(__func__, [&] {
+    current->streams.push_back({current, flags == CU_STREAM_DEFAULT});
+    *made = reinterpret_cast<CUstream>(&current->streams.back());
+  });
+}
+CUresult cuStreamGetCtx(CUstream on, CUcontext* owner) {
+  return serve(__func__, [&] { *owner = reinterpret_cast<CUcontext>(stream_of(on).owner); });
+}
+CUresult cuStreamQuery(CUstream on) {
+  return serve(__func__, [&] { return poll_work(uncaptured(on).last); });
+}
+CUresult cuStreamSynchronize(CUstream on) {
+  return serve(__func__, [&] { finish(uncaptured(on).last); });
+}
+CUresult cuStreamBeginCapture(CUstream on, CUstreamCaptureMode) {
+  return serve(__func__, [&] { stream_of(on).capture = CU_STREAM_CAPTURE_STATUS_ACTIVE; });
+}
+CUresult cuStreamEndCapture(CUstream on, CUgraph* made) {
+  static std::list<std::vector<std::function<void()>>> graphs;
+  return serve(__func__, [&] {
+    stream_of(on).capture = CU_STREAM_CAPTURE_STATUS_NONE;
+    *made =
+        reinterpret_cast<CUgraph>(&graphs.emplace_back(std::exchange(stream_of(on).captured, {})));
+  });
+}
+CUresult cuGraphInstantiateWithFlags(CUgraphExec* made, CUgraph graph, unsigned long long) {
+  return serve(__func__, [&] { *made = reinterpret_cast<CUgraphExec>(graph); });
+}
+CUresult cuGraphLaunch(CUgraphExec graph, CUstream on) {
+  return serve(__func__, [&] {
+    for (const auto& action : *reinterpret_cast<std::vector<std::function<void()>>*>(graph)) {
+      add_work(uncaptured(on), action);
+    }
+  });
+}
+CUresult cuStreamIsCapturing(CUstream on, CUstreamCaptureStatus* capture) {
+  return serve(__func__, [&] {
+    if (current == nullptr) return CUDA_ERROR_INVALID_CONTEXT;
+    *capture = stream_of(on).capture;
+    return CUDA_SUCCESS;
+  });
+}
+CUresult cuThreadExchangeStreamCaptureMode(CUstreamCaptureMode* mode) {
+  thread_local CUstreamCaptureMode held = CU_STREAM_CAPTURE_MODE_GLOBAL;
+  return serve(__func__, [&] { std::swap(held, *mode); });
+}
+
+CUresult cuEventCreate(CUevent* made, unsigned) {
+  return serve(__func__, [&] { *made = reinterpret_cast<CUevent>(new marker{current->id}); });
+}
+CUresult cuEventDestroy(CUevent ended) {
+  return serve(__func__, [&] { delete reinterpret_cast<marker*>(ended); });
+}
+CUresult cuEventRecord(CUevent handle, CUstream on) {
+  return serve(__func__, [&] {
+    marker& used = *reinterpret_cast<marker*>(handle);
+    if (used.context_id != stream_of(on).owner->id) object_to("an event of another context");
+    used.time = std::make_shared<double>();
+    used.recorded = add_work(uncaptured(on), [time = used.time] { *time = link_seconds; });
+  });
+}
+CUresult cuEventQuery(CUevent handle) {
+  return serve(__func__, [&] { return poll_work(reinterpret_cast<marker*>(handle)->recorded); });
+}
+#undef cuEventElapsedTime
+CUresult cuEventElapsedTime(float* milliseconds, CUevent first, CUevent second) {
+  return serve(__func__, [&] {
+    const marker& start = *reinterpret_cast<marker*>(first);
+    const marker& end = *reinterpret_cast<marker*>(second);
+    if (!start.recorded->done || !end.recorded->done) return CUDA_ERROR_NOT_READY;
+    *milliseconds = static_cast<float>((*end.time - *start.time) * 1e3);
+    return CUDA_SUCCESS;
+  });
+}
+CUresult cuEventSynchronize(CUevent handle) {
+  return serve(__func__, [&] { finish(reinterpret_cast<marker*>(handle)->recorded); });
+}
+
+}  // extern "C"
+// NOLINTEND(readability-*, bugprone-macro-parentheses)
