@@ -144,7 +144,7 @@ def routes_in(report: Path) -> str:
     return ", ".join(f"{route} {count}" for route, count in counts.items()) or "none seen"
 
 
-def compare(build: Path, results: Path) -> int:
+def compare(build: Path, results: Path, json_path: str) -> int:
     deadline = time.monotonic() + ALL_SECONDS
     native = [str(build / "bin/test-programs/runtime_program"), "times"]
     core = str(min(os.sched_getaffinity(0)))
@@ -152,6 +152,7 @@ def compare(build: Path, results: Path) -> int:
     programs.update({name: [sys.executable, __file__, name] for name in FRAMEWORKS})
 
     status = 0
+    measured = []
     print(f"{'case':42} {'without':>11} {'with':>11} {'gain':>9} {'target':>8}")
     for name, words in programs.items():
         if name in FRAMEWORKS and importlib.util.find_spec(name) is None:
@@ -170,15 +171,19 @@ def compare(build: Path, results: Path) -> int:
                 print(f"{title:42} skipped: not installed")
             elif key in plain and key in fast:
                 print(f"{title:42} {judge(float(plain[key]), float(fast[key]), least)}")
+                times = {"real_time": float(fast[key]) * 1e6, "rival_us": float(plain[key]) * 1e6}
+                measured.append({"name": title, "rival": "the program alone", **times})
         if report.exists():
             print(f"  copies: {routes_in(report)}", flush=True)
         if failure:
             print(f"  {name}: {failure}; see its logs in {results}", flush=True)
             status = 1
+    if json_path:
+        Path(json_path).write_text(json.dumps({"benchmarks": measured}))
     return status
 
 
 if __name__ == "__main__":
     if sys.argv[1] == "compare":
-        sys.exit(compare(Path(sys.argv[2]), Path(sys.argv[3])))
+        sys.exit(compare(Path(sys.argv[2]), Path(sys.argv[3]), sys.argv[4]))
     FRAMEWORKS[sys.argv[1]]()
