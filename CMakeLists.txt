@@ -16,6 +16,7 @@ option(XFERKIT_BUILD_C "Build xferkit::c, the library for C" ${PROJECT_IS_TOP_LE
 option(XFERKIT_BUILD_FORTRAN "Build xferkit::fortran, if a compiler is found" ${PROJECT_IS_TOP_LEVEL})
 option(XFERKIT_BUILD_PYTHON "Build the Python module; pip turns this on" OFF)
 option(XFERKIT_INSTALL "Generate the install rules" ${PROJECT_IS_TOP_LEVEL})
+option(XFERKIT_PRECOMPILE_HEADERS "Parse common headers once, for unoptimised builds without ccache" OFF)
 option(XFERKIT_WARNINGS_AS_ERRORS "Fail on compiler warnings in xferkit's own code" OFF)
 
 if(PROJECT_IS_TOP_LEVEL)
@@ -40,6 +41,7 @@ endif()
 set(CMAKE_UNITY_BUILD_BATCH_SIZE 0)
 
 add_subdirectory(src)
+xferkit_precompile(xferkit fmt/format.h)
 add_subdirectory(tools)
 if(XFERKIT_BUILD_COMMAND)
   add_subdirectory(bench/harness)

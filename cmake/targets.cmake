@@ -21,6 +21,16 @@ function(xferkit_keep_cuda_files_apart target)
   endforeach()
 endfunction()
 
+# xferkit_precompile(<target> <header>...): the standard headers that most files include, and these.
+function(xferkit_precompile target)
+  if(XFERKIT_PRECOMPILE_HEADERS)
+    set(headers algorithm array atomic chrono condition_variable deque filesystem fstream functional
+      map memory mutex numeric optional set sstream string thread vector cuda_runtime_api.h ${ARGN})
+    list(TRANSFORM headers REPLACE ".+" "$<$<COMPILE_LANGUAGE:CXX>:<\\0$<ANGLE-R>>")
+    target_precompile_headers(${target} PRIVATE ${headers})
+  endif()
+endfunction()
+
 # For code that parses arguments and writes reports: it compiles in half the time.
 function(xferkit_optimize_lightly)
   foreach(target IN LISTS ARGN)

@@ -5,10 +5,11 @@ root=$(cd -- "$(dirname -- "${BASH_SOURCE[0]}")/.." && pwd -P)
 deps=$root/.deps
 build_dir=$(realpath -m -- "${XFERKIT_BUILD_DIR:-$root/build}")
 python_build=$build_dir/python
+wheel_build=$build_dir-wheel
 venv_python=$python_build/venv/bin/python
 jobs=${CMAKE_BUILD_PARALLEL_LEVEL:-$(nproc)}
 
-# The prefixes in .deps exist only where the system's tools would not do, so they come first.
+# These prefixes exist only where the system's programs would not do, so they come first.
 PATH=$deps/cuda/bin:$deps/tools/bin:$PATH:${CUDA_HOME:-/usr/local/cuda}/bin
 
 say() { printf '== %s\n' "$*" >&2; }
@@ -70,10 +71,10 @@ find_sanitizing_clang() {
   return 1
 }
 
-# The wheel compiles the library with the same commands, so ccache saves doing that twice.
+# The wheel's build has the same commands as the usual one, once ccache has made their paths relative.
 use_ccache() {
   have ccache || return 0
-  export CMAKE_CXX_COMPILER_LAUNCHER=${CMAKE_CXX_COMPILER_LAUNCHER:-ccache} CCACHE_DEPEND=1
+  export CMAKE_{CXX,CUDA}_COMPILER_LAUNCHER=ccache CCACHE_BASEDIR=$root CCACHE_DEPEND=1
 }
 
 # configure [ARGUMENT OF cmake...]: turns on again what scripts/demo may have left out.
@@ -94,17 +95,22 @@ build() {
   cmake --build "$build_dir" --parallel "$jobs" --target "$1" >&2
 }
 
-# Fills $python_build/kit with the wheel, and with what tests and measures it.
+# pip_wheel BUILD_FOLDER WHEEL_FOLDER [ARGUMENT OF pip...]
+pip_wheel() {
+  say "Building the wheel in $1"
+  CMAKE_ARGS=${XFERKIT_CMAKE_ARGS:-} CMAKE_BUILD_PARALLEL_LEVEL=$jobs \
+    "$venv_python" -m pip wheel --quiet --no-deps --no-build-isolation -C "build-dir=$1" \
+    --wheel-dir "$2" "${@:3}" "$root" >&2
+}
+
+# Fills $python_build/kit with a wheel for this machine, and with what tests and measures it.
 build_wheel() {
   local kit=$python_build/kit folder
   "$root/scripts/install-deps" --command
   "$root/scripts/install-deps" --python
-  say "Building the wheel in $python_build"
   use_ccache
   rm -rf "$kit"
-  CXX=${CXX:-c++} CMAKE_ARGS=${XFERKIT_CMAKE_ARGS:-} CMAKE_BUILD_PARALLEL_LEVEL=$jobs \
-    "$venv_python" -m pip wheel --quiet --no-deps --no-build-isolation --wheel-dir "$kit" \
-    -C "build-dir=$python_build/cmake" -C cmake.define.CMAKE_UNITY_BUILD=OFF "$root" >&2
+  CXX=${CXX:-c++} pip_wheel "$wheel_build" "$kit"
   for folder in bench examples tests; do
     install -D --mode=644 --target-directory="$kit/$folder/python" "$root/$folder"/python/*.py
   done

@@ -11,6 +11,8 @@ add_library(xferkit_test_support STATIC main.cpp)
 xferkit_set_build_options(xferkit_test_support)
 target_include_directories(xferkit_test_support PUBLIC ${CMAKE_CURRENT_SOURCE_DIR})
 target_link_libraries(xferkit_test_support PUBLIC xferkit_internals Catch2::Catch2)
+xferkit_precompile(xferkit_test_support xferkit/xferkit.hpp catch2/catch_test_macros.hpp
+  catch2/generators/catch_generators.hpp catch2/matchers/catch_matchers_string.hpp)
 
 # Every test program, and only what those need.
 add_custom_target(xferkit_tests)
@@ -30,6 +32,10 @@ function(xferkit_add_tests area)
   xferkit_add_program(${target} ${arg_UNPARSED_ARGUMENTS}
     LIBRARIES xferkit_test_support ${arg_LIBRARIES})
   add_dependencies(xferkit_tests ${target})
+  # Other libraries may bring flags that the precompiled headers were not built with.
+  if(XFERKIT_PRECOMPILE_HEADERS AND NOT arg_LIBRARIES)
+    target_precompile_headers(${target} REUSE_FROM xferkit_test_support)
+  endif()
   set_target_properties(${target} PROPERTIES
     OUTPUT_NAME ${area} RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin/tests)
 
