@@ -88,7 +88,9 @@ class interior_layout {
 
   explicit interior_layout(array<float> x) : x_(x) {}
   [[nodiscard]] view<float> elements() const {
-    return box(&x_[width + 1], {x_.size() / unit, height - 2, width - 2}, {unit, width, 1});
+    // GCC 8 cannot deduce the rank from braces.
+    return box<float, 3>(&x_[width + 1], {x_.size() / unit, height - 2, width - 2},
+                         {unit, width, 1});
   }
   [[nodiscard]] static std::size_t position(std::size_t i) {
     const std::size_t row = i / (width - 2);
