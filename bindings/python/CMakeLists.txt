@@ -1,31 +1,21 @@
 # The Python package's compiled parts. pyproject.toml adds its Python files.
 
-find_package(Python 3.10 REQUIRED COMPONENTS Interpreter Development.Module)
+find_package(Python 3.10 REQUIRED COMPONENTS Interpreter Development.Module
+  OPTIONAL_COMPONENTS Development.SABIModule)
+# CMake 3.25 does not know of the stable ABI, which on Linux needs only the same headers.
+if(NOT TARGET Python::SABIModule)
+  add_library(Python::SABIModule ALIAS Python::Module)
+endif()
 execute_process(COMMAND ${Python_EXECUTABLE} -m nanobind --cmake_dir
   OUTPUT_VARIABLE nanobind_ROOT OUTPUT_STRIP_TRAILING_WHITESPACE COMMAND_ERROR_IS_FATAL ANY)
 find_package(nanobind CONFIG REQUIRED)
 
-# The wheel has only those parts of the command that `xferkit run` and reports need.
-xferkit_require(CLI11 2.3 CLI11::CLI11 CLIUtils/CLI11 v2.5.0)
-set(tools ${PROJECT_SOURCE_DIR}/tools)
-if(NOT TARGET xferkit_doctor)
-  add_subdirectory(${tools}/doctor doctor EXCLUDE_FROM_ALL)
-endif()
-if(NOT XFERKIT_BUILD_COMMAND)
-  foreach(folder report power preload run)
-    add_subdirectory(${tools}/${folder} ${folder} EXCLUDE_FROM_ALL)
-  endforeach()
-endif()
-
-xferkit_add_program(xferkit-python-command src/command.cpp
-  ${tools}/cli/command_line.cpp ${tools}/cli/output.cpp ${tools}/run/command.cpp
-  LIBRARIES xferkit_run xferkit_render CLI11::CLI11)
-
-nanobind_add_module(xferkit_python NB_SUPPRESS_WARNINGS NOMINSIZE
+set(report ${PROJECT_SOURCE_DIR}/tools/report)
+# nanobind uses the stable ABI from Python 3.12 on.
+nanobind_add_module(xferkit_python STABLE_ABI NB_SUPPRESS_WARNINGS NOMINSIZE
   src/array.cpp src/job.cpp src/module.cpp src/report.cpp src/session.cpp
   # Again, as a module's code must be position-independent.
-  ${tools}/report/charts.cpp ${tools}/report/html.cpp ${tools}/report/markup.cpp
-  ${tools}/report/summary.cpp)
+  ${report}/charts.cpp ${report}/html.cpp ${report}/markup.cpp ${report}/summary.cpp)
 xferkit_set_build_options(xferkit_python)
 xferkit_hide_internals(xferkit_python)
 xferkit_merge_by_folder(xferkit_python)
@@ -36,5 +26,17 @@ target_link_options(xferkit_python PRIVATE LINKER:--build-id)
 
 set(in_the_wheel COMPONENT python EXCLUDE_FROM_ALL)
 install(TARGETS xferkit_python DESTINATION xferkit ${in_the_wheel})
-install(TARGETS xferkit-python-command DESTINATION xferkit/bin ${in_the_wheel})
-install(TARGETS xferkit_preload DESTINATION xferkit/lib/xferkit ${in_the_wheel})
+if(XFERKIT_BUILD_COMMAND)
+  install(TARGETS xferkit_cli DESTINATION xferkit/bin ${in_the_wheel})
+  foreach(library xferkit_inject xferkit_preload)
+    if(TARGET ${library})
+      install(TARGETS ${library} DESTINATION xferkit/lib/xferkit ${in_the_wheel})
+    endif()
+  endforeach()
+  get_target_property(benchmark_type benchmark::benchmark TYPE)
+  if(benchmark_type STREQUAL "SHARED_LIBRARY")
+    install(IMPORTED_RUNTIME_ARTIFACTS benchmark::benchmark
+      LIBRARY DESTINATION xferkit/lib/xferkit ${in_the_wheel})
+    set_property(TARGET xferkit_cli APPEND PROPERTY INSTALL_RPATH $ORIGIN/../lib/xferkit)
+  endif()
+endif()

@@ -1,4 +1,4 @@
-"""`python -m xferkit run -- PROGRAM` is `xferkit run`."""
+"""`python -m xferkit` is the `xferkit` command."""
 
 import os
 import signal
@@ -7,9 +7,14 @@ from pathlib import Path
 
 from . import _core
 
-if __name__ == "__main__":
-    # Python ignores these, and the program would inherit that.
+
+def main() -> None:
+    # Python ignores these, and a program that the command starts would inherit that.
     for number in (signal.SIGPIPE, signal.SIGXFSZ):
         signal.signal(number, signal.SIG_DFL)
-    command = Path(_core.__file__).parent / "bin" / "xferkit-python-command"
+    command = Path(_core.__file__).parent / "bin" / "xferkit"
     os.execv(command, ["xferkit", *sys.argv[1:]])
+
+
+if __name__ == "__main__":
+    main()
