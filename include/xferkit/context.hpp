@@ -6,6 +6,7 @@
 #include <xferkit/host_device.hpp>
 #include <xferkit/job.hpp>
 #include <xferkit/kept.hpp>
+#include <xferkit/kept_part.hpp>
 #include <xferkit/options.hpp>
 #include <xferkit/plan.hpp>
 #include <xferkit/policy.hpp>
@@ -142,6 +143,23 @@ class XFERKIT_EXPORT context {
   template <class Range, class T = detail::borrowed_element<Range>>
   [[nodiscard]] kept<T> keep(Range&& host) {
     return keep(detail::range_data(host), std::size(host));
+  }
+
+  /// Keeps up to `bytes` of a host array on the device. By default that is as much as the device
+  /// budget allows, with room left for the rest to pass through; it may be all, or nothing. Blocks.
+  /// Throws `errc::out_of_memory` if `bytes` cannot be had, and `errc::invalid_argument` for device
+  /// or managed memory.
+  template <class T>
+  [[nodiscard]] kept_part<T> keep_part(T* host, std::size_t count,
+                                       std::size_t bytes = detail::device_copy::what_fits) {
+    return {std::make_unique<detail::device_copy>(state_, host, count,
+                                                  detail::describe_element<T>().size, bytes),
+            host, count};
+  }
+  template <class Range, class T = detail::borrowed_element<Range>>
+  [[nodiscard]] kept_part<T> keep_part(Range&& host,
+                                       std::size_t bytes = detail::device_copy::what_fits) {
+    return keep_part(detail::range_data(host), std::size(host), bytes);
   }
 
   /// Lets a policy of your own compete, and run its plans. Its name must be new.

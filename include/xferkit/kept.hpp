@@ -14,12 +14,17 @@ class context;
 namespace detail {
 
 class context_state;
+struct declaration;
 
-/// `kept` without its element type.
+/// `kept` and `kept_part` without their element type.
 class XFERKIT_EXPORT device_copy {
  public:
+  /// How much to keep, if not a number of bytes.
+  static constexpr std::size_t everything = static_cast<std::size_t>(-1);
+  static constexpr std::size_t what_fits = everything - 1;
+
   device_copy(std::shared_ptr<context_state> owner, const void* host, std::size_t count,
-              std::size_t element_size);
+              std::size_t element_size, std::size_t most_bytes = everything);
   device_copy(const device_copy&) = delete;
   device_copy& operator=(const device_copy&) = delete;
   ~device_copy();
@@ -28,11 +33,19 @@ class XFERKIT_EXPORT device_copy {
   void fetch();
   [[nodiscard]] void* data() const noexcept { return device_; }
   [[nodiscard]] std::size_t bytes() const noexcept { return bytes_; }
+  /// How many of the host array's bytes are on the device.
+  [[nodiscard]] std::size_t kept_bytes() const noexcept;
+  /// Makes a declaration of the host array one of this copy.
+  void stand_for_host(declaration& declared) const noexcept;
 
  private:
+  void copy(bool to_device);
+
   std::shared_ptr<context_state> owner_;
   void* host_;
-  std::size_t bytes_;
+  std::size_t count_;
+  std::size_t element_size_;
+  std::size_t bytes_ = 0;  ///< Of device memory.
   void* device_ = nullptr;
 };
 

@@ -29,6 +29,12 @@ struct buffer_shape {
   std::size_t repeated_bytes = 0;
 };
 
+/// Device memory that grows with a chunk's bytes.
+struct chunk_memory {
+  std::size_t fixed = 0;
+  double per_byte = 0;
+};
+
 /// What a policy may know about a job.
 struct job_shape {
   std::size_t items = 0;
@@ -40,6 +46,13 @@ struct job_shape {
   /// Why the `.cpu` function may not take part; empty if it may.
   std::string why_not_hybrid;
   std::vector<std::string> contenders;
+  /// What `chunk_items` and `multiple_of` allow a chunk, in bytes of items of the mean size.
+  std::size_t least_chunk_bytes = 0;
+  std::size_t most_chunk_bytes = static_cast<std::size_t>(-1);
+  /// For each chunk in flight: its parts of the buffers if they are copied, with their halos.
+  chunk_memory in_flight;
+  /// Once for all chunks: temporaries, and the scratch memory that earlier calls have asked for.
+  chunk_memory work_space;
 };
 
 /// A policy's answer to a job: plans to start from, or the reason why it has none.

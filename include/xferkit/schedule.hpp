@@ -45,6 +45,7 @@ struct schedule {
   /// One for each buffer, in the job's order.
   std::vector<route> routes;
   /// About this many bytes of a chunk travel in the busier direction. 0 means one chunk.
+  /// The job's `chunk_items` take precedence.
   std::size_t chunk_bytes = 0;
   /// Staged copies pass through pinned blocks of at most this size.
   std::size_t block_bytes = std::size_t{4} << 20;
@@ -59,6 +60,8 @@ struct schedule {
   std::size_t cpu_threads = 0;
   /// If set, the job's contender of this name runs, and the rest is ignored.
   std::string contender;
+  /// If not 0, at most this many chunks are in flight, however many blocks `depth` gives them.
+  std::size_t most_in_flight = 0;
 };
 
 }  // namespace xferkit

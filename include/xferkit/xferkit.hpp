@@ -9,6 +9,7 @@
 #include <xferkit/host_device.hpp>
 #include <xferkit/job.hpp>
 #include <xferkit/kept.hpp>
+#include <xferkit/kept_part.hpp>
 #include <xferkit/kinds.hpp>
 #include <xferkit/memory.hpp>
 #include <xferkit/options.hpp>

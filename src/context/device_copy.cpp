@@ -1,9 +1,13 @@
 #include <xferkit/kept.hpp>
 
+#include <algorithm>
 #include <utility>
 
 #include "context/context_state.hpp"
+#include "job/kept_stripes.hpp"
+#include "memory/pinning.hpp"
 #include "util/arithmetic.hpp"
+#include "util/units.hpp"
 
 namespace xferkit::detail {
 namespace {
@@ -14,20 +18,58 @@ allocation take_device_memory(engine& machine, std::size_t bytes) {
   return machine.memory.take(memory_kind::device, bytes);
 }
 
+/// What the budget and the device have, less the room in which jobs' other bytes pass through.
+std::size_t room_to_keep(const engine& machine) {
+  const std::size_t budget = machine.info.budgets.device;
+  const std::size_t for_jobs = std::min(budget / 4, std::max(budget / 16, 32 * mib));
+  const std::size_t room =
+      std::min(machine.memory.room(memory_kind::device), machine.device.memory->free_bytes()) +
+      machine.held(memory_kind::device);
+  return room - std::min(room, for_jobs);
+}
+
+void copy_stripes(engine& machine, const kept_stripes& kept, std::byte* host, std::size_t bytes,
+                  bool to_device) {
+  for (std::size_t offset = 0; offset < bytes;) {
+    const kept_stripes::stretch next = kept.from(offset);
+    const std::size_t length = std::min(next.end, bytes) - offset;
+    if (next.on_device != nullptr) {
+      to_device ? machine.copier.copy(next.on_device, host + offset, length)
+                : machine.copier.copy(host + offset, next.on_device, length);
+    }
+    offset += length;
+  }
+  // A small `cudaMemcpy` may return before its bytes have arrived, which other streams would
+  // notice.
+  if (to_device) machine.order.wait_for_blocking_streams();
+}
+
 }  // namespace
 
 device_copy::device_copy(std::shared_ptr<context_state> owner, const void* host, std::size_t count,
-                         std::size_t element_size)
+                         std::size_t element_size, std::size_t most_bytes)
     : owner_(std::move(owner)),
       host_(const_cast<void*>(host)),
-      bytes_(saturating_multiply(count, element_size)) {
+      count_(count),
+      element_size_(element_size) {
   if (host == nullptr && count != 0)
     throw error(errc::invalid_argument, "keep: the pointer is null");
   const context_lock mine(owner_.get());
-  mine->machine.device.queues->throw_pending_error();
-  allocation memory = take_device_memory(mine->machine, bytes_);
-  mine->machine.copier.copy(memory.get(), host_, bytes_);
-  mine->machine.order.wait_for_blocking_streams();
+  engine& machine = mine->machine;
+  machine.device.queues->throw_pending_error();
+  const std::size_t all = saturating_multiply(count, element_size);
+  if (most_bytes != everything && all != 0) {
+    if (all > too_large / 2)
+      throw error(errc::invalid_argument, "keep_part: the byte count overflows");
+    if (!is_on_host(
+            locate_bytes(*machine.device.memory, static_cast<const std::byte*>(host), all).kind))
+      throw error(errc::invalid_argument, "keep_part: the array must be pageable or pinned memory");
+  }
+  if (most_bytes == what_fits) most_bytes = room_to_keep(machine);
+  bytes_ = most_bytes >= all ? all : round_down(most_bytes, element_size);
+  allocation memory = take_device_memory(machine, bytes_);
+  copy_stripes(machine, {memory.get(), bytes_ / element_size, count, element_size},
+               static_cast<std::byte*>(host_), all, true);
   device_ = memory.release();
 }
 
@@ -38,18 +80,34 @@ device_copy::~device_copy() {
                    bytes_}(static_cast<std::byte*>(device_));
 }
 
-// A small `cudaMemcpy` may return before its bytes have arrived, which other streams would notice.
-void device_copy::update() {
+void device_copy::copy(bool to_device) {
   const context_lock mine(owner_.get());
   mine->machine.device.queues->throw_pending_error();
-  mine->machine.copier.copy(device_, host_, bytes_);
-  mine->machine.order.wait_for_blocking_streams();
+  copy_stripes(mine->machine, {device_, bytes_ / element_size_, count_, element_size_},
+               static_cast<std::byte*>(host_), count_ * element_size_, to_device);
+}
+
+void device_copy::update() {
+  copy(true);
 }
 
 void device_copy::fetch() {
-  const context_lock mine(owner_.get());
-  mine->machine.device.queues->throw_pending_error();
-  mine->machine.copier.copy(host_, device_, bytes_);
+  copy(false);
+}
+
+std::size_t device_copy::kept_bytes() const noexcept {
+  return kept_stripes(device_, bytes_ / element_size_, count_, element_size_)
+      .kept_before(count_ * element_size_);
+}
+
+void device_copy::stand_for_host(declaration& declared) const noexcept {
+  if (kept_bytes() == 0) return;
+  if (bytes_ == count_ * element_size_) {
+    declared.data = device_;
+  } else {
+    declared.kept = device_;
+    declared.kept_count = bytes_ / element_size_;
+  }
 }
 
 }  // namespace xferkit::detail

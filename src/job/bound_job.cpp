@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cstring>
+#include <numeric>
 
 #include "util/arithmetic.hpp"
 #include "util/text.hpp"
@@ -26,6 +27,19 @@ byte_span bound_buffer::part(std::size_t begin, std::size_t end) const {
   const std::size_t before = saturating_multiply(declared->halo.before, item_bytes);
   const std::size_t after = saturating_multiply(declared->halo.after, item_bytes);
   return {anchor - std::min(before, anchor), anchor, stop + std::min(after, bytes - stop)};
+}
+
+kept_stripes bound_buffer::kept() const {
+  if (!is_partly_kept()) return {};
+  return {declared->kept, declared->kept_count, declared->count, declared->element.size};
+}
+
+std::byte* bound_buffer::kept_at(const byte_span& span) const {
+  if (!is_partly_kept()) return nullptr;
+  const std::size_t alignment = std::gcd<std::size_t>(ghosts().before * item_bytes, 256);
+  if (declared->divided == division::even && span.anchor % alignment != 0) return nullptr;
+  const kept_stripes::stretch found = kept().from(span.first);
+  return span.last <= found.end ? found.on_device : nullptr;
 }
 
 // Never less than the chunk's size: algorithms that select write without checking for room.
@@ -56,7 +70,10 @@ traffic declared_traffic(const bound_job& job) {
   traffic total;
   for (const bound_buffer& buffer : job.buffers) {
     if (buffer.is_on_device() || buffer.role() == buffer_role::append) continue;
-    const std::size_t bytes = buffer.part(0, job.items).size();
+    const byte_span span = buffer.part(0, job.items);
+    const kept_stripes kept = buffer.kept();
+    const std::size_t bytes =
+        span.size() - (kept.kept_before(span.last) - kept.kept_before(span.first));
     if (buffer.is_input()) total.in += bytes;
     if (buffer.is_written()) total.out += bytes;
   }

@@ -9,6 +9,7 @@
 #include <string>
 #include <vector>
 
+#include "job/kept_stripes.hpp"
 #include "transfer/footprint.hpp"
 #include "transfer/located_view.hpp"
 
@@ -64,6 +65,14 @@ struct bound_buffer : located_view {
            (memory == memory_kind::managed && declared->stays_on_device && !is_gathered());
   }
 
+  /// Whether it is a `kept_part`. A copy that stands in for one is not.
+  [[nodiscard]] bool is_partly_kept() const {
+    return declared->kept != nullptr && data.base() == declared->data;
+  }
+  [[nodiscard]] kept_stripes kept() const;
+  /// The device address of a span's first byte, if the function can be given it as it is kept.
+  [[nodiscard]] std::byte* kept_at(const byte_span& span) const;
+
   /// The part for the items from `begin` up to `end`.
   [[nodiscard]] byte_span part(std::size_t begin, std::size_t end) const;
   /// For `append`: how many results a chunk of this many items gets room for.
@@ -92,7 +101,8 @@ struct traffic {
   std::size_t out = 0;
 };
 
-/// Every declared byte of the job that is not on the device; `append` targets count as empty.
+/// Every declared byte of the job that is not on the device or kept there; `append` targets count
+/// as empty.
 [[nodiscard]] XFERKIT_EXPORT traffic declared_traffic(const bound_job& job);
 
 [[nodiscard]] inline std::size_t travelling_bytes(const bound_job& job) {

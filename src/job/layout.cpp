@@ -1,7 +1,6 @@
 #include "job/layout.hpp"
 
 #include <algorithm>
-#include <numeric>
 
 #include "job/chunking.hpp"
 #include "job/shape.hpp"
@@ -24,6 +23,10 @@ std::size_t claim(std::size_t& need, std::size_t bytes, std::size_t count) {
   return offset;
 }
 
+bool is_cut(const bound_job& job, const schedule& plan) {
+  return plan.chunk_bytes != 0 || job.items > job.source->most_items;
+}
+
 void check_division(const bound_job& job, const schedule& plan, const capabilities& device,
                     const layout& laid) {
   const auto refuse = [](const std::string& reason) {
@@ -35,7 +38,7 @@ void check_division(const bound_job& job, const schedule& plan, const capabiliti
   const auto any_managed_window =
       std::any_of(laid.buffers.begin(), laid.buffers.end(),
                   [](auto& at) { return at.window == memory_kind::managed; });
-  if (plan.chunk_bytes != 0) refuse(why_unsplittable(job, device));
+  if (is_cut(job, plan)) refuse(why_unsplittable(job, device));
   if (laid.chunks() > 1 && any_managed_window && !device.concurrent_managed) {
     refuse("on this device the host cannot touch managed memory while kernels run");
   }
@@ -52,16 +55,6 @@ void check_division(const bound_job& job, const schedule& plan, const capabiliti
   }
 }
 
-std::size_t chunk_step(const bound_job& job, const schedule& plan, const layout& laid) {
-  std::size_t power = 1;
-  for (std::size_t i = 0; plan.chunk_bytes != 0 && i < job.buffers.size(); ++i) {
-    const bool in_place = !laid.buffers[i].window || plan.cpu_threads != 0;
-    if (in_place) power = std::max(power, aligned_step(job.buffers[i]));
-  }
-  const std::size_t multiple = job.source->multiple_of;
-  return saturating_multiply(multiple, power / std::gcd(power, multiple));
-}
-
 /// The most bytes that any chunk has before and after its pointer.
 margins largest_part(const bound_buffer& buffer, const std::vector<std::size_t>& bounds) {
   margins most;
@@ -72,6 +65,7 @@ margins largest_part(const bound_buffer& buffer, const std::vector<std::size_t>&
       most.after = std::max(most.after, saturating_multiply(room, buffer.declared->element.size));
     } else {
       const byte_span span = buffer.part(bounds[i], bounds[i + 1]);
+      if (buffer.kept_at(span) != nullptr) continue;
       most.before = std::max(most.before, span.anchor - span.first);
       most.after = std::max(most.after, span.last - span.anchor);
     }
@@ -110,12 +104,14 @@ void lay_windows(const bound_job& job, const schedule& plan, layout& laid) {
       continue;
     }
     const margins most = largest_part(buffer, laid.bounds);
-    const bool guarded =
-        buffer.is_split() && buffer.is_input() && (laid.chunks() > 1 || leaves_ghosts(buffer));
+    const bool guarded = buffer.is_split() && buffer.is_input() &&
+                         (laid.bounds.size() > 1 &&
+                          (laid.bounds[1] - laid.bounds[0] < job.items || leaves_ghosts(buffer)));
     at.guard = guarded ? device_alignment : 0;
     at.lead = at.guard + aligned(most.before);
     const std::size_t bytes = saturating_add(at.lead + at.guard, aligned(most.after));
-    const bool per_chunk = buffer.is_split() || buffer.is_gathered();
+    // Calls follow each other, so they share a temporary.
+    const bool per_chunk = (buffer.is_split() && !buffer.is_temporary()) || buffer.is_gathered();
     at.stride = per_chunk ? bytes : 0;
     at.offset = claim(laid.flow.need[*at.window], bytes, per_chunk ? laid.flow.slots : 1);
     if (buffer.role() == buffer_role::append) {
@@ -158,12 +154,15 @@ void lay_out(const bound_job& job, const schedule& plan, const device_descriptio
   laid.uses_device = plan.contender.empty() && plan.cpu_threads != plan.threads;
   if (!plan.contender.empty()) {
     for (const bound_buffer& buffer : job.buffers) {
-      if (!buffer.needs_window() || !buffer.is_on_device()) continue;
+      const bool hidden = buffer.needs_window() && buffer.is_on_device() && !buffer.is_temporary();
+      if (!hidden && !buffer.is_partly_kept()) continue;
       throw buffer_error(errc::unsupported, *job.source, *buffer.declared,
-                         "a contender cannot be given a view or a copy of device memory");
+                         hidden ? "a contender cannot be given a view or a copy of device memory"
+                                : "a contender cannot be given an array that is partly kept");
     }
     laid.host_callers = 1;
-    cut_chunks(job, 0, false, 1, laid.bounds);
+    laid.bounds.assign(1, 0);
+    if (job.items != 0) laid.bounds.push_back(job.items);
     return lay_partials(job, laid);
   }
 
@@ -172,13 +171,19 @@ void lay_out(const bound_job& job, const schedule& plan, const device_descriptio
     static_cast<settled_route&>(laid.buffers[i]) =
         settle_route(job, job.buffers[i], plan.routes[i], device, scope.queued);
   }
-  cut_chunks(job, plan.chunk_bytes, plan.ramp, chunk_step(job, plan, laid), laid.bounds);
+  const auto in_place = [&](std::size_t i) {
+    return !laid.buffers[i].window || plan.cpu_threads != 0;
+  };
+  laid.step = is_cut(job, plan) ? chunk_step(job, in_place) : 1;
+  cut_chunks(job, {plan.chunk_bytes, plan.ramp, laid.step, scope.begin, scope.first_chunk_only},
+             laid.bounds);
   check_division(job, plan, device.capabilities, laid);
   laid.flow.parts = laid.chunks();
   laid.flow.threads = plan.threads;
   laid.flow.computes = true;
   laid.host_callers = std::min(plan.cpu_threads, laid.chunks());
   laid.flow.slots = std::clamp<std::size_t>(laid.chunks(), 1, plan.depth);
+  if (plan.most_in_flight != 0) laid.flow.slots = std::min(laid.flow.slots, plan.most_in_flight);
   lay_partials(job, laid);
   if (laid.uses_device) lay_windows(job, plan, laid);
 }

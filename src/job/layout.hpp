@@ -31,6 +31,7 @@ struct layout {
   std::vector<std::size_t> bounds;
   std::vector<buffer_layout> buffers;
   transfer_shape flow;
+  std::size_t step = 1;  ///< Chunks begin at its multiples.
   bool uses_device = true;
   staging_cache cache = staging_cache::keep;
   std::size_t host_callers = 0;  ///< Threads that call a function on the buffers where they live.
@@ -46,6 +47,8 @@ struct layout {
 /// What a layout is for, beside its job and schedule.
 struct layout_scope {
   bool queued = false;
+  std::size_t begin = 0;  ///< The items before it have been computed.
+  bool first_chunk_only = false;
 };
 
 /// Throws `errc::invalid_argument` for a malformed schedule.

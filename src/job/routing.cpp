@@ -63,6 +63,11 @@ route choose_way(const bound_job& job, const bound_buffer& buffer, route way,
   if (way.host == host_access::registered && buffer.memory != memory_kind::pageable) {
     way.host = buffer.memory == memory_kind::pinned ? host_access::direct : host_access::staged;
   }
+  if (buffer.is_partly_kept()) {
+    // Its chunks are put together on the device, from what is kept and what is not.
+    const bool plain = buffer.memory == memory_kind::pinned || way.host == host_access::direct;
+    way = {plain ? host_access::direct : host_access::staged};
+  }
   if (buffer.needs_window()) way = through_a_window(buffer, way, device);
   way.packed = way.packed && way.host == host_access::staged && way.view == kernel_view::copied &&
                buffer.is_input() && codec::can_encode(buffer.data, device);

@@ -6,11 +6,48 @@
 
 namespace xferkit::detail {
 
+void scratch_history::add(const scratch_sample& seen) {
+  const chunk_memory before = line();
+  const double excess = static_cast<double>(seen.bytes) - static_cast<double>(before.fixed) -
+                        before.per_byte * static_cast<double>(seen.chunk_bytes);
+  bool is_an_end = false;
+  for (scratch_sample* end : {&small, &large}) {
+    const bool further =
+        end == &large ? seen.chunk_bytes > end->chunk_bytes
+                      : seen.chunk_bytes < end->chunk_bytes && (seen.doubt == 0 || end->doubt != 0);
+    if (further) *end = seen;
+    if (seen.chunk_bytes != end->chunk_bytes) continue;
+    *end = {seen.chunk_bytes, std::max(seen.bytes, end->bytes), std::min(seen.doubt, end->doubt)};
+    is_an_end = true;
+  }
+  for (scratch_sample* end : {&small, &large}) {
+    if (!is_an_end && excess > 0) end->bytes += static_cast<std::size_t>(excess);
+  }
+  large.bytes = std::max(large.bytes, small.bytes);
+}
+
+// In doubt, it is the steepest line, raised to pass over both ends.
+chunk_memory scratch_history::line() const {
+  const auto real = [](std::size_t value) { return static_cast<double>(value); };
+  const double top = real(large.bytes) + real(large.doubt);
+  double slope = top / real(large.chunk_bytes);
+  if (real(large.chunk_bytes) >= 1.2 * real(small.chunk_bytes))
+    slope =
+        std::min(slope, (top - real(small.bytes)) / real(large.chunk_bytes - small.chunk_bytes));
+  const double fixed =
+      std::max(top - slope * real(large.chunk_bytes),
+               real(small.bytes) + real(small.doubt) - slope * real(small.chunk_bytes));
+  return {static_cast<std::size_t>(std::max(fixed, 0.0)), slope};
+}
+
 void* scratch::take(std::size_t count, std::size_t element_size) {
   // Never null: CUB takes a null pointer for a question about the size.
   const std::size_t bytes = round_up(
       std::max<std::size_t>(saturating_multiply(count, element_size), 1), device_alignment);
   const std::lock_guard lock(mutex_);
+  const std::size_t most =
+      saturating_add(saturating_multiply(count, element_size), device_alignment);
+  asked_ = std::min(saturating_add(asked_, most), too_large / 16);
   const std::size_t total = saturating_add(taken_, bytes);
   if (total > most_taken_ && total <= budget_.limit(memory_kind::device)) most_taken_ = total;
   if (blocks_.empty() || bytes > size_of(blocks_.back()) - offset_) grow(bytes, total);
@@ -45,6 +82,33 @@ void scratch::begin_chunk() {
   blocks_in_use_ = 0;
   offset_ = 0;
   taken_ = 0;
+  asked_ = 0;
+}
+
+void scratch::remember(std::uint64_t job, const scratch_sample& seen) {
+  constexpr std::size_t most_jobs = 4096;  // A program may name every job anew.
+  const std::lock_guard lock(mutex_);
+  if (histories_.size() > most_jobs) histories_.clear();
+  histories_.try_emplace(job, scratch_history{seen, seen}).first->second.add(seen);
+  remembers_any_ = true;
+}
+
+chunk_memory scratch::learned(std::uint64_t job) const {
+  const std::lock_guard lock(mutex_);
+  const auto found = histories_.find(job);
+  return found != histories_.end() ? found->second.line() : chunk_memory{};
+}
+
+std::size_t scratch::capacity() const {
+  const std::lock_guard lock(mutex_);
+  return blocks_.empty() ? 0 : size_of(blocks_.back());
+}
+
+void scratch::reserve(std::size_t bytes) {
+  if (bytes <= capacity()) return;
+  allocation block = budget_.take(memory_kind::device, bytes);
+  const std::lock_guard lock(mutex_);
+  blocks_.push_back(std::move(block));
 }
 
 void scratch::keep_room_beside(std::size_t device_bytes) {

@@ -1,6 +1,10 @@
 #pragma once
 
+#include <xferkit/policy.hpp>
+
+#include <cstdint>
 #include <mutex>
+#include <unordered_map>
 #include <vector>
 
 #include "device/backend.hpp"
@@ -8,6 +12,24 @@
 #include "memory/scratch_source.hpp"
 
 namespace xferkit::detail {
+
+/// The scratch memory that one call asked for, and the bytes of its chunk.
+struct scratch_sample {
+  std::size_t chunk_bytes = 0;
+  std::size_t bytes = 0;
+  /// What a chunk of this size may ask for on top, if this one lay at an end and lacked a halo.
+  std::size_t doubt = 0;
+};
+
+/// Of a job's calls so far, those with the smallest and the largest chunk.
+struct scratch_history {
+  scratch_sample small;
+  scratch_sample large;
+
+  void add(const scratch_sample& seen);
+  /// A line that none of the calls lies above. From one size of chunk alone, it goes through 0.
+  [[nodiscard]] chunk_memory line() const;
+};
 
 /// Serves `chunk::scratch` with device memory. One chunk's work ends before the next one's starts,
 /// so each chunk gets the same bytes. Like the pool, it frees outgrown blocks only when it must.
@@ -19,6 +41,18 @@ class scratch final : public scratch_source {
 
   void* take(std::size_t count, std::size_t element_size) override;
   void begin_chunk();
+  /// What this chunk has asked for, refused or not, with the most that alignment can add.
+  [[nodiscard]] std::size_t asked() const { return asked_; }
+
+  /// `job` is any number that tells jobs apart.
+  void remember(std::uint64_t job, const scratch_sample& seen);
+  [[nodiscard]] bool remembers_any() const { return remembers_any_; }
+  [[nodiscard]] chunk_memory learned(std::uint64_t job) const;
+
+  /// The most that a chunk can take without an allocation.
+  [[nodiscard]] std::size_t capacity() const;
+  /// Makes it at least this. Nothing may be running. Throws `errc::out_of_memory`.
+  void reserve(std::size_t bytes);
 
   /// Frees the pool's idle blocks if a run that needs only this much of them would otherwise leave
   /// too little for as much scratch memory as a chunk has asked for before.
@@ -42,6 +76,9 @@ class scratch final : public scratch_source {
   std::size_t offset_ = 0;         ///< Into the last block.
   std::size_t taken_ = 0;          ///< By this chunk.
   std::atomic<std::size_t> most_taken_{0};
+  std::atomic<std::size_t> asked_{0};
+  std::unordered_map<std::uint64_t, scratch_history> histories_;
+  std::atomic<bool> remembers_any_{false};
 };
 
 }  // namespace xferkit::detail

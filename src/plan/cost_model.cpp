@@ -63,10 +63,10 @@ double link_seconds(const machine_rates& rates, traffic bytes) {
 
 double predict_seconds(const machine_rates& rates, const job_shape& shape, const schedule& planned,
                        double kernel_seconds) {
-  const bool chunked = planned.chunk_bytes != 0 && planned.chunk_bytes < shape.split_bytes;
-  const double chunks = chunked ? std::ceil(static_cast<double>(shape.split_bytes) /
-                                            static_cast<double>(planned.chunk_bytes))
-                                : 1;
+  const std::size_t chunk = real_chunk(shape, planned.chunk_bytes);
+  const bool chunked = chunk != 0 && chunk < shape.split_bytes;
+  const double chunks =
+      chunked ? std::ceil(static_cast<double>(shape.split_bytes) / static_cast<double>(chunk)) : 1;
   const double copy_rate = std::min(static_cast<double>(planned.threads) * rates.copy_one_thread,
                                     std::max(rates.copy_all_threads, rates.copy_one_thread));
   double fixed = rates.round_trip_seconds + (planned.threads > 1 ? thread_handover_seconds : 0);

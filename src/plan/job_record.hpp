@@ -4,6 +4,7 @@
 #include <optional>
 #include <utility>
 
+#include "plan/call_costs.hpp"
 #include "plan/decisions/decision.hpp"
 #include "plan/decisions/drift_watch.hpp"
 #include "plan/decisions/job_key.hpp"
@@ -11,6 +12,16 @@
 #include "platform/helper_watch.hpp"
 
 namespace xferkit::detail {
+
+/// What the first runs of a job that has not been tuned have shown.
+struct lessons {
+  bool are_over = true;
+  bool may_grow = true;  ///< False once the function has run out of memory.
+  std::size_t runs = 0;
+  call_costs costs;
+  plan usual;  ///< With the chunks that suit the link and the budgets.
+  plan best;   ///< With those that suit the function too.
+};
 
 /// How a context runs the jobs that share a decision, and what their runs have shown.
 struct job_record {
@@ -21,6 +32,7 @@ struct job_record {
   bool awaits_inputs = false;  ///< The plan is a default, picked without a look at the data.
   decision_key findings_key;
   std::size_t findings_seen = 0;  ///< `findings_book::changes` when it was last held against them.
+  lessons learned;
   std::optional<decision> decided;
   std::optional<drift_watch> drift;
   std::unique_ptr<online_search> online;
@@ -51,6 +63,7 @@ struct job_record {
   void follow(const decision& made) {
     choose(made.plan);
     checked = true;
+    learned.are_over = true;
     one_chunk = made.stays_one_chunk();
     decided = made;
     online.reset();

@@ -3,6 +3,9 @@
 #include <algorithm>
 #include <utility>
 
+#include "plan/policies/chunk_size.hpp"
+#include "util/units.hpp"
+
 namespace xferkit::detail {
 namespace {
 
@@ -19,7 +22,8 @@ job_records::job_records(engine& machine, const context_options& options)
       findings_(machine, cache_),
       chooser_(machine,
                is_frozen() || machine.device.description.is_host() ? decision_cache("") : cache_),
-      online_(options.online_tuning) {}
+      online_(options.online_tuning),
+      times_calls_(!machine.device.description.is_host()) {}
 
 void job_records::add_policy(std::shared_ptr<const policy> added) {
   chooser_.policies().add(std::move(added));
@@ -43,13 +47,38 @@ proposer job_records::proposer_for(const bound_job& job, bool may_pack) {
 
 std::vector<plan> job_records::default_plans(const bound_job& job, bool may_pack) {
   if (job.device_function == nullptr) return {plan::parse("hybrid:cpu=all")};
-  const proposer offered = proposer_for(job, may_pack);
-  std::vector<plan> plans = offered.defaults();
-  if (job.source->costly_calls) prefer_few_calls(plans, offered.shape().split_bytes);
+  std::vector<plan> plans = proposer_for(job, may_pack).defaults();
+  // An interpreter's call takes as long as this much does to travel.
+  constexpr std::size_t worth_a_call = 4 * mib;
+  if (job.source->costly_calls &&
+      plans.front().bytes("chunk").value_or(worth_a_call) < worth_a_call)
+    plans.insert(plans.begin(), in_chunks_of(plans.front(), worth_a_call));
   return plans;
 }
 
 plan job_records::untuned_plan(const bound_job& job, bool may_read_inputs) {
+  const auto found = records_.find(job_hash(job));
+  if (found != records_.end() && found->second.learned.runs != 0) {
+    const plan& best = found->second.learned.best;
+    if (chooser_.allows(job, best, unchecked_limits(job))) return best;
+  }
+  return default_plan(job, may_read_inputs);
+}
+
+void job_records::make_room_for_function(const bound_job& job, job_record& known) {
+  if (known.fixed || job.device_function == nullptr) return;
+  const bool fits = chooser_.allows(job, known.chosen, {{}, known.one_chunk});
+  if (fits && (known.checked || known.is_searching())) return;
+  const bool one_chunk = unchecked_limits(job).found.must_run_whole;
+  known.choose(default_plan(job, false));
+  known.one_chunk = one_chunk;
+  known.decided.reset();
+  known.drift.reset();
+  known.online.reset();
+  known.learned = {is_frozen(), !fits};
+}
+
+plan job_records::default_plan(const bound_job& job, bool may_read_inputs) {
   const std::vector<plan> defaults = default_plans(
       job, may_read_inputs && declared_traffic(job).in >= least_packed_by_default && !is_frozen());
   const restrictions limits = unchecked_limits(job);
@@ -88,7 +117,8 @@ job_record job_records::make_record(const bound_job& job) {
     if (made.fixed) made.drift.reset();
     return made;
   }
-  made.chosen = untuned_plan(job, false);
+  made.chosen = default_plan(job, false);
+  made.learned.are_over = is_frozen() || job.device_function == nullptr;
   made.awaits_inputs = true;
   made.one_chunk = unchecked_limits(job).found.must_run_whole;
   start_online(job, made);
@@ -119,7 +149,7 @@ job_record& job_records::of(const bound_job& job) {
 job_record& job_records::of_ready(const bound_job& job) {
   job_record& known = of(job);
   if (std::exchange(known.awaits_inputs, false)) {
-    known.chosen = untuned_plan(job, true);
+    known.chosen = default_plan(job, true);
     known.arranged_for.reset();
   }
   return known;

@@ -25,7 +25,11 @@ class job_records {
   /// Plans that are safe for any kernel: the best first, and then ones that need less and less.
   [[nodiscard]] std::vector<plan> default_plans(const bound_job& job, bool may_pack = false);
   /// The first of those that can run.
+  [[nodiscard]] plan default_plan(const bound_job& job, bool may_read_inputs);
+  /// The same, or the one that the job's untuned runs have found better.
   [[nodiscard]] plan untuned_plan(const bound_job& job, bool may_read_inputs);
+  /// After a run in which the function ran out of memory: takes a plan that leaves it more.
+  void make_room_for_function(const bound_job& job, job_record& known);
   /// For a plan that tuning has not checked.
   [[nodiscard]] restrictions unchecked_limits(const bound_job& job);
 
@@ -40,6 +44,11 @@ class job_records {
   void start_online(const bound_job& job, job_record& known);
   /// Takes on the search's next plan that may run.
   void advance_online(const bound_job& job, job_record& known);
+
+  /// Whether untuned runs size their chunks by the clock. The host device's times say nothing, and
+  /// would only make its runs differ, so there it is for tests to turn on.
+  [[nodiscard]] bool times_calls() const { return times_calls_; }
+  void time_calls() { times_calls_ = true; }
 
   [[nodiscard]] bool is_frozen() const { return overrides_.is_frozen(); }
   [[nodiscard]] const decision_cache& cache() const { return cache_; }
@@ -59,6 +68,7 @@ class job_records {
   findings_book findings_;
   plan_chooser chooser_;
   bool online_;
+  bool times_calls_;
   std::unordered_map<std::uint64_t, job_record> records_;
 };
 

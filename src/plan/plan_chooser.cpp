@@ -17,16 +17,23 @@ machine_rates plan_chooser::rates(bool may_measure) {
 }
 
 job_shape plan_chooser::shape_of(const bound_job& job, const restrictions& limits) const {
-  job_shape shape = describe(job, machine_.info.capabilities);
+  job_shape shape = describe(job, machine_);
   if (shape.why_whole.empty() && (limits.one_chunk || limits.found.must_run_whole)) {
     shape.why_whole = "tuning has not found its results right in chunks";
   }
   return shape;
 }
 
+device_info plan_chooser::device_now() const {
+  device_info now = machine_.info;
+  now.budgets.device =
+      machine_.memory.room(memory_kind::device) + machine_.held(memory_kind::device);
+  return now;
+}
+
 schedule plan_chooser::arrange(const bound_job& job, const plan& chosen,
                                const restrictions& limits) const try {
-  return policies_.of(chosen).arrange(chosen, shape_of(job, limits), machine_.info);
+  return policies_.of(chosen).arrange(chosen, shape_of(job, limits), device_now());
 } catch (const error& failure) {
   throw in_context(failure, *job.source, chosen);
 }
@@ -34,7 +41,7 @@ schedule plan_chooser::arrange(const bound_job& job, const plan& chosen,
 bool plan_chooser::allows(const bound_job& job, const plan& picked,
                           const restrictions& limits) const try {
   const job_shape shape = shape_of(job, limits);
-  const schedule planned = policies_.of(picked).arrange(picked, shape, machine_.info);
+  const schedule planned = policies_.of(picked).arrange(picked, shape, device_now());
   check_schedule(job, planned, machine_);
   return !limits.found.shows_wrong(picked) && (machine_.may_register || !registers(planned)) &&
          (planned.chunk_bytes == 0 || shape.why_whole.empty()) &&

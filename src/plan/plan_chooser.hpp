@@ -28,16 +28,19 @@ class plan_chooser {
 
   [[nodiscard]] schedule arrange(const bound_job& job, const plan& chosen,
                                  const restrictions& limits = {}) const;
-  /// Whether the device, the budgets, the declarations and the restrictions allow a plan.
+  /// Whether the device, the budgets, the declarations and the restrictions allow a plan. The
+  /// budgets must also hold the job's temporaries, and the scratch memory that it is known to take.
   [[nodiscard]] bool allows(const bound_job& job, const plan& picked,
                             const restrictions& limits) const;
 
   [[nodiscard]] proposer proposer_for(const bound_job& job, const restrictions& limits,
                                       const machine_rates& rates, bool may_pack) const;
 
- private:
   [[nodiscard]] job_shape shape_of(const bound_job& job, const restrictions& limits) const;
+  /// With the device budget less what is kept there.
+  [[nodiscard]] device_info device_now() const;
 
+ private:
   engine& machine_;
   decision_cache calibrations_;
   policy_set policies_;

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "plan/untuned_run.hpp"
 #include "transfer/staging.hpp"
 #include "util/arithmetic.hpp"
 #include "util/units.hpp"
@@ -21,9 +22,7 @@ std::optional<error> try_start(job_run& current, const schedule& planned, const 
     start(current, planned, name, stream);
     return std::nullopt;
   } catch (const error& failure) {
-    const bool refused =
-        failure.code() == errc::out_of_memory || failure.code() == errc::unsupported;
-    if (current.outcome().started || !refused) throw;
+    if (current.outcome().started || !is_refusal(failure)) throw;
     return failure;
   }
 }
@@ -66,10 +65,24 @@ plan in_large_chunks(plan name, const schedule& planned, const engine& machine) 
 
 }  // namespace
 
-void planner::run(job_run& current, const plan* named, std::optional<queue> stream) {
+void planner::run(job_run& current, const plan* named, std::optional<queue> stream) try {
+  if (named == nullptr) return run_unnamed(current, stream);
+  start(current, records_.chooser().arrange(current.job(), *named), *named, stream);
+} catch (const error& failure) {
+  if (failure.code() != errc::out_of_memory || failure.details().sticky) throw;
   const bound_job& job = current.job();
-  if (named != nullptr)
-    return start(current, records_.chooser().arrange(job, *named), *named, stream);
+  if (named == nullptr && current.outcome().started)
+    records_.make_room_for_function(job, records_.of(job));
+  const std::string why =
+      records_.chooser().shape_of(job, records_.unchecked_limits(job)).why_whole;
+  const bool was_cut = named != nullptr && named->bytes("chunk").value_or(0) != 0;
+  if (why.empty() || was_cut) throw;
+  throw error(failure.code(), failure.cause() + "; the job cannot be cut into chunks: " + why,
+              failure.details());
+}
+
+void planner::run_unnamed(job_run& current, std::optional<queue> stream) {
+  const bound_job& job = current.job();
   job_record& known = stream ? records_.of(job) : records_.of_ready(job);
   if (known.stand_in_runs != 0) {
     --known.stand_in_runs;
@@ -77,7 +90,23 @@ void planner::run(job_run& current, const plan* named, std::optional<queue> stre
         records_.chooser().arrange(job, known.stand_in, records_.unchecked_limits(job));
     if (!try_start(current, planned, known.stand_in, stream)) return;
   }
-  stream ? queue_recorded(current, known, *stream) : run_recorded(current, known);
+  if (stream) return queue_recorded(current, known, *stream);
+  if (known.learned.are_over || !run_learning(current, known)) run_recorded(current, known);
+}
+
+bool planner::run_learning(job_run& current, job_record& known) {
+  untuned_run pace(machine_, records_, current.job(), known);
+  known.learned.are_over = !pace.has_anything_to_learn();
+  if (known.learned.are_over) return false;
+  try {
+    current.execute(pace);
+  } catch (const error& failure) {
+    if (current.outcome().started || !is_refusal(failure)) throw;
+    run_stand_in(current, known, failure, std::nullopt);
+    return true;
+  }
+  pace.conclude();
+  return true;
 }
 
 void planner::run_recorded(job_run& current, job_record& known) {
@@ -160,7 +189,8 @@ void planner::run_stand_in(job_run& current, job_record& known, const error& ref
   }
   const restrictions limits = records_.unchecked_limits(job);
   for (const plan& frugal : records_.default_plans(job)) {
-    if (try_start(current, records_.chooser().arrange(job, frugal, limits), frugal, stream))
+    if (!records_.chooser().allows(job, frugal, limits) ||
+        try_start(current, records_.chooser().arrange(job, frugal, limits), frugal, stream))
       continue;
     if (searching) return;
     // Memory may come back, so the chosen plan is tried again, though ever more rarely.

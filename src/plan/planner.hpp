@@ -16,6 +16,9 @@ class planner {
   void run(job_run& current, const plan* named, std::optional<queue> stream = {});
 
  private:
+  void run_unnamed(job_run& current, std::optional<queue> stream);
+  /// False if there is nothing to learn, and so nothing has run.
+  [[nodiscard]] bool run_learning(job_run& current, job_record& known);
   void run_recorded(job_run& current, job_record& known);
   void queue_recorded(job_run& current, job_record& known, queue stream);
   void run_stand_in(job_run& current, job_record& known, const error& refusal,

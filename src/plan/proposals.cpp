@@ -1,7 +1,6 @@
 #include "plan/proposals.hpp"
 
 #include <algorithm>
-#include <cmath>
 #include <limits>
 #include <map>
 #include <tuple>
@@ -123,8 +122,10 @@ std::vector<plan> proposer::defaults() const {
     if (!made.plans.empty()) plans.push_back(made.plans.front());
   }
   const plan overlapped = plans.back();
-  plans = by_promise(plans);
   const bool splittable = shape_.why_whole.empty();
+  if (splittable && !fits_device_whole(shape_, device_.budgets.device))
+    plans.erase(plans.begin() + 1);  // `pinned` has one chunk.
+  plans = by_promise(plans);
   // The model sees a tie where the host's copying looks slow. Overlap then loses nothing, and gains
   // much if that rate was measured too low, or the kernel is long.
   if (splittable && shape_.split_bytes >= 8 * mib &&
@@ -132,17 +133,20 @@ std::vector<plan> proposer::defaults() const {
     const auto found = std::find(plans.begin(), plans.end(), overlapped);
     std::rotate(plans.begin(), found, found + 1);
   }
-  const auto frugal = [&](const char* name, const char* key, std::size_t bytes) {
-    return plan(name).with_bytes(key, bytes);
-  };
+  const std::size_t usual = default_chunk(shape_, device_);
+  const std::size_t small = std::min(usual, std::max(256 * kib, least_economical_chunk(shape_)));
   if (uses(plans.front(), host_access::staged) || arrange(plans.front()).depth > 1) {
-    const plan small_ring =
-        splittable ? frugal("pipelined", "chunk", 256 * kib) : frugal("pinned", "block", 256 * kib);
-    plans.insert(plans.begin() + 1, small_ring.with_number("depth", 3));
+    const plan ring = splittable ? plan("pipelined").with_bytes("chunk", small) : plan("pinned");
+    plans.insert(plans.begin() + 1, ring.with_bytes("block", 256 * kib).with_number("depth", 3));
   }
-  for (std::size_t bytes = 1 * mib; splittable && bytes >= 4 * kib; bytes /= 16) {
-    plans.push_back(frugal("pageable", "chunk", bytes));
+  // Uneven items can take far more than their mean, so these go on down to single ones.
+  const std::size_t smallest = std::max(shape_.split_bytes >> 20U, shape_.least_chunk_bytes);
+  for (std::size_t bytes = usual; splittable && bytes != 0; bytes /= 4) {
+    plans.push_back(plan("pageable").with_bytes("chunk", bytes));
+    if (bytes <= smallest) break;
   }
+  if (splittable && shape_.items <= 1 * mib)
+    plans.push_back(plan("pageable").with_bytes("chunk", 1));
   if (uses(plan("pageable"), host_access::staged)) {
     plans.push_back(plan("pageable").with("gather", "strides"));  // It needs no pinned memory.
   }
@@ -162,25 +166,6 @@ std::optional<plan> proposer::with_packing(const plan& staged) const {
   }
   if (positions.empty()) return std::nullopt;
   return with_packed_chunks(staged.with("pack", join(positions, "+")), shape_, device_);
-}
-
-void prefer_few_calls(std::vector<plan>& plans, std::size_t split_bytes) {
-  const auto in_one_chunk = [](const plan& each) { return !each.setting("chunk"); };
-  const auto overlaps = [](const plan& each) {
-    return each.policy() == "pipelined" && !each.setting("depth");
-  };
-  const bool small = split_bytes < 4 * mib;
-  const auto found = std::find_if(plans.begin(), plans.end(), small ? +in_one_chunk : +overlaps);
-  if (found == plans.end()) return;
-  plan first = *found;
-  if (!small) {
-    const auto balanced =
-        static_cast<std::size_t>(std::sqrt(static_cast<double>(split_bytes) * mib));
-    const std::size_t chunk = floor_power_of_two(std::min(balanced, 8 * mib));
-    first = first.with_bytes("chunk", std::max(chunk, first.bytes("chunk").value_or(0)));
-    if (first.bytes("chunk") == 8 * mib) first = first.with_bytes("block", 4 * mib);
-  }
-  plans.insert(plans.begin(), std::move(first));
 }
 
 double need_of(const schedule& planned, std::size_t bytes_held, std::size_t chunks) {

@@ -57,10 +57,6 @@ class proposer {
   double kernel_seconds_;
 };
 
-/// For a function whose calls are costly: puts a default first whose chunks take longer to travel
-/// than such a call takes to make.
-void prefer_few_calls(std::vector<plan>& plans, std::size_t split_bytes);
-
 /// Orders schedules that are equally fast: by threads first, then by memory, then by chunks.
 [[nodiscard]] double need_of(const schedule& planned, std::size_t bytes_held, std::size_t chunks);
 

@@ -1,5 +1,7 @@
 #include "run/chunk_slot.hpp"
 
+#include <algorithm>
+
 #include "transfer/staging.hpp"
 
 namespace xferkit::detail {
@@ -36,8 +38,13 @@ void chunk_slot::assign(std::size_t chunk_index, bool first) {
       call_.arguments[i] = buffer.in_place(run.on_device[i], span);
       continue;
     }
+    if (std::byte* const kept = buffer.kept_at(span)) {
+      views_[i] = {span, kept};
+      call_.arguments[i] = buffer.in_window(kept + (span.anchor - span.first), span);
+      continue;
+    }
     std::byte* const window = run.memory[*at.window] + at.offset + number_ * at.stride;
-    views_[i] = {span, window + at.lead - (span.anchor - span.first)};
+    views_[i] = {span, window + at.lead - (span.anchor - span.first), true};
     call_.arguments[i] = buffer.in_window(window + at.lead, span);
     if (buffer.role() == buffer_role::append) {
       call_.arguments[i].count = buffer.room_for(call_.part.size);
@@ -71,6 +78,26 @@ segment chunk_slot::segment_for(std::size_t buffer) const {
   return moved;
 }
 
+void chunk_slot::add_pieces(std::size_t buffer, const segment& moved,
+                            std::vector<segment>& segments) const {
+  const kept_stripes kept = run_->job->buffers[buffer].kept();
+  if (!kept) return add_segment(segments, moved);
+  for (std::size_t done = 0; views_[buffer].in_window && done < moved.bytes;) {
+    const kept_stripes::stretch next = kept.from(moved.offset + done);
+    segment piece = moved;
+    piece.offset += done;
+    piece.window += done;
+    piece.bytes = std::min(next.end - piece.offset, moved.bytes - done);
+    if (next.on_device != nullptr) {
+      piece.host = view(next.on_device);
+      piece.offset = 0;
+      piece.through_ring = piece.pageable = false;
+    }
+    add_segment(segments, piece);
+    done += piece.bytes;
+  }
+}
+
 void chunk_slot::list_uploads(std::vector<segment>& segments) {
   for (std::size_t i = 0; i < views_.size(); ++i) {
     const bound_buffer& buffer = run_->job->buffers[i];
@@ -81,7 +108,7 @@ void chunk_slot::list_uploads(std::vector<segment>& segments) {
     } else if (buffer.is_split() || first_) {
       if (run_->laid.buffers[i].way.packed)
         moved.codec = codec::packing(buffer.declared->element.size);
-      add_segment(segments, buffer.is_input() ? moved : prefetch_only(moved));
+      add_pieces(i, buffer.is_input() ? moved : prefetch_only(moved), segments);
     }
   }
 }
@@ -97,9 +124,9 @@ std::vector<written_window> chunk_slot::written_windows() const {
   std::vector<written_window> windows;
   for (std::size_t i = 0; i < views_.size(); ++i) {
     const bound_buffer& buffer = run_->job->buffers[i];
-    const bool ours = run_->laid.buffers[i].window.has_value();
+    const bool ours = views_[i].in_window;
     const byte_span& span = views_[i].span;
-    if (const std::size_t guard = run_->laid.buffers[i].guard) {
+    if (const std::size_t guard = ours ? run_->laid.buffers[i].guard : 0) {
       windows.push_back({views_[i].first - guard, guard, true});
       windows.push_back({views_[i].first + span.size(), guard, true});
     }
@@ -108,10 +135,10 @@ std::vector<written_window> chunk_slot::written_windows() const {
           {reinterpret_cast<std::byte*>(call_.arguments[i].counter), sizeof(unsigned long long)});
       windows.push_back(
           {views_[i].first, call_.arguments[i].count * buffer.declared->element.size, true});
-    } else if (buffer.is_written() && span.size() != 0) {
+    } else if (buffer.role() != buffer_role::in && span.size() != 0) {
       windows.push_back({views_[i].first,
                          ours ? span.size() : buffer.data.extent(span.first, span.size()),
-                         ours && buffer.role() == buffer_role::out});
+                         ours && (buffer.role() == buffer_role::out || buffer.is_temporary())});
     }
   }
   return windows;
@@ -127,7 +154,7 @@ void chunk_slot::launch() {
     } else if (buffers[i].role() == buffer_role::reduce && buffers[i].bytes != 0) {
       const auto byte = run_->results.identity_byte(i);
       if (byte) queues.fill(queue::compute, views_[i].first, *byte, buffers[i].bytes);
-    } else if (buffers[i].is_written() && !run_->laid.buffers[i].window) {
+    } else if (buffers[i].is_written() && !views_[i].in_window) {
       run_->note_writing();
     }
   }
@@ -135,7 +162,7 @@ void chunk_slot::launch() {
   run_observer* const observer = run_->observer;
   if (observer != nullptr) {
     for (std::size_t i = 0; i < buffers.size(); ++i) {
-      if (!buffers[i].is_written() && !buffers[i].declared->overwritable)
+      if (buffers[i].role() == buffer_role::in && !buffers[i].declared->overwritable)
         observer->sees_input(i, views_[i].first);
     }
     observer->before_function(written_windows());
@@ -167,7 +194,7 @@ void chunk_slot::list_downloads(std::vector<segment>& segments) {
       if (run_->laid.buffers[i].way.read_mostly || !(buffer.is_split() || last)) continue;
       moved = prefetch_only(moved);
     }
-    add_segment(segments, moved);
+    add_pieces(i, moved, segments);
   }
 }
 

@@ -29,10 +29,13 @@ class chunk_slot {
   struct part_view {
     byte_span span;
     std::byte* first = nullptr;  ///< Where the kernel sees the span's first byte.
+    bool in_window = false;
     unsigned long long heap_count = 0;
   };
 
   [[nodiscard]] segment segment_for(std::size_t buffer) const;
+  /// Adds a buffer's segment, or what is left of it where the buffer is partly kept.
+  void add_pieces(std::size_t buffer, const segment& moved, std::vector<segment>& segments) const;
   [[nodiscard]] unsigned long long* host_count(std::size_t buffer);
   [[nodiscard]] std::vector<written_window> written_windows() const;
 

@@ -31,6 +31,19 @@ void combiner::reset(const bound_job& job, const layout& laid, std::byte* memory
   }
 }
 
+void combiner::set_aside() {
+  const std::byte* const totals = sets_ + laid_->partial_set_bytes;
+  set_aside_.assign(totals, totals + laid_->partial_set_bytes);
+}
+
+void combiner::carry_on(std::byte* memory) {
+  const std::vector<state> so_far = states_;
+  const std::vector<std::byte> totals = std::move(set_aside_);
+  reset(*job_, *laid_, memory);
+  states_ = so_far;
+  std::copy(totals.begin(), totals.end(), sets_ + totals.size());
+}
+
 void combiner::combine(const std::byte* partials) {
   for (std::size_t i = 0; i < job_->buffers.size(); ++i) {
     const declaration& declared = *job_->buffers[i].declared;

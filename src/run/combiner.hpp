@@ -16,6 +16,10 @@ class combiner {
  public:
   /// `memory` is the run's ordinary memory, if it has any.
   void reset(const bound_job& job, const layout& laid, std::byte* memory);
+  /// Saves the totals so far, so that the run's memory may go.
+  void set_aside();
+  /// Like `reset`, for the rest of the same run under a new layout.
+  void carry_on(std::byte* memory);
 
   [[nodiscard]] std::byte* partial(std::size_t set, std::size_t buffer) const {
     return in_set(set + 2, buffer);
@@ -54,6 +58,7 @@ class combiner {
   std::vector<state> states_;
   std::byte* sets_ = nullptr;
   aligned_bytes small_sets_;
+  std::vector<std::byte> set_aside_;
 
   std::mutex mutex_;
   std::size_t next_chunk_ = 0;

@@ -2,6 +2,7 @@
 
 #include "platform/trace_range.hpp"
 #include "run/function_scope.hpp"
+#include "run/memory_need.hpp"
 
 namespace xferkit::detail {
 
@@ -15,7 +16,13 @@ void function_call::invoke() {
   const trace_range traced("function");
   const function_scope inside(*device_);
   scratch_->begin_chunk();
-  (*run_->job->device_function)(part, arguments.data());
+  try {
+    (*run_->job->device_function)(part, arguments.data());
+  } catch (...) {
+    learn_scratch(*run_->job, part, *scratch_);
+    throw;
+  }
+  learn_scratch(*run_->job, part, *scratch_);
 }
 
 // Nobody waits for a queued run, so it keeps its failure, and other calls go on.

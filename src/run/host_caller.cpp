@@ -16,7 +16,8 @@ void host_caller::prepare_arguments(run_state& run, std::size_t set, const chunk
     const bound_buffer& buffer = run.job->buffers[i];
     const byte_span span = buffer.part(part.begin, part.begin + part.size);
     if (buffer.needs_window()) {
-      auto* const first = static_cast<std::byte*>(copies_[i].reserve(span.size()));
+      auto* const first = buffer.is_temporary() ? part.scratch<std::byte>(span.size())
+                                                : copies_[i].reserve(span.size());
       if (buffer.is_input()) buffer.data.read(span.first, span.size(), first);
       arguments_[i] = buffer.in_window(first + (span.anchor - span.first), span);
       continue;

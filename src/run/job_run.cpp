@@ -4,10 +4,13 @@
 #include <utility>
 
 #include "job/bind.hpp"
+#include "job/chunking.hpp"
 #include "memory/pinning.hpp"
 #include "platform/trace_range.hpp"
 #include "run/engine.hpp"
 #include "run/function_scope.hpp"
+#include "util/arithmetic.hpp"
+#include "util/process.hpp"
 #include "util/text.hpp"
 
 namespace xferkit::detail {
@@ -31,30 +34,7 @@ plan as_queued(const plan& name) {
   return staged.with_number("depth", 1).with_number("threads", 1);
 }
 
-void lay_out_within_budgets(const bound_job& job, const schedule& planned, engine& machine,
-                            const layout_scope& scope, layout& laid) {
-  if (!planned.contender.empty()) find_contender(*job.source, planned.contender);
-  lay_out(job, planned, machine.device.description, scope, laid);
-  by_kind<std::size_t> need = laid.flow.need;
-  // Scratch memory gives way to a run that needs its room.
-  std::size_t& on_device = need[memory_kind::device];
-  if (on_device > machine.memory.room(memory_kind::device)) {
-    on_device -= std::min(on_device, machine.temporaries.held());
-  }
-  machine.pool.check(need);
-  if (laid.managed_in_place != 0) {
-    machine.memory.source()->require_managed_room(laid.managed_in_place +
-                                                  need[memory_kind::managed]);
-  }
-}
-
 }  // namespace
-
-layout check_schedule(const bound_job& job, const schedule& planned, engine& machine) {
-  layout laid;
-  lay_out_within_budgets(job, planned, machine, {}, laid);
-  return laid;
-}
 
 job_run::job_run(engine& machine)
     : machine_(machine),
@@ -73,13 +53,17 @@ void job_run::bind(std::shared_ptr<const job_data> job) {
   bind(*kept_job_);
 }
 
-void job_run::acquire(const schedule& planned, std::optional<queue> stream) {
+void job_run::acquire(const schedule& planned, const layout_scope& scope, queue stream) {
   const std::size_t allocations = machine_.pool.allocations();
   state_.memory = {};
-  lay_out_within_budgets(job_, planned, machine_, {stream.has_value()}, state_.laid);
+  if (!planned.contender.empty()) find_contender(*job_.source, planned.contender);
+  lay_out_within_budgets(job_, planned, machine_, scope, state_.laid);
+  reserve_scratch(job_, state_.laid, machine_);
   machine_.balance_device_memory(shape().need[memory_kind::device]);
-  state_.memory =
-      stream ? machine_.moves.prepare_queued(shape(), *stream) : machine_.moves.prepare(shape());
+  state_.memory = scope.queued ? machine_.moves.prepare_queued(shape(), stream)
+                               : machine_.moves.prepare(shape());
+  state_.next_chunk.store(0, std::memory_order_relaxed);
+  wanted_parts_ = too_large;
   outcome_.allocated = outcome_.allocated || machine_.pool.allocations() != allocations;
   while (slots_.size() < shape().slots) {
     slots_.emplace_back(machine_.device, machine_.temporaries, state_, slots_.size());
@@ -125,15 +109,31 @@ void job_run::register_buffers(const schedule& planned) {
 }
 
 bool job_run::open_part(std::size_t ticket, std::vector<segment>& uploads) {
-  const auto index = state_.claim_chunk();
+  const auto index = ticket < wanted_parts_ ? state_.claim_chunk() : std::nullopt;
   if (!index) return false;
   slot(ticket).assign(*index, ticket == 0);
   slot(ticket).list_uploads(uploads);
   return true;
 }
 
+void job_run::compute(std::size_t ticket) {
+  if (ticket >= wanted_parts_) return;
+  if (pacer_ == nullptr || !pacer_->watches()) return slot(ticket).launch();
+  machine_.order.wait_for(queue::compute);
+  const stopwatch clock;
+  slot(ticket).launch();
+  const double host_seconds = clock.seconds();
+  machine_.order.wait_for(queue::compute);
+  const double seconds = clock.seconds();
+  const std::vector<std::size_t>& bounds = state_.laid.bounds;
+  const std::size_t bytes = weight_of(job_, bounds[ticket], bounds[ticket + 1]);
+  if (!pacer_->goes_on({bytes, seconds, host_seconds}, bounds[ticket + 1]))
+    wanted_parts_ = ticket + 1;
+}
+
 // In a queued run the slot has long been given to a later chunk, but the device takes them all.
 void job_run::finish_part(std::size_t ticket) {
+  if (ticket >= wanted_parts_) return;
   if (!state_.queued) return state_.results.add(slot(ticket).chunk_index(), ticket % shape().slots);
   const function_scope inside(machine_.device);
   state_.results.add(ticket, ticket % shape().slots);
@@ -161,7 +161,8 @@ error job_run::explain(const error& failure) const {
 // device. Such a run can take ten microseconds, so working out a layout would show.
 bool job_run::try_launch_in_place(const schedule& planned) {
   if (planned.chunk_bytes != 0 || planned.cpu_threads != 0 || !planned.contender.empty() ||
-      job_.items == 0 || job_.device_function == nullptr || state_.observer != nullptr) {
+      job_.items == 0 || job_.items > job_.source->most_items || job_.device_function == nullptr ||
+      state_.observer != nullptr) {
     return false;
   }
   check_form(job_, planned);
@@ -206,8 +207,8 @@ void job_run::run_chunks(const schedule& planned) {
   if (const std::exception_ptr failure = cpu_.finish()) std::rethrow_exception(failure);
 }
 
-void job_run::run_laid_out(const schedule& planned) {
-  acquire(planned);
+void job_run::start(const schedule& planned, const layout_scope& scope) {
+  acquire(planned, scope);
   machine_.order.wait_for_default_streams();
   register_buffers(planned);
   state_.results.reset(job_, state_.laid, state_.memory[memory_kind::pageable]);
@@ -217,10 +218,32 @@ void job_run::run_laid_out(const schedule& planned) {
       advice_.give(data.base(), data.extent(0, job_.buffers[i].bytes));
   }
   outcome_.started = true;
-  planned.contender.empty() ? run_chunks(planned) : run_contender(planned.contender);
+}
+
+void job_run::finish() {
   const drain_on_failure guard(*machine_.device.queues);
   advice_.withdraw(true);
   state_.results.deliver();
+}
+
+void job_run::run_laid_out(const schedule& planned) {
+  start(planned);
+  planned.contender.empty() ? run_chunks(planned) : run_contender(planned.contender);
+  finish();
+}
+
+void job_run::change_leg(leg& current, std::size_t begin) {
+  state_.results.set_aside();
+  std::optional<leg> next = pacer_->next_leg(begin, 0);
+  for (std::size_t refusals = 1;; ++refusals) {
+    current = std::move(next.value());
+    try {
+      acquire(current.planned, {false, begin, current.first_chunk_only});
+      return state_.results.carry_on(state_.memory[memory_kind::pageable]);
+    } catch (const error& failure) {
+      if (!is_refusal(failure) || !(next = pacer_->next_leg(begin, refusals))) throw;
+    }
+  }
 }
 
 void job_run::clean_up() noexcept {
@@ -236,7 +259,7 @@ void job_run::attempt(const plan& name, run_observer* observer, const Attempt& b
   const trace_range traced(job_.source->name.c_str());
   outcome_ = {};
   state_.observer = observer;
-  state_.next_chunk.store(0, std::memory_order_relaxed);
+  pacer_ = nullptr;
   state_.outputs_written.store(false, std::memory_order_relaxed);
   state_.queued = false;
   state_.failed_late.store(false, std::memory_order_relaxed);
@@ -259,11 +282,25 @@ void job_run::execute(const schedule& planned, const plan& name, run_observer* o
   });
 }
 
+void job_run::execute(pacer& pace) {
+  leg current = pace.next_leg(0, 0).value();
+  attempt(current.name, nullptr, [&] {
+    pacer_ = &pace;
+    start(current.planned, {false, 0, current.first_chunk_only});
+    while (true) {
+      run_chunks(current.planned);
+      const std::size_t end = state_.laid.bounds[std::min(wanted_parts_, state_.laid.chunks())];
+      if (end == job_.items) return finish();
+      change_leg(current, end);
+    }
+  });
+}
+
 void job_run::enqueue(const schedule& planned, const plan& name, queue stream) {
   attempt(name, nullptr, [&] {
     try {
       if (can_queue(job_, planned, machine_.info.capabilities)) {
-        acquire(planned, stream);
+        acquire(planned, {true}, stream);
         state_.queued = true;
       }
     } catch (const error& failure) {

@@ -11,11 +11,11 @@
 #include "memory/read_mostly.hpp"
 #include "run/chunk_slot.hpp"
 #include "run/cpu_share.hpp"
+#include "run/memory_need.hpp"
+#include "run/pacer.hpp"
 #include "transfer/transfer.hpp"
 
 namespace xferkit::detail {
-
-struct engine;
 
 /// How far an attempt got, whether it then threw or not.
 struct run_outcome {
@@ -23,6 +23,11 @@ struct run_outcome {
   bool allocated = false;            ///< So its time was not a warm run's.
   std::string registration_failure;  ///< Why memory that was to be registered was staged.
 };
+
+/// Whether a plan that needs less memory, or less of the device, may do better.
+[[nodiscard]] inline bool is_refusal(const error& failure) {
+  return failure.code() == errc::out_of_memory || failure.code() == errc::unsupported;
+}
 
 /// All that belongs to one run of a job: the checked job, its layout, memory, pins and outcome.
 /// It follows any schedule, and owns ordering, errors and clean-up. The engine pools these, so a
@@ -47,6 +52,8 @@ class job_run final : public transfer, public std::enable_shared_from_this<job_r
   /// Whatever happens, it returns with nothing in flight and the user's memory registered and
   /// advised as it was. `name` goes into errors.
   void execute(const schedule& planned, const plan& name, run_observer* observer = nullptr);
+  /// The same in legs. It starts only if the first can get its memory.
+  void execute(pacer& pace);
   /// Queues the run on a stream. If it cannot be queued ahead, waits for the stream and executes
   /// it.
   void enqueue(const schedule& planned, const plan& name, queue stream);
@@ -56,9 +63,9 @@ class job_run final : public transfer, public std::enable_shared_from_this<job_r
  private:
   [[nodiscard]] const transfer_shape& shape() const override { return state_.laid.flow; }
   bool open_part(std::size_t ticket, std::vector<segment>& uploads) override;
-  void compute(std::size_t ticket) override { slot(ticket).launch(); }
+  void compute(std::size_t ticket) override;
   void list_downloads(std::size_t ticket, std::vector<segment>& downloads) override {
-    slot(ticket).list_downloads(downloads);
+    if (ticket < wanted_parts_) slot(ticket).list_downloads(downloads);
   }
   void finish_part(std::size_t ticket) override;
   void note_writing() override { state_.note_writing(); }
@@ -70,10 +77,13 @@ class job_run final : public transfer, public std::enable_shared_from_this<job_r
   [[nodiscard]] chunk_slot& slot(std::size_t ticket) { return slots_[ticket % shape().slots]; }
   template <class Attempt>
   void attempt(const plan& name, run_observer* observer, const Attempt& body);
-  void acquire(const schedule& planned, std::optional<queue> stream = std::nullopt);
+  void acquire(const schedule& planned, const layout_scope& scope = {}, queue stream = {});
   void register_buffers(const schedule& planned);
   [[nodiscard]] bool try_launch_in_place(const schedule& planned);
+  void start(const schedule& planned, const layout_scope& scope = {});
+  void finish();
   void run_laid_out(const schedule& planned);
+  void change_leg(leg& current, std::size_t begin);
   void run_contender(const std::string& name);
   void run_chunks(const schedule& planned);
   void clean_up() noexcept;
@@ -89,10 +99,9 @@ class job_run final : public transfer, public std::enable_shared_from_this<job_r
   std::vector<std::shared_ptr<const void>> pins_;
   read_mostly_advice advice_;
   run_outcome outcome_;
+  pacer* pacer_ = nullptr;
+  /// Once a leg has been ended, parts from this ticket on may still go up, and are then dropped.
+  std::size_t wanted_parts_ = 0;
 };
-
-/// Works out a run without starting it. Throws the reason if the job, the device or a budget rules
-/// the schedule out.
-layout check_schedule(const bound_job& job, const schedule& planned, engine& machine);
 
 }  // namespace xferkit::detail

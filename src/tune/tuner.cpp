@@ -64,7 +64,7 @@ class tuning {
 
   tuning_result run() {
     timer_.take_step();  // The reference and its checks are to see data like the loop's.
-    shape_ = describe(job_, machine_.info.capabilities);
+    shape_ = describe(job_, machine_);
     machine_.order.wait_for_default_streams();
     mark_packable(job_, machine_.device.description, shape_);
     setup_.findings.add(peers_.join(setup_.findings));

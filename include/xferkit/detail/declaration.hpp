@@ -129,7 +129,7 @@ struct declaration {
   std::shared_ptr<const view_spec> view;  ///< If there is one, it stands in for `data`.
   bool overwritable = false;              ///< An `in` that was declared with `copy_of`.
   bool is_state = false;                  ///< An `inout` that was declared with `state`.
-  /// For a `kept_part`: the first `kept_count` elements are at this device address.
+  /// For a `kept_part`: the device memory that holds `kept_count` of the elements.
   void* kept = nullptr;
   std::size_t kept_count = 0;
   detail::tolerance tolerance;

@@ -38,17 +38,20 @@ std::uint64_t as_number(bool value) {
 
 auto traits_of(const bound_job& job) {
   const job_data& source = *job.source;
-  return std::array<trait, 6>{{{"items", bucket_of(job.items)},
-                               {"multiple_of", source.multiple_of == 1 ? 0 : source.multiple_of},
-                               {"hybrid", as_number(source.allow_hybrid)},
-                               {"cpu_only", as_number(job.device_function == nullptr)},
-                               {"contenders", source.contenders.size()},
-                               {"steps", source.steps == 1 ? 0 : bucket_of(source.steps)}}};
+  return std::array<trait, 8>{
+      {{"items", bucket_of(job.items)},
+       {"multiple_of", source.multiple_of == 1 ? 0 : source.multiple_of},
+       {"hybrid", as_number(source.allow_hybrid)},
+       {"cpu_only", as_number(job.device_function == nullptr)},
+       {"contenders", source.contenders.size()},
+       {"steps", source.steps == 1 ? 0 : bucket_of(source.steps)},
+       {"least_items", source.least_items > 1 ? bucket_of(source.least_items) : 0},
+       {"most_items", source.most_items < job.items ? source.most_items : 0}}};
 }
 
 auto traits_of(const bound_buffer& buffer) {
   const declaration& declared = *buffer.declared;
-  return std::array<trait, 21>{
+  return std::array<trait, 22>{
       {{"bytes", bucket_of(buffer.bytes)},
        {"element", declared.element.size},
        {"rounds", as_number(buffer.is_written() && !declared.element.exact)},
@@ -69,7 +72,8 @@ auto traits_of(const bound_buffer& buffer) {
        {"view", declared.view ? static_cast<std::uint64_t>(declared.view->kind) + 1 : 0},
        {"pieces", buffer.is_scattered() ? bucket_of(buffer.data.stretch_bytes()) : 0},
        {"copy_of", as_number(declared.overwritable)},
-       {"state", as_number(declared.is_state)}}};
+       {"state", as_number(declared.is_state)},
+       {"kept", bucket_of(declared.kept_count)}}};
 }
 
 template <std::size_t Count>
@@ -131,8 +135,10 @@ decision_key findings_key(const bound_job& job, const engine& machine) {
   const auto size_free = [](auto traits) {
     for (trait& each : traits) {
       const std::string_view name = each.name;
-      if (name == "items" || name == "bytes" || name == "width" || name == "pieces") each.value = 0;
-      if (name == "steps") each.value = 0;
+      for (const char* size :
+           {"items", "bytes", "width", "pieces", "steps", "kept", "least_items", "most_items"}) {
+        if (name == size) each.value = 0;
+      }
       if (name == "split") each.value = as_number(each.value != 0);
     }
     return traits_text(traits);

@@ -36,7 +36,7 @@ class pageable_policy final : public policy {
 
  private:
   static std::size_t needed_chunk(const job_shape& shape, const device_info& device) {
-    if (!shape.why_whole.empty() || fits_whole(shape, device.budgets.device)) return 0;
+    if (!shape.why_whole.empty() || fits_device_whole(shape, device.budgets.device)) return 0;
     device_info unstaged = device;
     unstaged.budgets.pinned = device.budgets.device;
     return default_chunk(shape, unstaged);

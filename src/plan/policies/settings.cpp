@@ -3,9 +3,7 @@
 #include <xferkit/error.hpp>
 
 #include <algorithm>
-#include <cmath>
 
-#include "device/device_memory.hpp"
 #include "transfer/device_step.hpp"
 #include "transfer/staging.hpp"
 #include "util/arithmetic.hpp"
@@ -35,50 +33,14 @@ std::size_t staged_piece_bytes(const job_shape& shape) {
   return largest != nullptr ? largest->piece_bytes : 0;
 }
 
-/// The smallest chunk of which what every chunk repeats is only a small part.
-std::size_t least_economical_chunk(const job_shape& shape) {
-  std::size_t repeated = 0;
-  for (const buffer_shape& buffer : shape.buffers) {
-    if (moves(buffer)) repeated = saturating_add(repeated, buffer.repeated_bytes);
-  }
-  return saturating_multiply(repeated, 8);
-}
-
-/// With pieces this short, threads are the limit, and work best on few and large chunks.
-bool has_tiny_pieces(const job_shape& shape) {
-  const std::size_t bytes = staged_piece_bytes(shape);
-  return bytes != 0 && bytes < 64;
-}
-
-bool is_mostly_staged(const job_shape& shape) {
-  return staged_bytes(shape) >= shape.split_bytes / 2;
-}
-
-/// The bytes of chunks in flight that the budgets have room for.
-std::size_t room_for_chunks(const job_shape& shape, const device_info& device) {
-  std::size_t budget = device.budgets.device;
-  for (const buffer_shape& buffer : shape.buffers) {
-    const bool whole = moves(buffer) && !buffer.split && buffer.role == buffer_role::in;
-    if (whole) budget -= std::min(budget, buffer.bytes);
-  }
-  if (is_mostly_staged(shape)) budget = std::min(budget, device.budgets.pinned);
-  // Windows for both directions in every slot, and as much again to spare for scratch memory.
-  return budget / 4;
-}
-
-/// The largest chunk that cuts the job, and leaves room for a pipeline.
-std::size_t largest_chunk(const job_shape& shape, const device_info& device) {
-  const std::size_t affordable = room_for_chunks(shape, device) / least_staging_depth;
-  return std::min(shape.split_bytes / 2, std::max(affordable, 4 * kib));
-}
-
 std::size_t default_depth(std::size_t chunk_bytes, kernel_view view, const job_shape& shape,
                           const device_info& device) {
   const bool appends =
       std::any_of(shape.buffers.begin(), shape.buffers.end(),
                   [](const auto& buffer) { return buffer.role == buffer_role::append; });
-  const std::size_t fitting =
-      chunk_bytes == 0 ? too_large : room_for_chunks(shape, device) / chunk_bytes;
+  const std::size_t fitting = chunk_bytes == 0 || !is_mostly_staged(shape)
+                                  ? too_large
+                                  : device.budgets.pinned / 4 / chunk_bytes;
   if (fitting < least_staging_depth) return std::max<std::size_t>(fitting, 2);
   if (view != kernel_view::copied || appends || has_tiny_pieces(shape)) return least_staging_depth;
   const std::size_t affordable = std::min(device.budgets.device / 16, device.budgets.pinned / 4);
@@ -114,6 +76,15 @@ std::size_t staged_bytes(const job_shape& shape) {
   return std::max(in, out);
 }
 
+bool is_mostly_staged(const job_shape& shape) {
+  return staged_bytes(shape) >= shape.split_bytes / 2;
+}
+
+bool has_tiny_pieces(const job_shape& shape) {
+  const std::size_t bytes = staged_piece_bytes(shape);
+  return bytes != 0 && bytes < 64;
+}
+
 bool can_register(const job_shape& shape, const device_info& device) {
   return device.capabilities.registration &&
          std::any_of(shape.buffers.begin(), shape.buffers.end(), [](const buffer_shape& buffer) {
@@ -130,33 +101,6 @@ std::size_t useful_threads(const job_shape& shape, const device_info& device) {
 
 std::size_t default_threads(const job_shape& shape, const device_info& device) {
   return usual_staging_threads(staged_bytes(shape), device.threads);
-}
-
-std::size_t default_chunk(const job_shape& shape, const device_info& device) {
-  const bool staged = is_mostly_staged(shape);
-  const auto balanced = static_cast<std::size_t>(
-      std::sqrt(static_cast<double>(shape.split_bytes) *
-                static_cast<double>((staged && !has_tiny_pieces(shape) ? 64 : 256) * kib)));
-  // Too small costs more than too large, so a size just short of a power of two is rounded up.
-  const std::size_t wanted = std::max(std::min(balanced + balanced / 4, staged ? 4 * mib : 8 * mib),
-                                      least_economical_chunk(shape));
-  return floor_power_of_two(std::min(wanted, largest_chunk(shape, device)));
-}
-
-// Each chunk of a packed buffer costs a kernel that waits for the link twice.
-plan with_packed_chunks(const plan& packed, const job_shape& shape, const device_info& device) {
-  const std::size_t usual = packed.bytes("chunk").value_or(0);
-  if (usual == 0) return packed;
-  const std::size_t wanted = std::min({8 * usual, 8 * mib, largest_chunk(shape, device)});
-  return packed.with_bytes("chunk", std::max(usual, floor_power_of_two(wanted)));
-}
-
-bool fits_whole(const job_shape& shape, std::size_t budget) {
-  std::size_t bytes = 0;
-  for (const buffer_shape& buffer : shape.buffers) {
-    if (moves(buffer)) bytes += round_up(buffer.bytes, device_alignment) + device_alignment;
-  }
-  return bytes <= budget;
 }
 
 plan with_threads(const plan& base, const job_shape& shape, const device_info& device) {
@@ -225,8 +169,17 @@ schedule read_schedule(const plan& chosen, const job_shape& shape, const device_
   const std::size_t threads = packed.empty() ? default_threads(shape, device) : device.threads;
   planned.threads = std::min(chosen.number("threads").value_or(threads), device.threads);
   planned.chunk_bytes = chosen.bytes("chunk").value_or(fallback_chunk);
-  planned.depth =
-      chosen.number("depth").value_or(default_depth(planned.chunk_bytes, view, shape, device));
+  // A large chunk passes through the ring of a usual one, unless the plan gives the ring's depth.
+  const std::size_t chunk =
+      planned.chunk_bytes == 0
+          ? 0
+          : std::max(planned.chunk_bytes, real_chunk(shape, planned.chunk_bytes));
+  const auto depth = chosen.number("depth");
+  const bool large = chunk > largest_staged_chunk && view == kernel_view::copied && !depth;
+  const std::size_t staged_at_once = large ? largest_staged_chunk / 2 : chunk;
+  planned.depth = depth ? *depth : default_depth(staged_at_once, view, shape, device);
+  if (!depth)
+    planned.most_in_flight = chunks_in_flight(shape, device, planned.chunk_bytes, planned.depth);
   const std::size_t divided = planned.chunk_bytes == 0 ? staged_bytes(shape) : shape.split_bytes;
   const bool small_chunks_cost =
       planned.chunk_bytes != 0 && least_economical_chunk(shape) > planned.chunk_bytes / 2;
@@ -236,7 +189,7 @@ schedule read_schedule(const plan& chosen, const job_shape& shape, const device_
                                          : usual_staging_cache(staged_bytes(shape), planned.threads,
                                                                staged_piece_bytes(shape)));
   planned.block_bytes = chosen.bytes("block").value_or(usual_staging_block(
-      staged_bytes(shape), planned.chunk_bytes, planned.depth, device.budgets.pinned));
+      staged_bytes(shape), staged_at_once, planned.depth, device.budgets.pinned));
   return planned;
 }
 

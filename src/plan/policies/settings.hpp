@@ -6,6 +6,8 @@
 #include <cstddef>
 #include <vector>
 
+#include "plan/policies/chunk_size.hpp"
+
 namespace xferkit::detail {
 
 /// What the chunks in flight add up to each way. On most hosts, more is a few percent slower.
@@ -24,19 +26,14 @@ inline constexpr std::array<std::string_view, 3> staging_cache_names{"keep", "de
 
 /// Bytes that need staging, in the busier direction.
 [[nodiscard]] std::size_t staged_bytes(const job_shape& shape);
+[[nodiscard]] bool is_mostly_staged(const job_shape& shape);
+/// With pieces this short, threads are the limit, and work best on few and large chunks.
+[[nodiscard]] bool has_tiny_pieces(const job_shape& shape);
 [[nodiscard]] bool can_register(const job_shape& shape, const device_info& device);
 
 /// The most threads that would each have enough to stage.
 [[nodiscard]] std::size_t useful_threads(const job_shape& shape, const device_info& device);
 [[nodiscard]] std::size_t default_threads(const job_shape& shape, const device_info& device);
-/// A chunk size that balances the cost of calls against that of filling the pipeline, and fits the
-/// budgets.
-[[nodiscard]] std::size_t default_chunk(const job_shape& shape, const device_info& device);
-/// A plan that packs, with the larger chunks that suit packing, if it has chunks at all.
-[[nodiscard]] plan with_packed_chunks(const plan& packed, const job_shape& shape,
-                                      const device_info& device);
-/// Whether one chunk would fit in this much memory.
-[[nodiscard]] bool fits_whole(const job_shape& shape, std::size_t budget);
 
 /// `base`, with the default thread count written out if any threads are needed.
 [[nodiscard]] plan with_threads(const plan& base, const job_shape& shape,

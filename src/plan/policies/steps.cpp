@@ -6,6 +6,7 @@
 #include "plan/policies/settings.hpp"
 #include "platform/host_copy.hpp"
 #include "transfer/staging.hpp"
+#include "util/arithmetic.hpp"
 #include "util/text.hpp"
 #include "util/units.hpp"
 
@@ -32,9 +33,12 @@ void offer_packed(offer& made, const job_shape& shape, const device_info& device
 steps& steps::chunk() {
   const std::size_t bytes = from_.bytes("chunk").value_or(0);
   if (bytes == 0) return *this;
-  // Staged chunks past 8 MiB would pass the limit on a pipeline's pinned memory.
-  const std::size_t largest = staged_bytes(shape_) >= 1 * mib ? 8 * mib : 32 * mib;
-  const std::size_t smallest = std::max(default_chunk(shape_, device_) / 4, 128 * kib);
+  // The link gains nothing from larger chunks than these. If a plan has them, it is for the kernel.
+  const std::size_t for_link = staged_bytes(shape_) >= 1 * mib ? largest_staged_chunk : 32 * mib;
+  const std::size_t largest =
+      std::min(bytes > for_link ? too_large : for_link, shape_.most_chunk_bytes);
+  const std::size_t smallest =
+      std::max({default_chunk(shape_, device_) / 4, 128 * kib, shape_.least_chunk_bytes});
   if (bytes / 2 >= smallest) plans_.push_back(from_.with_bytes("chunk", bytes / 2));
   if (bytes * 2 <= std::min(largest, shape_.split_bytes / 2)) {
     plans_.push_back(from_.with_bytes("chunk", bytes * 2));

@@ -69,7 +69,7 @@ std::optional<relocation> adviser::time_with(const finding& change, const homes&
       data.reuse_outputs();
       data.restore(first_poison);
     }
-    const job_shape shape = describe(data.job(), machine_.info.capabilities);
+    const job_shape shape = describe(data.job(), machine_);
     const proposer plans(policies_, shape, machine_.info, rates_, tuned_.kernel_seconds);
     effort brief;
     brief.screening_visits = brief.finalists = tuned_.best().median_seconds > 2e-3 ? 1 : 2;
@@ -127,7 +127,7 @@ std::vector<relocation> adviser::advise() {
   if (const auto timed_so = on_reusing()) advice.push_back(*timed_so);
   if (const auto timed_there = on_pinning()) advice.push_back(*timed_there);
 
-  const job_shape shape = describe(job_, machine_.info.capabilities);
+  const job_shape shape = describe(job_, machine_);
   const auto can_be_kept = [](const buffer_shape& buffer) {
     return moves(buffer) && buffer.piece_bytes == 0 && buffer.role != buffer_role::reduce &&
            buffer.role != buffer_role::append;

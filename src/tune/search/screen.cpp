@@ -4,7 +4,6 @@
 
 #include <algorithm>
 #include <cmath>
-#include <numeric>
 #include <utility>
 
 #include "platform/trace_range.hpp"
@@ -26,7 +25,8 @@ struct timed_size {
 
 /// A line through two times leaves out what a run costs at any size.
 double extrapolate(timed_size small, timed_size large, std::size_t bytes) {
-  return large.seconds + (large.seconds - small.seconds) * static_cast<double>(bytes - large.bytes) /
+  return large.seconds + (large.seconds - small.seconds) *
+                             static_cast<double>(bytes - large.bytes) /
                              static_cast<double>(large.bytes - small.bytes);
 }
 
@@ -46,8 +46,7 @@ void screen::trust_the_split() {
   const bound_job& job = data_.job();
   const std::size_t all = weight_of(job, 0, job.items);
   const std::size_t multiple = job.source->multiple_of;
-  std::size_t step = multiple;  // At which a function that works in place gets aligned pointers.
-  for (const bound_buffer& buffer : job.buffers) step = std::lcm(step, aligned_step(buffer));
+  const std::size_t step = chunk_step(job, [](std::size_t /*buffer*/) { return true; });
   std::size_t shorter = 0;
   for (const std::size_t share : {512, 64, 8}) {
     const std::size_t items = chunk_end(job, 0, multiple, all / share);
@@ -114,7 +113,9 @@ std::optional<screen::scaled_time> screen::time_migration(const arranged_plan& w
   start.keep_only_transfers(share);
   double seconds = 0;
   // The first run gives the managed memory its pages.
-  const auto time = [&] { seconds = std::min(timer_.sample(start, way), timer_.sample(start, way)); };
+  const auto time = [&] {
+    seconds = std::min(timer_.sample(start, way), timer_.sample(start, way));
+  };
   if (!failure_of(time).empty()) return std::nullopt;
   seconds *= static_cast<double>(travelling_bytes(data_.job())) /
              static_cast<double>(travelling_bytes(start.job()) + 1);
@@ -141,7 +142,8 @@ std::optional<double> screen::time_across(parts& larger, parts& smaller, const a
   std::vector<double> estimates;
   for (std::size_t i = 0; i < std::min(less.size(), more.size()); ++i) {
     if (larger[i].bytes > smaller[i].bytes)
-      estimates.push_back(extrapolate({smaller[i].bytes, less[i]}, {larger[i].bytes, more[i]}, all));
+      estimates.push_back(
+          extrapolate({smaller[i].bytes, less[i]}, {larger[i].bytes, more[i]}, all));
   }
   return checks_.kernel_seconds() + median(estimates);
 }

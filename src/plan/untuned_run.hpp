@@ -1,0 +1,50 @@
+#pragma once
+
+#include "plan/job_records.hpp"
+#include "run/pacer.hpp"
+
+namespace xferkit::detail {
+
+/// Paces one of the first runs of a job that has not been tuned, and leaves in the job's record
+/// what its calls have shown: how their time and their scratch memory grow with a chunk.
+///
+/// Where device memory is short, the very first chunk is tiny, since its scratch memory is unknown
+/// and a call is never repeated. Where a job is small, its first run has one chunk, since one call
+/// too many of a slow kernel would cost more than overlap can gain.
+class untuned_run final : public pacer {
+ public:
+  untuned_run(engine& machine, job_records& records, const bound_job& job, job_record& known);
+
+  /// If not, the record's lessons are over, and the run needs no pacer.
+  [[nodiscard]] bool has_anything_to_learn() const { return timed_ || cramped_; }
+  /// After a run that succeeded: chooses the plan of the next.
+  void conclude();
+
+  [[nodiscard]] std::optional<leg> next_leg(std::size_t begin, std::size_t refusals) override;
+  [[nodiscard]] bool watches() const override { return watching_; }
+  [[nodiscard]] bool goes_on(const call_time& call, std::size_t end) override;
+
+ private:
+  [[nodiscard]] leg first_leg();
+  [[nodiscard]] leg leg_of(const plan& name);
+  /// Makes the usual plan fit what is known of scratch memory, and says whether that changed it.
+  bool follow_scratch();
+  [[nodiscard]] std::size_t chunk_of(const plan& name) const;
+  [[nodiscard]] journey journey_from(std::size_t begin) const;
+  [[nodiscard]] plan best_plan(const journey& ahead) const;
+
+  engine& machine_;
+  job_records& records_;
+  const bound_job& job_;
+  job_record& known_;
+  lessons& learned_;
+  restrictions limits_;
+  job_shape shape_;
+  device_info device_;
+  bool timed_ = false;
+  bool cramped_ = false;  ///< The usual chunk's scratch memory might not fit.
+  bool watching_ = false;
+  std::size_t leg_chunk_ = 0;
+};
+
+}  // namespace xferkit::detail
