@@ -1,10 +1,11 @@
 # Thrust and CUB are slow to parse, so algorithms.cu holds every use of them.
-target_sources(xferkit_workloads PRIVATE algorithms.cu catalogue.cpp cublas.cpp workload.cpp)
+target_sources(xferkit_workloads PRIVATE algorithms.cu catalogue.cpp cublas.cpp real_codes.cu
+  workload.cpp)
 
-foreach(name sum filter sort gemm views)
+foreach(name sum filter sort gemm views columns slabs settle)
   target_sources(xferkit_workloads PRIVATE ${name}.cpp)
 endforeach()
-foreach(name map saxpy heavy gather reread stencil spmv histogram)
+foreach(name map saxpy heavy gather reread stencil spmv histogram solver)
   target_sources(xferkit_workloads PRIVATE ${name}.cpp ${name}.cu)
 endforeach()
 

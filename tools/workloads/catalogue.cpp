@@ -10,10 +10,10 @@ namespace xferkit::workloads {
 
 const std::vector<recipe>& catalogue() {
   static const std::vector<recipe> recipes{
-      map_recipe(),       saxpy_recipe(),    heavy_recipe(), gather_recipe(),    reread_recipe(),
-      sum_recipe(),       stencil_recipe(),  spmv_recipe(),  histogram_recipe(), labels_recipe(),
-      filter_recipe(),    sort_recipe(),     gemm_recipe(),  patches_recipe(),   lookup_recipe(),
-      particles_recipe(), interior_recipe(),
+      map_recipe(),       saxpy_recipe(),    heavy_recipe(),   gather_recipe(),    reread_recipe(),
+      sum_recipe(),       stencil_recipe(),  spmv_recipe(),    histogram_recipe(), labels_recipe(),
+      filter_recipe(),    sort_recipe(),     gemm_recipe(),    patches_recipe(),   lookup_recipe(),
+      particles_recipe(), interior_recipe(), columns_recipe(), slabs_recipe(),     settle_recipe(),
   };
   return recipes;
 }

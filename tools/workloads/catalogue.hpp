@@ -21,6 +21,9 @@ recipe labels_recipe();
 recipe filter_recipe();
 recipe sort_recipe();
 recipe gemm_recipe();
+recipe columns_recipe();
+recipe slabs_recipe();
+recipe settle_recipe();
 // These are in views.cpp.
 recipe patches_recipe();
 recipe lookup_recipe();
