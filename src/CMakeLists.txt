@@ -22,6 +22,9 @@ set(ptx compute_${xferkit_oldest_architecture})
 target_compile_options(xferkit PRIVATE
   "$<$<COMPILE_LANGUAGE:CUDA>:--generate-code=arch=${ptx},code=${ptx};-Wno-deprecated-gpu-targets>")
 
+# So that the preloaded library, and programs, can leave out what they do not call.
+target_compile_options(xferkit PRIVATE "$<$<COMPILE_LANGUAGE:CXX>:-ffunction-sections;-fdata-sections>")
+
 # A folder includes only those before it; scripts/check-layers reads this list.
 set(layers util platform device memory transfer job run steps plan tune context power)
 foreach(folder IN LISTS layers)

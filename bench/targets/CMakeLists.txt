@@ -11,10 +11,12 @@ xferkit_add_program(xferkit-target-bench
   experiment.cpp
   footprint.cpp
   guest.cpp
+  layouts.cpp
   main.cpp
   promises.cpp
   runs.cpp
   searches.cpp
+  single_copies.cpp
   stall.cu
   views.cpp
   LIBRARIES xferkit_scoring xferkit_workloads)

@@ -10,7 +10,7 @@
 #include "device/cuda/cuda_check.hpp"
 #include "experiment.hpp"
 #include "platform/host_limits.hpp"
-#include "platform/locality.hpp"
+#include "platform/threads.hpp"
 #include "workloads/kernels.hpp"
 
 namespace xferkit::targets {

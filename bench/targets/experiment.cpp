@@ -5,7 +5,6 @@
 namespace xferkit::targets {
 
 context setup::open(context_options options) const {
-  options.use_openmp = options.use_openmp.value_or(false);
   options.cache_dir = "";
   return on_host ? context(host_device{}, options) : context(options);
 }

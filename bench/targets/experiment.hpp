@@ -32,8 +32,10 @@ struct setup {
   std::vector<std::size_t> online_sizes{64 * detail::kib, 4 * detail::mib, 64 * detail::mib};
   std::size_t online_searches = 10;  ///< For each case.
   std::size_t soak_runs = 100'000;
+  unsigned layouts = 200;  ///< For each count of cores.
+  unsigned first_seed = 1;
 
-  /// A new context, which neither reads nor stores decisions, and uses OpenMP only if asked to.
+  /// A new context, which neither reads nor stores decisions.
   [[nodiscard]] context open(context_options options = {}) const;
 };
 
@@ -44,10 +46,12 @@ struct experiment {
 };
 
 [[nodiscard]] std::vector<experiment> copy_experiments(const setup& chosen);
-// These five need a GPU, and have no experiments for the host device.
+// These need a GPU, and have no experiments for the host device.
 [[nodiscard]] std::vector<experiment> asynchronous_experiments(const setup& chosen);
 [[nodiscard]] std::vector<experiment> cycling_experiments(const setup& chosen);
 [[nodiscard]] std::vector<experiment> guest_experiments(const setup& chosen);
+[[nodiscard]] std::vector<experiment> layout_experiments(const setup& chosen);
+[[nodiscard]] std::vector<experiment> single_copy_experiments(const setup& chosen);
 [[nodiscard]] std::vector<experiment> promise_experiments(const setup& chosen);
 [[nodiscard]] std::vector<experiment> view_experiments(const setup& chosen);
 /// Only in a build with the Fortran module.

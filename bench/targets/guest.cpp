@@ -16,10 +16,7 @@ namespace {
 #ifdef _OPENMP
 figures measure_after_openmp(const setup& chosen, scoreboard& board) {
   constexpr std::size_t bytes = 16 * detail::mib;
-  context_options options;
-  options.use_openmp = true;
-  context owner = chosen.open(options);
-  context without_team = chosen.open();
+  context owner = chosen.open();
   const plain_map plain(bytes);
   const auto by_xferkit = [&](const map_buffers& data) { owner.run(data.job()); };
   plain.verify(bytes, by_xferkit);
@@ -38,13 +35,10 @@ figures measure_after_openmp(const setup& chosen, scoreboard& board) {
       return seconds;
     };
   };
-  const auto seconds =
-      interleave({after_region(by_xferkit), after_region(plain),
-                  after_region([&](const map_buffers& data) { without_team.run(data.job()); })},
-                 41, 0);
+  const auto seconds = interleave({after_region(by_xferkit), after_region(plain)}, 41, 0);
   board.add({"16 MiB after an OpenMP region: speed-up", claim::bound::at_least, 3.5, "x"},
             seconds[1] / seconds[0]);
-  return {seconds[0], {{"cudaMemcpy_us", seconds[1] * 1e6}, {"own_threads_us", seconds[2] * 1e6}}};
+  return {seconds[0], {{"cudaMemcpy_us", seconds[1] * 1e6}}};
 }
 #endif
 

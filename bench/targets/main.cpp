@@ -32,15 +32,22 @@ std::vector<cli::option> options_for(setup& chosen) {
        [&](text sizes) { chosen.search_sizes = cli::parse_sizes(sizes); }},
       {"--online_sizes", "S,...", "For online/ (default: 64KiB,4MiB,64MiB)",
        [&](text sizes) { chosen.online_sizes = cli::parse_sizes(sizes); }},
+      {"--layouts", "N", "How many random layouts layouts/ copies (default: 200)",
+       [&](text count) {
+         chosen.layouts = static_cast<unsigned>(cli::parse_positive_count(count));
+       }},
+      {"--first_seed", "N", "The seed of the first of them (default: 1)",
+       [&](text seed) { chosen.first_seed = static_cast<unsigned>(detail::parse_count(seed)); }},
       {"--soak_runs", "N", "For soak (default: 100000)",
        [&](text count) { chosen.soak_runs = cli::parse_positive_count(count); }},
   };
 }
 
 std::vector<harness::bench_case> all_cases(const setup& chosen, scoreboard& board) {
-  std::vector lists{copy_experiments,         run_experiments,     cycling_experiments,
-                    asynchronous_experiments, guest_experiments,   view_experiments,
-                    footprint_experiments,    promise_experiments, search_experiments};
+  std::vector lists{copy_experiments,         run_experiments,         cycling_experiments,
+                    asynchronous_experiments, guest_experiments,       view_experiments,
+                    layout_experiments,       single_copy_experiments, footprint_experiments,
+                    promise_experiments,      search_experiments};
 #ifdef XFERKIT_HAS_BINDINGS
   lists.push_back(binding_experiments);
 #endif

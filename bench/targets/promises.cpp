@@ -49,8 +49,6 @@ figures measure_promise(const loop& kind, std::size_t bytes, const setup& chosen
     if (kind.allocates_output) data.y = (output = untouched_floats(data.count)).get();
     if (kind.step != nullptr) kind.step(data);
   };
-  context_options with_team;
-  with_team.use_openmp = true;
   tune_options options;
   if (kind.step != nullptr) options.between_runs = [&] { kind.step(data); };
 
@@ -58,7 +56,7 @@ figures measure_promise(const loop& kind, std::size_t bytes, const setup& chosen
   std::vector<double> taken;
   std::vector<double> ratios;
   while (ratios.size() < tunings) {
-    context owner = chosen.open(with_team);
+    context owner = chosen.open();
     begin_iteration();
     promised.push_back(owner.tune(data.job(), options).best().median_seconds);
     std::vector<double> seconds(runs);

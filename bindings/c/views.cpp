@@ -11,6 +11,9 @@ namespace {
 using detail::product_of;
 using detail::view_spec;
 
+/// As many as an `xk_view` has room for.
+constexpr std::size_t most_dimensions = 4;
+
 /// What an `xk_view` holds. Making one cannot fail, so it keeps any problem for its first use.
 struct packed_view {
   static constexpr std::uint64_t made_here = 0x7765'6976'5f6b'7801;
@@ -23,8 +26,8 @@ struct packed_view {
   std::size_t count = 0;       ///< The elements at a box's point or in a table, or a list's arrays.
 
   std::size_t rank = 0;
-  std::size_t extents[view_spec::most_dimensions] = {};  ///< The fastest first.
-  std::size_t strides[view_spec::most_dimensions] = {};
+  std::size_t extents[most_dimensions] = {};  ///< The fastest first.
+  std::size_t strides[most_dimensions] = {};
   std::size_t row_width = 0;
   detail::offset_list indices;
   const std::size_t* counts = nullptr;
@@ -72,7 +75,7 @@ void extend(packed_view& box, std::size_t extent, std::size_t stride) {
         "one of its strides is shorter than an element: strides count bytes, not elements";
   } else if (extent <= 1 || stride == inner * step) {
     inner = product_of(inner, extent);
-  } else if (box.rank == view_spec::most_dimensions) {
+  } else if (box.rank == most_dimensions) {
     box.problem = "more than 4 of its dimensions have gaps";
   } else {
     box.extents[box.rank] = extent;
@@ -88,11 +91,8 @@ std::shared_ptr<const detail::array_list> arrays_of(const packed_view& list) {
   auto listed = std::make_shared<detail::array_list>();
   listed->starts.reserve(list.count);
   listed->offsets.reserve(list.count + 1);
-  for (std::size_t i = 0; i < list.count; ++i) {
-    const std::size_t end = listed->offsets.back() + list.counts[i];
-    listed->starts.push_back(static_cast<std::byte*>(static_cast<void* const*>(list.data)[i]));
-    listed->offsets.push_back(end < list.counts[i] ? detail::unbounded : end);
-  }
+  for (std::size_t i = 0; i < list.count; ++i)
+    listed->add(static_cast<void* const*>(list.data)[i], list.counts[i]);
   return listed;
 }
 

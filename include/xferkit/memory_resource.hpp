@@ -3,20 +3,18 @@
 // Lets a context take its device memory from a memory resource of RMM or CCCL. This header includes
 // neither, so include the resource's own.
 
+#include <xferkit/detail/contiguity.hpp>
 #include <xferkit/device_allocator.hpp>
 
 #include <cstddef>
+#include <memory>
+#include <type_traits>
+#include <utility>
 
 namespace xferkit {
 namespace detail {
 
 inline constexpr std::size_t resource_alignment = 256;
-
-/// Overloads with a higher rank are tried first.
-template <int Rank>
-struct preference : preference<Rank - 1> {};
-template <>
-struct preference<0> {};
 
 // CCCL from 3.1 on, and the RMM that is built on it.
 template <class Resource>
@@ -52,11 +50,22 @@ device_allocator adapt(Resource& /*resource*/, preference<0> /*rank*/) {
 
 }  // namespace detail
 
-/// An allocator for `context_options::allocator` that draws on a stream-ordered resource. It holds
-/// a reference, so the resource must outlive the context and its `kept` objects.
+/// An allocator for `context_options::allocator` that draws on a stream-ordered resource. A named
+/// one is held by reference, and must outlive the context and its `kept` objects. A temporary, such
+/// as RMM's reference to its current resource, is moved in.
 template <class Resource>
-[[nodiscard]] device_allocator allocator_from(Resource& resource) {
-  return detail::adapt(resource, detail::preference<2>{});
+[[nodiscard]] device_allocator allocator_from(Resource&& resource) {
+  if constexpr (std::is_lvalue_reference_v<Resource>) {
+    return detail::adapt(resource, detail::preference<2>{});
+  } else {
+    const auto held = std::make_shared<Resource>(std::forward<Resource>(resource));
+    const device_allocator calls = detail::adapt(*held, detail::preference<2>{});
+    return {
+        [held, calls](std::size_t bytes, stream_t stream) { return calls.allocate(bytes, stream); },
+        [held, calls](void* data, std::size_t bytes, stream_t stream) {
+          calls.deallocate(data, bytes, stream);
+        }};
+  }
 }
 
 }  // namespace xferkit

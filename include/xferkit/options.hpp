@@ -35,9 +35,6 @@ struct context_options {
   /// The CPUs that the context's own threads run on (`XFERKIT_CPUS`, such as `0-3,8`). By default,
   /// those that the process was given.
   std::vector<int> cpus = {};
-  /// Lets the application's OpenMP team do the copying of blocking calls (`XFERKIT_OPENMP`). That
-  /// is the default, unless `cpus` or `thread_pool` is set.
-  std::optional<bool> use_openmp = {};
   /// Lends the application's threads for copying, in place of the context's own. It must hand the
   /// task to another thread and return at once; any thread may call it. A task ends soon after the
   /// copying does, and may be started late or never, even after the context's end.

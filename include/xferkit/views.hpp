@@ -102,7 +102,6 @@ view_spec point_at(T* data, std::size_t width = 1) {
 
 template <class T, std::size_t Rank>
 view_spec box_at(T* first, const any_size (&extents)[Rank], const any_size (&strides)[Rank]) {
-  static_assert(Rank <= view_spec::most_dimensions, "a box has at most 4 dimensions");
   view_spec spec = point_at(first);
   for (std::size_t i = 0; i < Rank; ++i) {
     spec.add_dimension(extents[i].value, forward_stride(strides[i].value, spec.element_size));
@@ -128,6 +127,31 @@ auto first_of(Array& array, int /*preferred*/) -> decltype(raw_pointer(array.dat
 template <class Array>
 auto first_of(Array& array, long /*otherwise*/) -> decltype(raw_pointer(array.data())) {
   return raw_pointer(array.data());
+}
+
+// Older Kokkos has a constant where others have a function.
+template <class Array>
+constexpr auto rank_of(int /*preferred*/) -> decltype(std::size_t{Array::rank()}) {
+  return Array::rank();
+}
+template <class Array>
+constexpr std::size_t rank_of(long /*otherwise*/) {
+  return Array::rank;
+}
+
+/// Whether an mdspan's elements are what lies at its strides.
+template <class Array, class T>
+auto is_plain_memory(const Array& array, T* first, int /*preferred*/)
+    -> decltype(array.accessor().offset(array.data_handle(), 1) == first) {
+  static_assert(std::is_same_v<typename Array::reference, T&>,
+                "its accessor computes the elements, so they are not in memory to be moved: pass "
+                "the array that it reads, and compute in the kernel");
+  return array.is_strided() &&
+         (array.size() < 2 || array.accessor().offset(array.data_handle(), 1) == first + 1);
+}
+template <class Array, class T>
+bool is_plain_memory(const Array& /*array*/, T* /*first*/, long /*otherwise*/) {
+  return true;
 }
 
 // What a side of a copy is, as a view.
@@ -156,23 +180,26 @@ using if_either_is_a_view = std::enable_if_t<!is_range<Source> || !is_range<Dest
 }  // namespace detail
 
 /// Many arrays, one after another. `arrays` is any container of contiguous ranges, such as a vector
-/// of vectors or of `array_ref`s. Their addresses are read now, so make the list again after a
-/// resize. The arrays may be in different kinds of memory.
+/// of vectors or of `array_ref`s, or of boxes, fields or regions. Their addresses are read now, so
+/// make the list again after a resize. The arrays may be in different kinds of memory.
 template <class Arrays, class Array = decltype(*std::begin(std::declval<Arrays&>())),
-          class T = detail::borrowed_element<Array>>
+          class T = detail::viewed_element<Array>>
 list_view<T> list(Arrays&& arrays) {
+  constexpr bool of_ranges = detail::is_range<Array>;
   static_assert(std::is_lvalue_reference_v<Arrays> || detail::is_view<std::decay_t<Arrays>> ||
-                    detail::is_view<std::decay_t<Array>>,
+                    detail::is_view<std::decay_t<Array>> || !of_ranges,
                 "the arrays must outlive the list: give them a name");
   auto listed = std::make_shared<detail::array_list>();
   const auto count = static_cast<std::size_t>(std::distance(std::begin(arrays), std::end(arrays)));
   listed->starts.reserve(count);
   listed->offsets.reserve(count + 1);
   for (auto&& array : arrays) {
-    const void* const start = detail::range_data(array);
-    const std::size_t end = listed->offsets.back() + std::size(array);
-    listed->starts.push_back(static_cast<std::byte*>(const_cast<void*>(start)));
-    listed->offsets.push_back(end < listed->offsets.back() ? detail::unbounded : end);
+    if constexpr (of_ranges) {
+      listed->add(detail::range_data(array), static_cast<std::size_t>(std::size(array)));
+    } else {
+      const detail::view_spec& member = listed->members.emplace_back(detail::as_view(array).spec());
+      listed->add(member.data, member.count);
+    }
   }
   detail::view_spec spec = detail::point_at(static_cast<T*>(nullptr), listed->offsets.back());
   spec.kind = detail::view_spec::form::list;
@@ -224,7 +251,7 @@ auto field(Structs&& structs, Member Owner::*member) {
 }
 
 /// The elements at `first[i * strides[0] + j * strides[1] + ...]`, with the last index varying
-/// fastest. Strides count elements, and are not negative. There are up to 4 dimensions.
+/// fastest. Strides count elements, and are not negative.
 template <class T, std::size_t Rank>
 view<T> box(T* const& first, const detail::any_size (&extents)[Rank],
             const detail::any_size (&strides)[Rank]) {
@@ -240,16 +267,18 @@ view<T> box(Range&& range, const detail::any_size (&extents)[Rank],
 }
 /// The same for a type like `std::mdspan` or `Kokkos::View`: it has `rank()`, `extent(i)`,
 /// `stride(i)`, and `data_handle()` or `data()`. The last index varies fastest, whatever the
-/// layout.
+/// layout. One whose accessor computes its elements does not compile, and one whose layout is not
+/// strided throws `errc::invalid_argument`.
 template <class Array, class First = decltype(detail::first_of(std::declval<Array&>(), 0)),
           class T = std::remove_pointer_t<First>>
 view<T> box(Array&& array) {
   static_assert(std::is_lvalue_reference_v<Array> ||
                     std::is_same_v<First, decltype(detail::first_of(std::as_const(array), 0))>,
                 "the array must outlive the box: give it a name");
-  constexpr std::size_t rank = std::decay_t<Array>::rank();
-  static_assert(rank <= detail::view_spec::most_dimensions, "a box has at most 4 dimensions");
-  detail::view_spec spec = detail::point_at(detail::first_of(array, 0));
+  constexpr std::size_t rank = detail::rank_of<std::decay_t<Array>>(0);
+  T* const first = detail::first_of(array, 0);
+  if (!detail::is_plain_memory(array, first, 0)) detail::refuse_gaps();
+  detail::view_spec spec = detail::point_at(first);
   if constexpr (rank != 0) {
     for (std::size_t i = 0; i < rank; ++i) {
       spec.add_dimension(

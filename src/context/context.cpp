@@ -3,6 +3,7 @@
 #include <utility>
 
 #include "context/context_state.hpp"
+#include "job/bind.hpp"
 #include "plan/step_planner.hpp"
 #include "util/atomic_file.hpp"
 
@@ -13,10 +14,16 @@ using detail::context_lock;
 using detail::context_state;
 
 std::shared_ptr<context_state> make_state(detail::backend opened, const context_options& options) {
+  const detail::uncancellable whole;
   return {new context_state(std::move(opened), options), [](context_state* state) {
+            const detail::uncancellable ending;
             // A forked child lacks its threads, and a function that ends the process runs on one.
             if (!state->process.forked() && !state->is_calling_this_thread()) delete state;
           }};
+}
+
+std::optional<detail::queue> queue_after(after earlier) {
+  return earlier.stream != nullptr ? std::optional(detail::queue_of(earlier.stream)) : std::nullopt;
 }
 
 void run_bound(const context_lock& mine, detail::job_run& current, const plan* chosen,
@@ -50,17 +57,18 @@ std::shared_ptr<detail::submitted_run> start_run(const std::shared_ptr<context_s
       run_bound(mine, mine.bind(work), chosen ? &*chosen : nullptr);
     }
   } added{state, {}, work, std::move(chosen)};
-  const auto follow = [&](detail::queue stream) {
-    machine.order.refuse_capture(stream);
-    added.earlier_work.push_back(machine.order.mark_end_of(stream));
-  };
-  if (machine.order.default_streams_may_be_busy(false)) follow(detail::queue::per_thread);
-  if (earlier.stream != nullptr) follow(detail::queue_of(earlier.stream));
+  if (auto end = machine.order.mark_end_of_default_streams()) added.earlier_work.push_back(end);
+  if (const auto stream = queue_after(earlier)) {
+    machine.order.refuse_capture(*stream);
+    added.earlier_work.push_back(machine.order.mark_end_of(*stream));
+  }
   return state->submissions.add(std::move(added));
 }
 
 void queue_run(context_state* state, const any_job& work, const plan* chosen, stream_t stream) {
-  context_lock mine(state);
+  // The stream may be writing offsets or indices.
+  const bool waits = detail::reads_host_memory_to_bind(detail::access::data_of(work));
+  context_lock mine(state, work, waits ? std::optional(detail::queue_of(stream)) : std::nullopt);
   run_bound(mine, mine.bind_copy(work, detail::queue_of(stream)), chosen, detail::queue_of(stream));
 }
 
@@ -87,13 +95,13 @@ context::~context() {
 }
 
 void context::run(const any_job& work, after earlier) {
-  context_lock mine(state_.get());
-  run_bound(mine, mine.bind(work, earlier), nullptr);
+  context_lock mine(state_.get(), work, queue_after(earlier));
+  run_bound(mine, mine.bind(work), nullptr);
 }
 
 void context::run(const any_job& work, const plan& chosen, after earlier) {
-  context_lock mine(state_.get());
-  run_bound(mine, mine.bind(work, earlier), &chosen);
+  context_lock mine(state_.get(), work, queue_after(earlier));
+  run_bound(mine, mine.bind(work), &chosen);
 }
 
 void context::run_async(const any_job& work, stream_t stream) {
@@ -106,7 +114,7 @@ void context::run_async(const any_job& work, const plan& chosen, stream_t stream
 
 void context::synchronize() {
   const auto state = state_;  // A job that ends here may have been the last to hold this context.
-  detail::callable(state.get()).wait_for_queued();
+  detail::context_use(state.get())->machine.moves.finish_all();
   context_lock(state.get(), context_lock::order::at_once)->machine.moves.throw_late_failure();
 }
 

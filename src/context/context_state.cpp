@@ -6,6 +6,28 @@
 #include "run/function_scope.hpp"
 
 namespace xferkit::detail {
+namespace {
+
+context_state& when_free(context_state* state, context_use::order when) {
+  context_state& checked = callable(state);
+  if (when == context_use::order::after_submissions) checked.submissions.runs().wait_for_all();
+  return checked;
+}
+
+context_state* after_waiting(context_state* state, const any_job& work,
+                             std::optional<queue> earlier) {
+  if (!earlier) return state;
+  const context_use mine(state);
+  try {
+    mine->machine.order.refuse_capture(*earlier);
+    mine->machine.order.wait_for(*earlier);
+  } catch (const error& failure) {
+    throw in_context(failure, access::data_of(work), plan());
+  }
+  return state;
+}
+
+}  // namespace
 
 context_state& usable(context_state* state) {
   if (state == nullptr) throw error(errc::invalid_argument, "the context has been moved from");
@@ -33,30 +55,20 @@ bool context_state::is_calling_this_thread() const {
          function_scope::is_inside(&machine.device);
 }
 
-void context_state::wait_for_queued() {
-  const auto ends = context_lock(this)->machine.moves.queued_ends();
-  if (!ends.empty()) {
-    const device_scope scope(*machine.device.memory);
-    machine.moves.await_quietly(ends);
-  }
-  context_lock(this, context_lock::order::at_once)->machine.moves.finish(ends);
-}
-
 void context_state::wait_if_possible() noexcept {
   if (process.forked() || is_calling_this_thread()) return;
+  const uncancellable whole;
   submissions.runs().wait_for_all();
-  try {
-    if (machine.moves.has_queued()) wait_for_queued();
-  } catch (const error&) {
-    // The device has been reset, which ended its work.
-  }
+  if (!machine.moves.has_queued()) return;
+  // A reset has ended the device's work.
+  if (const device_scope scope{*machine.device.memory, std::nothrow}) machine.moves.finish_all();
 }
 
-context_state& context_lock::when_free(context_state* state, order when) {
-  context_state& checked = callable(state);
-  if (when == order::after_submissions) checked.submissions.runs().wait_for_all();
-  return checked;
-}
+context_use::context_use(context_state* state, order when)
+    : state_(when_free(state, when)), scope_(*state_.machine.device.memory) {}
+
+context_lock::context_lock(context_state* state, const any_job& work, std::optional<queue> earlier)
+    : context_lock(after_waiting(state, work, earlier)) {}
 
 context_lock::context_lock(context_state* state, order when)
     : state_(when_free(state, when)), lock_(state_.mutex_), scope_(*state_.machine.device.memory) {
@@ -80,15 +92,10 @@ job_run& context_lock::bind_checked(const job_data& job, const Bind& bind_run) t
   throw in_context(failure, job, plan());
 }
 
-job_run& context_lock::bind(const any_job& work, after earlier) {
+job_run& context_lock::bind(const any_job& work) {
   const job_data& job = access::data_of(work);
   return bind_checked(job, [&] {
-    stream_order& streams = state_.machine.order;
-    if (earlier.stream != nullptr) {
-      streams.refuse_capture(queue_of(earlier.stream));
-      streams.wait_for(queue_of(earlier.stream));
-    }
-    if (reads_host_memory_to_bind(job)) streams.wait_for_default_streams();
+    if (reads_host_memory_to_bind(job)) state_.machine.order.wait_for_default_streams();
     run_->bind(job);
   });
 }
@@ -97,7 +104,6 @@ job_run& context_lock::bind_copy(const any_job& work, queue stream) {
   const job_data& job = access::data_of(work);
   return bind_checked(job, [&] {
     for (const queue used : {stream, queue::compute}) state_.machine.order.refuse_capture(used);
-    if (reads_host_memory_to_bind(job)) state_.machine.order.wait_for(stream);
     run_->bind(std::make_shared<const job_data>(job));
   });
 }

@@ -2,15 +2,14 @@
 
 #include "context/copies.hpp"
 
-#include <array>
-
 #include "context/context_state.hpp"
 #include "util/arithmetic.hpp"
 
 namespace xferkit {
 namespace {
 
-using detail::context_lock;
+using detail::context_use;
+using detail::ordering;
 
 [[noreturn]] void refuse_copy(const char* call, const std::string& cause) {
   throw error(errc::invalid_argument, call + (": " + cause));
@@ -45,35 +44,47 @@ detail::located_view locate_side(const char* call, const detail::view_spec& spec
   refuse_copy(call, (written ? "the destination: " : "the source: ") + failure.cause());
 }
 
-void require_apart(const char* call, const detail::located_view& to,
-                   const detail::located_view& from, std::size_t element_size) {
-  std::array sides{detail::footprint(to.data, 0, to.bytes, true, 0),
-                   detail::footprint(from.data, 0, from.bytes, false, 1)};
+void require_apart(const char* call, const std::vector<detail::copy_leg>& legs,
+                   std::size_t element_size) {
+  std::vector<detail::footprint> sides;
+  sides.reserve(2 * legs.size());
+  for (const detail::copy_leg& leg : legs) {
+    sides.emplace_back(leg.to.data, leg.to_offset, leg.bytes, true, sides.size());
+    sides.emplace_back(leg.from.data, leg.from_offset, leg.bytes, false, sides.size());
+  }
   const auto found = detail::find_collision(sides.data(), sides.size());
   if (!found) return;
-  const bool itself = found->other_owner == 0;
-  refuse_copy(call,
-              std::string("the destination overlaps ") + (itself ? "itself" : "the source") + ": " +
-                  position_text(to.data, found->offset, element_size) + " is also " +
-                  position_text((itself ? to : from).data, found->other_offset, element_size));
+  const auto place = [&](std::size_t owner, std::size_t offset) {
+    const detail::copy_leg& leg = legs[owner / 2];
+    return position_text((owner % 2 == 0 ? leg.to : leg.from).data, offset, element_size) +
+           (legs.size() > 1 ? " of array " + std::to_string(owner / 2) : "");
+  };
+  refuse_copy(call, std::string("the destination overlaps ") +
+                        (found->other_owner % 2 == 0 ? "itself" : "the source") + ": " +
+                        place(found->owner, found->offset) + " is also " +
+                        place(found->other_owner, found->other_offset));
 }
 
-struct checked_sides {
-  detail::located_view from;
-  detail::located_view to;
-};
-
-checked_sides check_sides(const char* call, const detail::view_spec& source,
-                          const detail::view_spec& destination, const detail::backend& device) {
-  checked_sides sides{locate_side(call, source, false, device),
-                      locate_side(call, destination, true, device)};
+/// Checks a pair, and adds it to the request.
+void add_pair(detail::engine& machine, const char* call, const detail::view_spec& source,
+              const detail::view_spec& destination, detail::copy_request& request) {
+  if (source.indices.count != 0 || destination.indices.count != 0) {
+    machine.order.refuse_capture(request.stream);
+    machine.order.wait_for(request.stream);  // Its work may be writing the indices.
+  }
+  const detail::located_view from = locate_side(call, source, false, machine.device);
+  const detail::located_view to = locate_side(call, destination, true, machine.device);
   require_equal_lengths(call, source.count, destination.count);
-  if (sides.to.bytes != 0) require_apart(call, sides.to, sides.from, destination.element_size);
-  return sides;
+  if (from.bytes != to.bytes) refuse_copy(call, "the two sides' elements differ in size");
+  add_legs(request.legs, to, from, *machine.device.memory, 0, to.bytes);
 }
 
-context_lock lock_of(context& owner) {
-  return context_lock(&detail::access::state_of(owner));
+const char* name_of(ordering order) {
+  return order == ordering::queued ? "copy_async" : "copy";
+}
+
+context_use use_of(context& owner, context_use::order when) {
+  return context_use(&detail::access::state_of(owner), when);
 }
 
 }  // namespace
@@ -82,7 +93,7 @@ void context::copy_elements(const void* source, std::size_t source_count, void* 
                             std::size_t destination_count, std::size_t element_size) {
   const std::size_t bytes =
       bytes_to_copy("copy", source, source_count, destination, destination_count, element_size);
-  const context_lock mine(state_.get());
+  const context_use mine(state_.get());
   mine->machine.device.queues->throw_pending_error();
   mine->machine.copier.copy(destination, source, bytes);
 }
@@ -91,64 +102,53 @@ void context::queue_copy(const void* source, std::size_t source_count, void* des
                          std::size_t destination_count, std::size_t element_size, stream_t stream) {
   const std::size_t bytes = bytes_to_copy("copy_async", source, source_count, destination,
                                           destination_count, element_size);
-  const context_lock mine(state_.get());
+  const context_use mine(state_.get());
   mine->machine.device.queues->throw_pending_error();
-  mine->machine.copier.copy_async(destination, source, bytes, detail::queue_of(stream));
+  mine->machine.copier.copy(destination, source, bytes, detail::queue_of(stream), ordering::queued);
 }
 
 void context::copy_views(const detail::view_spec& source, const detail::view_spec& destination,
                          std::optional<stream_t> stream) {
-  const char* const call = stream ? "copy_async" : "copy";
-  const context_lock mine(state_.get());
-  detail::engine& machine = mine->machine;
-  machine.device.queues->throw_pending_error();
-  if (source.indices.count != 0 || destination.indices.count != 0) {
-    const detail::queue earlier = detail::queue_of(stream.value_or(nullptr));
-    machine.order.refuse_capture(earlier);
-    machine.order.wait_for(earlier);
-  }
-  const auto [from, to] = check_sides(call, source, destination, machine.device);
-  if (to.bytes == 0) return;
-  stream ? machine.copier.copy_async(to, from, detail::queue_of(*stream))
-         : machine.copier.copy(to, from);
+  const context_use mine(state_.get());
+  mine->machine.device.queues->throw_pending_error();
+  detail::copy_request request{{},
+                               detail::queue_of(stream.value_or(nullptr)),
+                               stream ? ordering::queued : ordering::like_memcpy};
+  add_pair(mine->machine, name_of(request.order), source, destination, request);
+  require_apart(name_of(request.order), request.legs, destination.element_size);
+  mine->machine.copier.copy(std::move(request));
 }
 
 namespace detail {
 
-void wait_for_streams(context& owner, const std::vector<stream_t>& streams) {
-  const context_lock mine = lock_of(owner);
-  for (stream_t stream : streams) {
-    mine->machine.order.refuse_capture(queue_of(stream));
-    mine->machine.order.wait_for(queue_of(stream));
-  }
+void copy_on(context& owner, const std::vector<copy_pair>& pairs, stream_t stream, bool blocks,
+             const std::function<void(std::size_t)>& meanwhile) {
+  const context_use mine = use_of(owner, context_use::order::after_submissions);
+  mine->machine.device.queues->throw_pending_error();
+  copy_request request{
+      {}, queue_of(stream), blocks ? ordering::blocking : ordering::queued, meanwhile};
+  request.legs.reserve(pairs.size());
+  for (const copy_pair& each : pairs)
+    add_pair(mine->machine, name_of(request.order), each.source, each.destination, request);
+  if (request.legs.empty()) return;
+  require_apart(name_of(request.order), request.legs, pairs.front().destination.element_size);
+  mine->machine.copier.copy(std::move(request));
 }
 
 void follow_streams(context& owner, stream_t later, const std::vector<stream_t>& earlier) {
-  const context_lock mine = lock_of(owner);
+  const context_use mine = use_of(owner, context_use::order::after_submissions);
   for (stream_t stream : earlier) {
     for (stream_t used : {later, stream}) mine->machine.order.refuse_capture(queue_of(used));
     mine->machine.order.follow(queue_of(later), queue_of(stream));
   }
 }
 
-void copy_in_slices(context& owner, const view_spec& source, const view_spec& destination,
-                    const std::function<void(std::size_t)>& between) {
-  const context_lock mine = lock_of(owner);
-  engine& machine = mine->machine;
-  machine.device.queues->throw_pending_error();
-  const auto [from, to] = check_sides("copy", source, destination, machine.device);
-  for (std::size_t done = 0; done < to.bytes; done += copy_slice_bytes) {
-    if (done != 0) between(done);
-    machine.copier.copy_unordered(to, from, done, std::min(copy_slice_bytes, to.bytes - done));
-  }
-}
-
 stream_order::mark mark_end_of(context& owner, stream_t stream) {
-  return lock_of(owner)->machine.order.mark_end_of(queue_of(stream));
+  return use_of(owner, context_use::order::at_once)->machine.order.mark_end_of(queue_of(stream));
 }
 
 bool has_passed(context& owner, const stream_order::mark& end) {
-  return lock_of(owner)->machine.device.queues->reached(*end);
+  return use_of(owner, context_use::order::at_once)->machine.device.queues->reached(*end);
 }
 
 }  // namespace detail

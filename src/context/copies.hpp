@@ -1,6 +1,7 @@
 #pragma once
 
-// For bindings whose arrays each come with a stream of their own.
+// For bindings whose arrays each come with a stream of their own. No call here waits for another
+// thread's.
 
 #include <xferkit/context.hpp>
 
@@ -11,19 +12,18 @@
 
 namespace xferkit::detail {
 
-/// `copy_in_slices` takes milliseconds for this much, and seconds from a slow disk.
-inline constexpr std::size_t copy_slice_bytes = std::size_t{256} << 20;
+struct copy_pair {
+  view_spec source;
+  view_spec destination;
+};
 
-/// Blocks until the work now on these streams has ended.
-void wait_for_streams(context& owner, const std::vector<stream_t>& streams);
+/// Copies all pairs as one step of `stream`. If it `blocks`, the bytes have arrived when it
+/// returns, and it tells `meanwhile` now and then how many are done; that may throw to stop it.
+void copy_on(context& owner, const std::vector<copy_pair>& pairs, stream_t stream, bool blocks,
+             const std::function<void(std::size_t)>& meanwhile = nullptr);
 
 /// Makes `later` wait for the work now on the `earlier` streams.
 void follow_streams(context& owner, stream_t later, const std::vector<stream_t>& earlier);
-
-/// A copy that waits for no stream of the application's, and has ended when it returns. Between two
-/// slices it tells `between` the bytes done; that may throw to stop it.
-void copy_in_slices(context& owner, const view_spec& source, const view_spec& destination,
-                    const std::function<void(std::size_t)>& between);
 
 /// The end of the work now on a stream. It must not outlive the context.
 [[nodiscard]] stream_order::mark mark_end_of(context& owner, stream_t stream);

@@ -34,14 +34,12 @@ void copy_stripes(engine& machine, const kept_stripes& kept, std::byte* host, st
     const kept_stripes::stretch next = kept.from(offset);
     const std::size_t length = std::min(next.end, bytes) - offset;
     if (next.on_device != nullptr) {
-      to_device ? machine.copier.copy(next.on_device, host + offset, length)
-                : machine.copier.copy(host + offset, next.on_device, length);
+      std::byte* const there = next.on_device;
+      machine.copier.copy(to_device ? there : host + offset, to_device ? host + offset : there,
+                          length, queue::legacy, ordering::blocking);
     }
     offset += length;
   }
-  // A small `cudaMemcpy` may return before its bytes have arrived, which other streams would
-  // notice.
-  if (to_device) machine.order.wait_for_blocking_streams();
 }
 
 }  // namespace
@@ -75,13 +73,14 @@ device_copy::device_copy(std::shared_ptr<context_state> owner, const void* host,
 
 device_copy::~device_copy() {
   if (device_ == nullptr || owner_->process.forked()) return;
+  const uncancellable whole;
   owner_->wait_if_possible();
   return_to_budget{&owner_->machine.memory, memory_kind::device,
                    bytes_}(static_cast<std::byte*>(device_));
 }
 
 void device_copy::copy(bool to_device) {
-  const context_lock mine(owner_.get());
+  const context_use mine(owner_.get());
   mine->machine.device.queues->throw_pending_error();
   copy_stripes(mine->machine, {device_, bytes_ / element_size_, count_, element_size_},
                static_cast<std::byte*>(host_), count_ * element_size_, to_device);

@@ -6,6 +6,7 @@
 #include <algorithm>
 #include <utility>
 
+#include "platform/threads.hpp"
 #include "run/function_scope.hpp"
 
 namespace xferkit {
@@ -17,6 +18,7 @@ bool submitted_runs::can_wait() const {
 
 void submitted_runs::wait_for(std::size_t count) {
   if (ended_ >= count) return;
+  const uncancellable whole;
   std::unique_lock lock(mutex_);
   if (std::this_thread::get_id() != thread_)
     return changed_.wait(lock, [&] { return ended_ >= count; });
@@ -49,6 +51,7 @@ void submitted_runs::serve() {
 }
 
 submitter::~submitter() {
+  const uncancellable whole;
   {
     const std::lock_guard lock(runs_->mutex_);
     runs_->stopping_ = true;
@@ -63,7 +66,7 @@ std::shared_ptr<submitted_run> submitter::add(std::function<void()> work) {
   added->list = runs_;
   added->work = std::move(work);
   const std::lock_guard lock(runs_->mutex_);
-  if (!thread_.joinable()) thread_ = std::thread([runs = runs_] { runs->serve(); });
+  if (!thread_.joinable()) thread_ = start_thread(cpus_, [runs = runs_] { runs->serve(); });
   runs_->waiting_.push_back(added);
   added->number = ++runs_->added_;
   runs_->changed_.notify_all();

@@ -8,6 +8,7 @@
 #include <memory>
 #include <mutex>
 #include <thread>
+#include <vector>
 
 #include "device/backend.hpp"
 #include "util/process.hpp"
@@ -61,7 +62,8 @@ class submitted_runs {
 /// Owns the thread of a context's submitted runs, and starts it when first needed.
 class submitter {
  public:
-  explicit submitter(const backend& device) : runs_(std::make_shared<submitted_runs>(device)) {}
+  submitter(const backend& device, std::vector<int> cpus)
+      : runs_(std::make_shared<submitted_runs>(device)), cpus_(std::move(cpus)) {}
   submitter(const submitter&) = delete;
   submitter& operator=(const submitter&) = delete;
   ~submitter();
@@ -71,6 +73,7 @@ class submitter {
 
  private:
   std::shared_ptr<submitted_runs> runs_;
+  std::vector<int> cpus_;
   std::thread thread_;
 };
 

@@ -24,12 +24,20 @@ struct device_description {
   std::size_t total_bytes = 0;
   std::size_t cache_bytes = 0;
   xferkit::capabilities capabilities;
-  bool runs_own_kernels = true;  ///< Whether the library's kernels have loaded.
-  bool blocking_sync = false;    ///< The application wants waits to sleep.
+  bool runs_own_kernels = true;         ///< Whether the library's kernels have loaded.
+  std::size_t most_piece_copies = 168;  ///< In one launch of them.
+  bool blocking_sync = false;           ///< The application wants waits to sleep.
 
   [[nodiscard]] patience waiting() const { return blocking_sync ? sleepy : eager; }
   [[nodiscard]] bool is_host() const { return ordinal < 0; }
   [[nodiscard]] const char* backend_name() const { return is_host() ? "host" : "cuda"; }
+};
+
+/// A device as transfers see it.
+struct linked_device {
+  const device_description& description;
+  device_memory& memory;
+  device_link& link;
 };
 
 /// The seam under the engine. Memory is shared because allocations may outlive their context.
@@ -37,6 +45,8 @@ struct backend {
   device_description description;
   std::shared_ptr<device_memory> memory;
   std::unique_ptr<device_queues> queues;
+
+  [[nodiscard]] linked_device linked() const { return {description, *memory, *queues}; }
 };
 
 /// Opens this GPU, or the current one, in the CUDA context that the runtime would use for it.

@@ -7,6 +7,8 @@
 #include <cstdint>
 #include <new>
 
+#include "util/process.hpp"
+
 namespace xferkit::detail {
 
 /// As from `cudaMalloc`; textures need it.
@@ -25,6 +27,7 @@ struct address_facts {
   std::byte* on_device = nullptr;  ///< The address that a kernel can use, if there is one.
   std::size_t pinned_ahead = 0;    ///< Bytes from the address to the end of its pinned range.
   bool on_other_device = false;
+  std::size_t device_ahead = 0;  ///< Likewise in a device allocation, or 0 if that is unknown.
 };
 
 /// The half of a backend that deals in memory. Thread-safe; failures throw `error`.
@@ -64,7 +67,7 @@ class device_memory {
   virtual void leave(const thread_state& before) noexcept = 0;
 };
 
-/// Holds a device current. Every backend call needs one on its thread.
+/// Holds a device current, and cancellation off. Every backend call needs one on its thread.
 class device_scope {
  public:
   /// For clean-up, which must test the result and leave a lost device alone.
@@ -86,6 +89,7 @@ class device_scope {
   explicit operator bool() const { return before_.entered; }
 
  private:
+  uncancellable whole_;
   device_memory& device_;
   thread_state before_;
 };

@@ -2,10 +2,12 @@
 
 #include <xferkit/error.hpp>
 
+#include "platform/backoff.hpp"
+
 namespace xferkit::detail {
 
 void stream_order::refuse_capture(queue on) const {
-  if (!queues_.is_capturing(on)) return;
+  if (!link_.is_capturing(on)) return;
   throw error(errc::unsupported,
               on == queue::legacy
                   ? "a blocking stream is being captured into a graph, and this call would destroy "
@@ -17,19 +19,29 @@ void stream_order::refuse_capture(queue on) const {
 // Neither default stream can be asked without harm. A query of the legacy one destroys a capture on
 // any blocking stream. Once a thread has so much as named its per-thread one, the driver crashes in
 // the `exit` of a child that it forks. So the legacy one is asked, until a capture has been seen.
-bool stream_order::default_streams_may_be_busy(bool computes_now) const {
+bool stream_order::all_is_known_idle() const {
   static std::atomic<bool> application_captures{false};
-  if (!application_captures && !queues_.is_capturing(queue::legacy))
-    return !queues_.blocking_streams_are_idle();
-  application_captures = true;
+  if (!application_captures && link_.is_capturing(queue::legacy)) application_captures = true;
+  return !application_captures && link_.blocking_streams_are_idle();
+}
+
+stream_order::mark stream_order::mark_end_of_default_streams() {
+  if (all_is_known_idle()) return nullptr;
   refuse_capture(queue::per_thread);
-  if (computes_now) refuse_capture(queue::compute);
-  return true;
+  return mark_end_of(queue::per_thread);
+}
+
+// The work is mostly the legacy stream's, and then the per-thread one need not be named.
+void stream_order::wait_for_default_streams() {
+  if (all_is_known_idle()) return;
+  refuse_capture(queue::compute);
+  wait_for(queue::lookout);
+  if (const mark end = mark_end_of_default_streams()) link_.await(*end);
 }
 
 stream_order::mark stream_order::mark_end_of(queue on) {
   std::unique_lock lock(mutex_);
-  if (spare_.empty()) spare_.push_back(queues_.create_event(false));
+  if (spare_.empty()) spare_.push_back(link_.create_event(false));
   const event taken = spare_.back();
   spare_.pop_back();
   lock.unlock();
@@ -38,22 +50,24 @@ stream_order::mark stream_order::mark_end_of(queue on) {
     const std::lock_guard guard(mutex_);
     spare_.push_back(*used);
   });
-  queues_.record(taken, on);
+  link_.record(taken, on);
   return made;
 }
 
-event stream_order::record_on(queue on) {
-  if (!latest_) latest_ = queues_.create_event(false);
-  queues_.record(*latest_, on);
-  return *latest_;
-}
-
-void stream_order::wait_for(queue on) {
-  queues_.await(record_on(on));
+void stream_order::wait_for(queue on, const std::function<void()>& meanwhile) {
+  constexpr double seconds_between_calls = 0.05;
+  const mark end = mark_end_of(on);
+  if (!meanwhile) return link_.await(*end);
+  stopwatch since_call;
+  for (backoff idle(eager); !link_.reached(*end); idle.pause()) {
+    if (since_call.seconds() < seconds_between_calls) continue;
+    meanwhile();
+    since_call = {};
+  }
 }
 
 void stream_order::follow(queue later, queue earlier) {
-  if (later != earlier) queues_.wait(later, record_on(earlier));
+  if (later != earlier) link_.wait(later, *mark_end_of(earlier));
 }
 
 }  // namespace xferkit::detail

@@ -7,6 +7,7 @@
 
 #include "device/backend.hpp"
 #include "memory/memory_source.hpp"
+#include "memory/pages.hpp"
 #include "memory/pinning.hpp"
 #include "platform/host_limits.hpp"
 #include "util/arithmetic.hpp"
@@ -42,8 +43,9 @@ class default_sources {
       entry = entry->second->is_usable() ? std::next(entry) : by_life_.erase(entry);
     }
     memory_source::settings settings;
-    settings.register_huge_pages = huge_pages_available();
-    settings.threads = usable_threads();
+    if (huge_pages_available()) settings.registers_from = huge_page_bytes;
+    settings.cpus = process_cpus();
+    settings.threads = usable_threads(settings.cpus);
     settings.managed_limit = environment_size("XFERKIT_MANAGED_LIMIT").value_or(too_large);
     settings.managed_in_use = managed_in_use_on_gpus();
     return by_life_[device->life()] = std::make_shared<memory_source>(device, settings);

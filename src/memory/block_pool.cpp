@@ -59,27 +59,45 @@ allocation block_pool::allocate(memory_kind kind, std::size_t bytes) {
                                 [&] { return release_idle(kind); });
 }
 
+block_pool::block block_pool::keep(allocation made) {
+  block kept = std::make_shared<allocation>(std::move(made));
+  const std::lock_guard lock(mutex_);
+  std::vector<block>& blocks = blocks_[kind_of(*kept)];
+  const auto is_larger = [&](const block& each) { return size_of(*each) > size_of(*kept); };
+  blocks.insert(std::find_if(blocks.begin(), blocks.end(), is_larger), kept);
+  return kept;
+}
+
 lease block_pool::take(const by_kind<std::size_t>& need, const lease& shared) {
   lease taken;
   for (const memory_kind kind : all_memory_kinds) {
     block& mine = taken.blocks_[kind] = find(kind, need[kind], shared);
-    if (mine || need[kind] == 0) continue;
-    mine = std::make_shared<allocation>(allocate(kind, need[kind]));
-    const std::lock_guard lock(mutex_);
-    const auto larger = std::find_if(blocks_[kind].begin(), blocks_[kind].end(),
-                                     [&](auto& each) { return size_of(*each) > size_of(*mine); });
-    blocks_[kind].insert(larger, mine);
+    if (!mine && need[kind] != 0) mine = keep(allocate(kind, need[kind]));
   }
   return taken;
 }
 
+lease block_pool::take_without_freeing(std::size_t pinned_bytes) try {
+  lease taken;
+  block& mine = taken.blocks_[memory_kind::pinned] = find(memory_kind::pinned, pinned_bytes, {});
+  if (mine || pinned_bytes > budget_.room(memory_kind::pinned)) return taken;
+  ++allocations_;
+  mine = keep(budget_.take(memory_kind::pinned, pinned_bytes));
+  return taken;
+} catch (const error& failure) {
+  if (failure.code() != errc::out_of_memory) throw;
+  return {};
+}
+
 bool block_pool::release_idle(memory_kind kind) noexcept {
+  std::vector<block> idle;  // Freeing waits for the card, which must not hold the others up.
   const std::lock_guard lock(mutex_);
   std::vector<block>& blocks = blocks_[kind];
-  const std::size_t before = blocks.size();
-  const auto is_idle = [](const block& each) { return each.use_count() == 1; };
-  blocks.erase(std::remove_if(blocks.begin(), blocks.end(), is_idle), blocks.end());
-  return blocks.size() != before;
+  for (block& each : blocks) {
+    if (each.use_count() == 1) idle.push_back(std::move(each));
+  }
+  blocks.erase(std::remove(blocks.begin(), blocks.end(), nullptr), blocks.end());
+  return !idle.empty();
 }
 
 std::size_t block_pool::held(memory_kind kind) const {

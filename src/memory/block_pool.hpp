@@ -45,6 +45,10 @@ class block_pool {
   /// Takes over the device's and the pinned blocks of `shared` where they are large enough. Its
   /// work must end before the new lease's starts. Throws `errc::out_of_memory`.
   [[nodiscard]] lease take(const by_kind<std::size_t>& need, const lease& shared);
+  /// Pinned memory, if that can be had without freeing any. Otherwise the lease is empty.
+  [[nodiscard]] lease take_without_freeing(std::size_t pinned_bytes);
+  /// Keeps a block that its owner does not need after all.
+  void adopt(allocation spare) { static_cast<void>(keep(std::move(spare))); }
 
   /// Frees the blocks of a kind that no lease has, and says whether there were any.
   bool release_idle(memory_kind kind) noexcept;
@@ -60,12 +64,13 @@ class block_pool {
 
   [[nodiscard]] block find(memory_kind kind, std::size_t bytes, const lease& shared) const;
   [[nodiscard]] allocation allocate(memory_kind kind, std::size_t bytes);
+  [[nodiscard]] block keep(allocation made);
 
   memory_budget& budget_;
   mutable std::mutex mutex_;
   by_kind<std::vector<block>> blocks_;  ///< The smallest first.
-  std::size_t allocations_ = 0;
-  bool frugal_ = false;
+  std::atomic<std::size_t> allocations_{0};
+  std::atomic<bool> frugal_{false};
 };
 
 /// Takes `roomy` bytes if they are easily had. Otherwise it takes just `bytes`, if need be after

@@ -23,7 +23,7 @@ const char* budget_variable(memory_kind kind) {
 
 void return_to_budget::operator()(std::byte* data) const noexcept {
   owner->source_->release(kind, data, bytes);
-  owner->used_[kind] -= bytes;
+  (*owner->used_)[kind] -= bytes;
 }
 
 memory_budget::memory_budget(std::shared_ptr<memory_source> source, const budgets& limits)
@@ -46,15 +46,15 @@ void memory_budget::require_room(memory_kind kind, std::size_t bytes, std::size_
 
 allocation memory_budget::take(memory_kind kind, std::size_t bytes) {
   if (bytes == 0) return nullptr;
-  std::size_t used = used_[kind];
+  std::size_t used = (*used_)[kind];
   do {
     require_room(kind, bytes, 0);
-  } while (!used_[kind].compare_exchange_weak(used, used + bytes));
+  } while (!(*used_)[kind].compare_exchange_weak(used, used + bytes));
   std::byte* data = nullptr;
   try {
     data = static_cast<std::byte*>(source_->allocate(kind, bytes));
   } catch (...) {
-    used_[kind] -= bytes;
+    (*used_)[kind] -= bytes;
     throw;
   }
   return {data, {this, kind, bytes}};

@@ -51,6 +51,9 @@ using allocation = std::unique_ptr<std::byte, return_to_budget>;
 class memory_budget {
  public:
   memory_budget(std::shared_ptr<memory_source> source, const budgets& limits);
+  /// For another CUDA context, whose memory counts together with that of `shared`.
+  memory_budget(std::shared_ptr<memory_source> source, const memory_budget& shared)
+      : source_(std::move(source)), limits_(shared.limits_), used_(shared.used_) {}
 
   /// Null for 0 bytes. Throws `errc::out_of_memory`.
   [[nodiscard]] allocation take(memory_kind kind, std::size_t bytes);
@@ -58,7 +61,7 @@ class memory_budget {
   void require_room(memory_kind kind, std::size_t bytes, std::size_t reusable) const;
 
   [[nodiscard]] std::size_t limit(memory_kind kind) const { return limits_[kind]; }
-  [[nodiscard]] std::size_t room(memory_kind kind) const { return limits_[kind] - used_[kind]; }
+  [[nodiscard]] std::size_t room(memory_kind kind) const { return limits_[kind] - (*used_)[kind]; }
   [[nodiscard]] const std::shared_ptr<memory_source>& source() const { return source_; }
 
  private:
@@ -66,7 +69,8 @@ class memory_budget {
 
   std::shared_ptr<memory_source> source_;
   by_kind<std::size_t> limits_;
-  by_kind<std::atomic<std::size_t>> used_;
+  using counts = by_kind<std::atomic<std::size_t>>;
+  std::shared_ptr<counts> used_ = std::make_shared<counts>();
 };
 
 }  // namespace xferkit::detail

@@ -6,6 +6,7 @@
 #include <utility>
 
 #include "memory/pages.hpp"
+#include "platform/host_limits.hpp"
 #include "platform/locality.hpp"
 #include "platform/trace_range.hpp"
 #include "util/arithmetic.hpp"
@@ -37,22 +38,27 @@ memory_source::~memory_source() {
 }
 
 void* memory_source::allocate(memory_kind kind, std::size_t bytes) {
+  return kind == memory_kind::pageable ? map_pages(bytes) : allocate_on_device(kind, bytes, false);
+}
+
+void* memory_source::allocate_on_device(memory_kind kind, std::size_t bytes, bool inherited) {
   const trace_range traced("allocate");
-  if (kind == memory_kind::pageable) return map_pages(bytes);
   if (forked()) throw error(errc::unsupported, "a forked child cannot use its parent's device");
   const device_scope scope(*device_);
-  if (kind == memory_kind::pinned) return allocate_pinned(bytes);
+  if (kind == memory_kind::pinned) return allocate_pinned(bytes, inherited);
   if (kind == memory_kind::managed) return allocate_managed(bytes);
   return device_->allocate(kind, bytes);
 }
 
-void* memory_source::allocate_pinned(std::size_t bytes) {
-  if (settings_.register_huge_pages && bytes >= huge_page_bytes && device_->pins_in_place()) {
+void* memory_source::allocate_pinned(std::size_t bytes, bool inherited) {
+  if (bytes >= settings_.registers_from.value_or(too_large) && device_->pins_in_place() &&
+      (!inherited || pins_survive_forks())) {
     std::byte* data = map_pages(bytes);
     ask_for_huge_pages(data, bytes);
+    if (!inherited) keep_from_children(data, bytes);
     if (settings_.node) prefer_node(data, bytes, *settings_.node);
     try {
-      touch_pages(data, bytes, settings_.threads);
+      touch_pages(data, bytes, settings_.threads, settings_.cpus);
       device_->pin(data, bytes, false);
       const std::lock_guard lock(mutex_);
       registered_.insert(data);
@@ -62,6 +68,11 @@ void* memory_source::allocate_pinned(std::size_t bytes) {
     }
   }
   return device_->allocate(memory_kind::pinned, bytes);
+}
+
+const void* memory_source::any_registered() {
+  const std::lock_guard lock(mutex_);
+  return registered_.empty() ? nullptr : *registered_.begin();
 }
 
 void memory_source::require_managed_room(std::size_t bytes) {
@@ -113,13 +124,13 @@ void* memory_source::allocate_pooled(std::size_t bytes) {
     }
   }
   try {
-    return allocate(memory_kind::pinned, rounded);
+    return allocate_on_device(memory_kind::pinned, rounded, true);
   } catch (const error& failure) {
     std::unique_lock lock(mutex_);
     if (failure.code() != errc::out_of_memory || pool_.empty()) throw;
   }
   empty_pool();
-  return allocate(memory_kind::pinned, rounded);
+  return allocate_on_device(memory_kind::pinned, rounded, true);
 }
 
 void memory_source::release_pooled(void* data, std::size_t bytes) noexcept {

@@ -11,6 +11,7 @@
 #include <thread>
 #include <vector>
 
+#include "platform/threads.hpp"
 #include "util/arithmetic.hpp"
 #include "util/units.hpp"
 
@@ -51,11 +52,16 @@ void ask_for_huge_pages(void* data, std::size_t bytes) {
   if (bytes >= huge_page_bytes) ::madvise(data, mapped_size(bytes), MADV_HUGEPAGE);
 }
 
+void keep_from_children(void* data, std::size_t bytes) {
+  ::madvise(data, mapped_size(bytes), MADV_DONTFORK);
+}
+
 void unmap_pages(void* data, std::size_t bytes) noexcept {
   ::munmap(data, mapped_size(bytes));
 }
 
-void touch_pages(std::byte* data, std::size_t bytes, std::size_t threads) {
+void touch_pages(std::byte* data, std::size_t bytes, std::size_t threads,
+                 const std::vector<int>& cpus) {
   std::atomic<std::size_t> next{0};
   const auto touch = [&] {
     for (std::size_t first = 0; (first = next.fetch_add(huge_page_bytes)) < bytes;) {
@@ -65,7 +71,8 @@ void touch_pages(std::byte* data, std::size_t bytes, std::size_t threads) {
   };
   std::vector<std::thread> helpers;
   try {
-    while (helpers.size() + 1 < std::min(threads, bytes / (8 * mib))) helpers.emplace_back(touch);
+    while (helpers.size() + 1 < std::min(threads, bytes / (8 * mib)))
+      helpers.push_back(start_thread(cpus, touch));
   } catch (const std::system_error&) {
     // Fewer threads do the same work.
   }

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstddef>
+#include <vector>
 
 namespace xferkit::detail {
 
@@ -8,6 +9,8 @@ inline constexpr std::size_t huge_page_bytes = std::size_t{2} << 20;
 
 /// Maps untouched ordinary memory, aligned for huge pages. Throws `errc::out_of_memory`.
 [[nodiscard]] std::byte* map_pages(std::size_t bytes);
+/// A forked child then lacks the pages, and so cannot make the parent lose them.
+void keep_from_children(void* data, std::size_t bytes);
 void unmap_pages(void* data, std::size_t bytes) noexcept;
 
 /// For untouched memory from `map_pages`. Best effort.
@@ -15,7 +18,8 @@ void ask_for_huge_pages(void* data, std::size_t bytes);
 
 /// Faults the pages in, with up to `threads` threads. The kernel's zeroing is most of the cost of
 /// pinning, and CUDA would do it on one thread.
-void touch_pages(std::byte* data, std::size_t bytes, std::size_t threads);
+void touch_pages(std::byte* data, std::size_t bytes, std::size_t threads,
+                 const std::vector<int>& cpus = {});
 
 /// Gives the pages back to the system, which takes long on one thread. They stay mapped, and are
 /// untouched again. Only for memory from `map_pages`, from the start of a page.

@@ -7,7 +7,7 @@
 #include <algorithm>
 #include <atomic>
 #include <condition_variable>
-#include <list>
+#include <map>
 
 #include "util/arithmetic.hpp"
 
@@ -46,16 +46,17 @@ class pin_table {
     auto found = entries_.end();
     settled_.wait(lock, [&] {
       found = find(device, data, bytes);
-      return found == entries_.end() || !found->changing;
+      return found == entries_.end() || !found->second.changing;
     });
-    if (found != entries_.end() && !found->covers(data, bytes, may_be_read_only)) {
+    if (found != entries_.end() && !found->second.covers(data, bytes, may_be_read_only)) {
       error_details details;
       details.cuda_status = cudaErrorHostMemoryAlreadyRegistered;
       throw error(errc::device_failure, "part of the memory is registered already", details);
     }
     if (found == entries_.end()) {
       if (owner == pinned_by::user && device.probe(data).pinned_ahead >= bytes) return nullptr;
-      found = entries_.insert(entries_.end(), {source, data, bytes});
+      found =
+          entries_.emplace(key{device.registry(), address_of(data)}, entry{source, data, bytes});
       ++changes_;
       lock.unlock();
       try {
@@ -63,15 +64,15 @@ class pin_table {
         const bool read_only = register_pages(device, data, bytes, may_be_read_only);
         alone = {};
         lock.lock();
-        found->read_only = read_only;
+        found->second.read_only = read_only;
       } catch (...) {
         remove(found);
         throw;
       }
-      found->changing = false;
+      found->second.changing = false;
       settled_.notify_all();
     }
-    ++found->count_of(owner);
+    ++found->second.count_of(owner);
     lock.unlock();
     return {data, [this, found, owner](const void*) { unpin(found, owner); }};
   }
@@ -83,7 +84,7 @@ class pin_table {
       if (facts.kind != memory_kind::pinned || changes_ == 0) return facts;
       const std::lock_guard lock(mutex_);
       const auto found = find(device, data, 1);
-      if (found != entries_.end() && found->users == 0) return {};
+      if (found != entries_.end() && found->second.users == 0) return {};
       if (changes == changes_) return facts;
     }
   }
@@ -106,7 +107,8 @@ class pin_table {
       return lead <= bytes && count <= bytes - lead && (only_read || !read_only);
     }
   };
-  using position = std::list<entry>::iterator;
+  using key = std::pair<const void*, std::uintptr_t>;  ///< A registry, and an address.
+  using position = std::multimap<key, entry>::iterator;
 
   // What the user pins is the user's to keep apart from copies.
   std::unique_lock<std::shared_mutex> exclude_copies(pinned_by owner) {
@@ -114,42 +116,44 @@ class pin_table {
                                    : std::unique_lock<std::shared_mutex>();
   }
 
+  // Entries overlap only those that a reset or a fork has ended.
   position find(const device_memory& device, const void* data, std::size_t bytes) {
-    return std::find_if(entries_.begin(), entries_.end(), [&](const entry& each) {
-      const bool overlaps = address_of(data) - address_of(each.data) < each.bytes ||
-                            address_of(each.data) - address_of(data) < bytes;
-      return overlaps && each.source->device().registry() == device.registry() &&
-             each.source->is_usable();
-    });
+    auto each = entries_.lower_bound({device.registry(), saturating_add(address_of(data), bytes)});
+    while (each != entries_.begin() && (--each)->first.first == device.registry()) {
+      if (!each->second.source->is_usable()) continue;
+      return each->first.second + each->second.bytes > address_of(data) ? each : entries_.end();
+    }
+    return entries_.end();
   }
 
   void unpin(position held, pinned_by owner) noexcept {
-    if (held->source->forked()) return;
+    if (held->second.source->forked()) return;
     {
       const std::lock_guard lock(mutex_);
-      --held->count_of(owner);
-      if (held->runs + held->users != 0) return;
-      held->changing = true;
+      --held->second.count_of(owner);
+      if (held->second.runs + held->second.users != 0) return;
+      held->second.changing = true;
     }
-    device_memory& device = held->source->device();
+    device_memory& device = held->second.source->device();
     if (const device_scope scope{device, std::nothrow}) {
       const auto alone = exclude_copies(owner);
-      device.unpin(held->data);
+      device.unpin(held->second.data);
     }
     remove(held);
   }
 
   void remove(position held) noexcept {
-    std::list<entry> removed;  // Its source may end with it, which must not hold the others up.
+    // Its source may end with it, which must not hold the others up.
+    const std::shared_ptr<memory_source> source = held->second.source;
     const std::lock_guard lock(mutex_);
-    removed.splice(removed.end(), entries_, held);
+    entries_.erase(held);
     ++changes_;
     settled_.notify_all();
   }
 
   std::mutex mutex_;
   std::condition_variable settled_;
-  std::list<entry> entries_;
+  std::multimap<key, entry> entries_;
   std::atomic<std::size_t> changes_{0};
 };
 

@@ -3,31 +3,20 @@
 #include <algorithm>
 #include <utility>
 
-#include "util/arithmetic.hpp"
-
 namespace xferkit::detail {
 
-// CUDA says only whether all of a range has the advice, so each page is asked about.
+// CUDA says only whether all of a range has the advice, so a sample of pages is asked about. An
+// application that has advised any of them is left to do that itself.
 void read_mostly_advice::give(const std::byte* data, std::size_t bytes) {
   constexpr std::size_t page_bytes = 4096;
+  constexpr std::size_t most_looks = 256;
   device_memory& memory = *device_.memory;
-  if (bytes == 0 || memory.is_read_mostly(data, bytes)) return;
-  std::vector<stretch> unadvised;
-  for (const std::byte* page = data; page < data + bytes;) {
-    const std::size_t length = std::min(page_bytes - address_of(page) % page_bytes,
-                                        static_cast<std::size_t>(data + bytes - page));
-    if (!memory.is_read_mostly(page, length)) {
-      if (unadvised.empty() || unadvised.back().data + unadvised.back().bytes != page) {
-        unadvised.push_back({page, 0});
-      }
-      unadvised.back().bytes += length;
-    }
-    page += length;
+  if (bytes == 0 || memory.is_read_mostly(data + bytes - 1, 1)) return;
+  for (std::size_t at = 0; at < bytes; at += std::max(page_bytes, bytes / most_looks)) {
+    if (memory.is_read_mostly(data + at, 1)) return;
   }
-  for (const stretch& each : unadvised) {
-    memory.advise_read_mostly(each.data, each.bytes);
-    given_.push_back(each);
-  }
+  memory.advise_read_mostly(data, bytes);
+  given_.push_back({data, bytes});
 }
 
 // Without the advice only one copy of each page remains, and CUDA does not say which.

@@ -33,7 +33,7 @@ class test_bench {
         pinned_(machine.memory.take(memory_kind::pinned, 2 * bytes)),
         device_(machine.memory.take(memory_kind::device, 2 * bytes)),
         pageable_(machine.memory.take(memory_kind::pageable, bytes)) {
-    touch_pages(pageable_.get(), bytes, machine.info.threads);
+    touch_pages(pageable_.get(), bytes, machine.info.threads, machine.workers.cpus());
   }
 
   machine_rates measure() {

@@ -9,7 +9,8 @@
 #include "plan/decisions/drift_watch.hpp"
 #include "plan/decisions/job_key.hpp"
 #include "plan/online_search.hpp"
-#include "platform/helper_watch.hpp"
+#include "platform/chooser.hpp"
+#include "transfer/profile.hpp"
 
 namespace xferkit::detail {
 
@@ -36,7 +37,7 @@ struct job_record {
   std::optional<decision> decided;
   std::optional<drift_watch> drift;
   std::unique_ptr<online_search> online;
-  helper_watch helpers;
+  chooser helpers{true, host_profile().best_rate_alone};
 
   /// `chosen` made concrete, for a job of these items and bytes.
   schedule arranged;

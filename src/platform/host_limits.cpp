@@ -1,15 +1,20 @@
 #include "platform/host_limits.hpp"
 
+#include <dlfcn.h>
 #include <sched.h>
+#include <sys/utsname.h>
 #include <unistd.h>
 
 #include <algorithm>
 #include <array>
 #include <cstdlib>
 #include <fstream>
+#include <future>
 #include <set>
 
-#include "platform/openmp.hpp"
+#include "platform/locality.hpp"
+#include "platform/threads.hpp"
+#include "util/process.hpp"
 #include "util/text.hpp"
 
 namespace xferkit::detail {
@@ -43,6 +48,25 @@ std::optional<std::size_t> read_limit(const std::string& path, std::size_t index
   if (index >= words.size()) return std::nullopt;
   const long long value = std::strtoll(std::string(words[index]).c_str(), nullptr, 10);
   return value > 0 ? std::optional(static_cast<std::size_t>(value)) : std::nullopt;
+}
+
+/// The CPUs that the program's OpenMP runtime binds its threads to; none if it does not bind them.
+std::vector<int> openmp_cpus() {
+  // Asking starts some runtimes up, so they are left alone unless binding was requested.
+  const auto variables = {"OMP_PROC_BIND", "OMP_PLACES", "GOMP_CPU_AFFINITY", "KMP_AFFINITY"};
+  const auto is_set = [](const char* name) { return environment_text(name).has_value(); };
+  if (std::none_of(variables.begin(), variables.end(), is_set)) return {};
+  const auto find = [](const char* name) { return ::dlsym(RTLD_DEFAULT, name); };
+  const auto places = reinterpret_cast<int (*)()>(find("omp_get_num_places"));
+  const auto place_size = reinterpret_cast<int (*)(int)>(find("omp_get_place_num_procs"));
+  const auto place_cpus = reinterpret_cast<void (*)(int, int*)>(find("omp_get_place_proc_ids"));
+  std::vector<int> cpus;
+  for (int place = 0; places != nullptr && place < places(); ++place) {
+    const std::size_t known = cpus.size();
+    cpus.resize(known + static_cast<std::size_t>(place_size(place)));
+    place_cpus(place, cpus.data() + known);
+  }
+  return cpus;
 }
 
 }  // namespace
@@ -93,6 +117,28 @@ std::size_t usable_threads(const std::vector<int>& cpus) {
   return std::min(allowed, cpu_quota().value_or(allowed));
 }
 
+std::vector<int> choose_cpus(std::vector<int> named) {
+  if (named.empty()) named = parse_variable("XFERKIT_CPUS", parse_cpu_list).value_or(named);
+  if (named.empty()) return process_cpus();
+  const std::vector<int> granted = std::async(std::launch::async, [&] {
+                                     confine_this_thread(named);
+                                     return allowed_cpus();
+                                   }).get();
+  for (const int cpu : named) {
+    if (std::count(granted.begin(), granted.end(), cpu) != 0) continue;
+    throw error(errc::invalid_argument,
+                "CPU " + std::to_string(cpu) +
+                    " was named for the context's threads, but the system does not allow it");
+  }
+  return granted;
+}
+
+std::size_t choose_threads(std::size_t asked, const std::vector<int>& cpus) {
+  const std::size_t usable = usable_threads(cpus);
+  if (asked == 0) asked = environment_count("XFERKIT_THREADS").value_or(usable);
+  return std::clamp<std::size_t>(asked, 1, usable);
+}
+
 std::size_t usable_memory(const std::string& root) {
   auto bytes = static_cast<std::size_t>(::sysconf(_SC_PHYS_PAGES)) *
                static_cast<std::size_t>(::sysconf(_SC_PAGESIZE));
@@ -102,6 +148,20 @@ std::size_t usable_memory(const std::string& root) {
     }
   }
   return bytes;
+}
+
+bool pins_survive_forks() {
+  utsname system{};
+  ::uname(&system);
+  char* rest = nullptr;
+  const long major = std::strtol(system.release, &rest, 10);
+  const long minor = std::strtol(rest + 1, nullptr, 10);
+  const bool is_wsl = lower_case(system.release).find("microsoft") != std::string::npos;
+  return std::pair(major, minor) >= std::pair(5L, 9L) && !is_wsl;
+}
+
+std::size_t core_cache_bytes() {
+  return static_cast<std::size_t>(std::max(::sysconf(_SC_LEVEL2_CACHE_SIZE), 0L));
 }
 
 bool huge_pages_available(const std::string& root) {

@@ -55,12 +55,6 @@ locality locate(const std::string& pci_id, const std::vector<int>& allowed,
   return near;
 }
 
-void confine_this_thread(const std::vector<int>& cpus) {
-  std::array<cpu_set_t, 8> mask{};
-  for (const int cpu : cpus) CPU_SET_S(static_cast<std::size_t>(cpu), sizeof mask, mask.data());
-  ::sched_setaffinity(0, sizeof mask, mask.data());
-}
-
 void prefer_node(void* data, std::size_t bytes, int node) {
   constexpr std::size_t word_bits = 8 * sizeof(unsigned long);
   std::array<unsigned long, 16> nodes{};

@@ -21,9 +21,6 @@ struct locality {
 [[nodiscard]] locality locate(const std::string& pci_id, const std::vector<int>& allowed,
                               const std::string& root = "");
 
-/// Confines the calling thread to these CPUs, if there are any. Best effort.
-void confine_this_thread(const std::vector<int>& cpus);
-
 /// Asks that pages not yet touched come from this node. Best effort.
 void prefer_node(void* data, std::size_t bytes, int node);
 

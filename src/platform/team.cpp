@@ -1,11 +1,12 @@
 #include "platform/team.hpp"
 
-#include <exception>
+#include <sched.h>
+
 #include <system_error>
 #include <utility>
 
-#include "platform/locality.hpp"
-#include "platform/openmp.hpp"
+#include "platform/host_limits.hpp"
+#include "platform/threads.hpp"
 #include "util/arithmetic.hpp"
 
 namespace xferkit::detail {
@@ -15,7 +16,29 @@ std::uint64_t bit(std::size_t index) {
   return std::uint64_t{1} << index;
 }
 
+bool holds(const std::vector<int>& cpus, int cpu) {
+  return std::find(cpus.begin(), cpus.end(), cpu) != cpus.end();
+}
+
+thread_local bool is_worker = false;
+
 }  // namespace
+
+std::vector<std::vector<int>> divide_cpus(const team_settings& settings, std::size_t threads,
+                                          int callers_cpu) {
+  std::vector<int> cpus = settings.cpus;
+  std::rotate(cpus.begin(), std::find(cpus.begin(), cpus.end(), callers_cpu), cpus.end());
+  const auto far = std::stable_partition(cpus.begin(), cpus.end(),
+                                         [&](int cpu) { return holds(settings.near_cpus, cpu); });
+  if (static_cast<std::size_t>(far - cpus.begin()) >= threads) cpus.erase(far, cpus.end());
+  std::vector<std::vector<int>> places(threads);
+  for (std::size_t i = 0; !cpus.empty() && i < std::max(threads, cpus.size()); ++i)
+    places[i % threads].push_back(cpus[i % cpus.size()]);
+  const auto callers = std::find_if(places.begin(), places.end(),
+                                    [&](const auto& place) { return holds(place, callers_cpu); });
+  if (callers != places.end()) std::iter_swap(places.begin(), callers);
+  return places;
+}
 
 team::team(std::size_t threads, team_settings settings)
     : size_(std::clamp<std::size_t>(threads, 1, most_threads)),
@@ -34,59 +57,45 @@ team::~team() {
 void team::employ(std::size_t threads) {
   const std::size_t wanted = std::clamp<std::size_t>(threads, 1, size_) - 1;
   if (employed_ != wanted) employed_ = wanted;
-  if (started_ >= wanted || settings_.pool) return;
-  const std::lock_guard lock(starting_);
+  if (wanted == 0 || settings_.pool) return;
+  if (started_ < wanted) start_workers(wanted);
+  if (::sched_getcpu() != callers_cpu_.load(std::memory_order_relaxed)) make_way_for_caller();
+}
+
+void team::start_workers(std::size_t count) {
+  const std::lock_guard lock(placing_);
+  if (places_.empty()) places_ = divide_cpus(settings_, size_, callers_cpu_ = ::sched_getcpu());
   try {
-    for (; started_ < wanted; ++started_) {
-      workers_[started_].thread = std::thread([this, index = started_.load()] { serve(index); });
+    for (; started_ < count; ++started_) {
+      workers_[started_].thread =
+          start_thread(places_[started_ + 1], [this, index = started_.load()] { serve(index); });
     }
   } catch (const std::system_error&) {
     employed_ = started_.load();  // Fewer threads do the same work.
   }
 }
 
-// An OpenMP team spins for milliseconds after a region, on the very cores that workers would need.
-void team::lead(std::size_t threads, const std::function<void()>& body) {
-  threads = std::clamp<std::size_t>(threads, 1, size_);
-  const std::size_t lent = settings_.use_openmp && threads > 1 ? openmp_team_size() : 0;
-  if (lent < 2 || lent > size_) {
-    employ(threads);
-    return body();
-  }
-  const std::size_t guests = std::min(lent, threads) - 1;
-  employ(threads - guests);
-  guests_ = guests;
-  std::exception_ptr failure;
-  stopwatch since_end;
-  run_on_openmp_team([&](std::size_t number) {
-    if (number != 0) return number <= guests ? serve_as_guest() : void();
-    try {
-      body();
-    } catch (...) {
-      failure = std::current_exception();
-    }
-    guests_ = 0;
-    call_guests();
-    since_end = {};
-  });
-  if (since_end.seconds() > task_board::interrupted_seconds) ++board_->interruptions;
-  if (failure) std::rethrow_exception(failure);
-}
-
-void team::serve_as_guest() {
-  while (guests_ != 0) {
-    board_->serve([this] { return guests_.load(std::memory_order_relaxed) != 0; }, [] {});
-    if (guests_ == 0) return;
-    std::unique_lock lock(guest_mutex_);
-    guests_asleep_ = true;
-    if (guests_ != 0) guests_woken_.wait(lock);
+// The worker in whose place the caller now runs takes the caller's old one. Several callers would
+// chase the workers around, so that happens only now and then.
+void team::make_way_for_caller() {
+  constexpr double least_seconds_apart = 1e-3;
+  const std::unique_lock lock(placing_, std::try_to_lock);
+  if (!lock || since_placed_.seconds() < least_seconds_apart) return;
+  const int cpu = callers_cpu_ = ::sched_getcpu();
+  for (std::size_t i = 1; i < places_.size() && !holds(places_.front(), cpu); ++i) {
+    if (!holds(places_[i], cpu)) continue;
+    std::swap(places_.front(), places_[i]);
+    if (i <= started_) confine(workers_[i - 1].thread, places_[i]);
+    since_placed_ = {};
   }
 }
 
-void team::call_guests() {
-  if (!guests_asleep_ || !guests_asleep_.exchange(false)) return;
-  { const std::lock_guard lock(guest_mutex_); }
-  guests_woken_.notify_all();
+void team::unconfined(const std::function<void()>& body) const {
+  if (!is_worker) return body();
+  const std::vector<int> place = allowed_cpus();
+  confine_this_thread(settings_.cpus);
+  body();
+  confine_this_thread(place);
 }
 
 void team::rest(bool resting) {
@@ -107,10 +116,10 @@ void team::post(urgency level, const task& whole, std::size_t grain) {
   call_helpers();
 }
 
-void team::finish(const std::atomic<std::size_t>& pending) {
+void team::finish(const std::atomic<std::size_t>& pending, urgency least) {
   backoff idle({1e-3, eager.sleep_share});
   while (pending.load(std::memory_order_acquire) != 0) {
-    if (!help(urgency::compute)) idle.pause();
+    if (!help(least)) idle.pause();
   }
 }
 
@@ -118,15 +127,15 @@ std::uint64_t team::employed_bits() const {
   return bit(employed_.load(std::memory_order_relaxed)) - 1;
 }
 
-// Waking costs the waker a system call, so the caller wakes at most one worker, and workers who
-// find work wake the rest.
+// Waking costs the waker a system call, so workers who wake pass it on. The first may be kept from
+// its core, so the chain has two starts.
 void team::call_helpers() {
   if (board_->resting.load(std::memory_order_relaxed)) return;
-  call_guests();
   if (settings_.pool) return borrow_threads();
-  if ((asleep_ & employed_bits()) != employed_bits()) return;
+  const std::uint64_t employed = employed_bits();
+  if ((asleep_ & employed) != employed) return;
   wakings_left_ = static_cast<std::ptrdiff_t>(employed_.load());
-  wake(1);
+  wake(2);
 }
 
 void team::borrow_threads() {
@@ -160,7 +169,7 @@ void team::wake(std::size_t count) {
 }
 
 void team::serve(std::size_t index) {
-  confine_this_thread(index < settings_.near_cpus.size() ? settings_.near_cpus : settings_.cpus);
+  is_worker = true;
   const auto wanted = [&] {
     return index < employed_.load(std::memory_order_relaxed) && !stopping_;
   };

@@ -18,8 +18,7 @@ namespace xferkit::detail {
 /// Whose threads a team uses, and where.
 struct team_settings {
   std::vector<int> cpus;       ///< Where the library's own threads may run; empty for anywhere.
-  std::vector<int> near_cpus;  ///< As many of them as there are of these stay on these.
-  bool use_openmp = false;
+  std::vector<int> near_cpus;  ///< Those of them that are used first.
   /// Runs a task on a thread of the application's. If set, the team starts no worker.
   std::function<void(std::function<void()>)> pool;
   /// How long an idle helper spins: enough to bridge the gaps inside a run and between a loop's
@@ -27,9 +26,18 @@ struct team_settings {
   double spin_seconds = 500e-6;
 };
 
-/// Helpers for a thread that has bytes to copy: the library's own workers, the application's OpenMP
-/// team, or threads of its pool. Workers start when first needed, spin briefly when idle, and then
-/// sleep. Whoever posts tasks also helps, so a helper that comes late only loses time. Thread-safe.
+/// Divides the CPUs into a place for each of `threads`, the first of which holds `callers_cpu` if
+/// any does. With fewer threads than CPUs each has several to choose from, so processes that share
+/// CPUs spread over them.
+[[nodiscard]] std::vector<std::vector<int>> divide_cpus(const team_settings& settings,
+                                                        std::size_t threads, int callers_cpu);
+
+/// Helpers for a thread that has bytes to copy: the library's own workers, or threads of the
+/// application's pool. Workers start when first needed, spin briefly when idle, and then sleep.
+/// Whoever posts tasks also helps, so a helper that comes late only loses time. Thread-safe.
+///
+/// Each worker keeps to a place of its own. Free ones would all wake on their waker's core whenever
+/// the others look busy, as they do while an OpenMP team spins after a region.
 class team {
  public:
   static constexpr std::size_t most_threads = 64;
@@ -40,13 +48,11 @@ class team {
   team& operator=(const team&) = delete;
   ~team();
 
-  /// Lets this many threads be busy, the caller's included, without the OpenMP team.
+  /// Lets this many threads be busy, the caller's included.
   void employ(std::size_t threads);
-  /// Calls `body` on this thread with as many, which may be the OpenMP team's. One call at a time.
-  void lead(std::size_t threads, const std::function<void()>& body);
 
   [[nodiscard]] std::size_t employed() const {
-    return employed_.load(std::memory_order_relaxed) + guests_.load(std::memory_order_relaxed) + 1;
+    return employed_.load(std::memory_order_relaxed) + 1;
   }
   [[nodiscard]] std::size_t size() const { return size_; }
   [[nodiscard]] const std::vector<int>& cpus() const { return settings_.cpus; }
@@ -64,8 +70,12 @@ class team {
   void post(urgency level, const task& whole, std::size_t grain);
   /// Runs one task on the calling thread, if there is one of at least this urgency.
   bool help(urgency least) { return board_->help(least); }
-  /// Helps until `pending` is 0.
-  void finish(const std::atomic<std::size_t>& pending);
+  /// Helps with tasks of at least this urgency until `pending` is 0.
+  void finish(const std::atomic<std::size_t>& pending, urgency least = urgency::fill);
+
+  /// Calls the application's code from a task. Threads that it starts inherit a worker's place, so
+  /// meanwhile that is all of the team's CPUs.
+  void unconfined(const std::function<void()>& body) const;
 
   /// Calls `body(first, count)` for shares of `grain`, on all threads if there are many shares.
   template <class Body>
@@ -74,14 +84,13 @@ class team {
       for (std::size_t at = 0; at < count; at += grain) body(at, std::min(grain, count - at));
       return;
     }
-    lead(count / grain / 2, [&] {
-      std::atomic<std::size_t> pending{0};
-      const auto run = [](const void* work, std::size_t first, std::size_t share) {
-        (*static_cast<const Body*>(work))(first, share);
-      };
-      post(urgency::fill, {run, &body, 0, count, &pending}, grain);
-      finish(pending);
-    });
+    employ(count / grain / 2);
+    std::atomic<std::size_t> pending{0};
+    const auto run = [](const void* work, std::size_t first, std::size_t share) {
+      (*static_cast<const Body*>(work))(first, share);
+    };
+    post(urgency::fill, {run, &body, 0, count, &pending}, grain);
+    finish(pending);
   }
 
  private:
@@ -92,9 +101,9 @@ class team {
     std::thread thread;
   };
 
+  void start_workers(std::size_t count);
+  void make_way_for_caller();
   void serve(std::size_t index);
-  void serve_as_guest();
-  void call_guests();
   [[nodiscard]] std::uint64_t employed_bits() const;
   void borrow_threads();
   void wake(std::size_t count);
@@ -103,20 +112,18 @@ class team {
   team_settings settings_;
   std::shared_ptr<task_board> board_;  ///< Shared, as a pool may start a task after the team's end.
 
-  std::mutex starting_;
+  std::mutex placing_;                    ///< For starting workers, and for their places.
+  std::vector<std::vector<int>> places_;  ///< The caller's, and then each worker's.
+  std::atomic<int> callers_cpu_{-1};
+  stopwatch since_placed_;
   std::array<worker, most_threads - 1> workers_;
   std::atomic<std::size_t> started_{0};
   alignas(64) std::atomic<std::size_t> employed_{0};  ///< Workers, or threads of the pool.
-  std::atomic<std::size_t> guests_{0};                ///< Threads of the OpenMP team.
   std::atomic<bool> stopping_{false};
   alignas(64) std::atomic<std::uint64_t> asleep_{0};  ///< A bit for each worker.
   /// Bounds a call's chain of wakings, in which idle workers could otherwise wake each other for
   /// ever.
   std::atomic<std::ptrdiff_t> wakings_left_{0};
-
-  std::mutex guest_mutex_;
-  std::condition_variable guests_woken_;
-  std::atomic<bool> guests_asleep_{false};
 };
 
 /// Paces the thread that drives transfers. While the device is the slower side, that thread has

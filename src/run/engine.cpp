@@ -1,9 +1,9 @@
 #include "run/engine.hpp"
 
 #include <algorithm>
-#include <future>
 #include <utility>
 
+#include "memory/pages.hpp"
 #include "platform/host_limits.hpp"
 #include "util/process.hpp"
 
@@ -14,33 +14,9 @@ std::size_t choose_budget(std::size_t option, const char* variable, std::size_t 
   return option != 0 ? option : environment_size(variable).value_or(fallback);
 }
 
-/// Those that the options or the variable name, or else the process's.
-std::vector<int> choose_cpus(const context_options& options) {
-  std::vector<int> named = options.cpus;
-  if (named.empty()) named = parse_variable("XFERKIT_CPUS", parse_cpu_list).value_or(named);
-  if (named.empty()) return process_cpus();
-  const std::vector<int> granted = std::async(std::launch::async, [&] {
-                                     confine_this_thread(named);
-                                     return allowed_cpus();
-                                   }).get();
-  for (const int cpu : named) {
-    if (std::count(granted.begin(), granted.end(), cpu) != 0) continue;
-    throw error(errc::invalid_argument,
-                "CPU " + std::to_string(cpu) +
-                    " was named for the context's threads, but the system does not allow it");
-  }
-  return granted;
-}
-
 team_settings settle_team(const context_options& options, const std::vector<int>& cpus,
                           const locality& near, bool blocking_sync) {
-  // Whoever says where the copying is to be done does not mean the OpenMP team.
-  const bool placed =
-      !options.cpus.empty() || environment_text("XFERKIT_CPUS") || options.thread_pool;
-  const bool use_openmp = options.use_openmp
-                              ? *options.use_openmp
-                              : environment_switch("XFERKIT_OPENMP").value_or(!placed);
-  team_settings settings{cpus, near.cpus, use_openmp, options.thread_pool};
+  team_settings settings{cpus, near.cpus, options.thread_pool};
   if (blocking_sync) settings.spin_seconds = sleepy.spin_seconds / 2;
   return settings;
 }
@@ -50,16 +26,12 @@ device_info settle_info(const backend& device, const context_options& options,
   const device_scope scope(*device.memory);
   const std::size_t host = usable_memory();
   const std::size_t free = device.memory->free_bytes();
-  const std::size_t usable = std::min(usable_threads(cpus), team::most_threads);
-  const std::size_t asked = options.threads != 0
-                                ? options.threads
-                                : environment_count("XFERKIT_THREADS").value_or(usable);
 
   device_info info;
   info.name = device.description.name;
   info.ordinal = device.description.ordinal;
   info.capabilities = device.description.capabilities;
-  info.threads = std::clamp<std::size_t>(asked, 1, usable);
+  info.threads = std::min(choose_threads(options.threads, cpus), team::most_threads);
   info.budgets.host = choose_budget(options.budgets.host, "XFERKIT_HOST_LIMIT", host / 2);
   info.budgets.pinned = choose_budget(options.budgets.pinned, "XFERKIT_PINNED_LIMIT", host / 4);
   info.budgets.device = choose_budget(options.budgets.device, "XFERKIT_DEVICE_LIMIT", free / 5 * 4);
@@ -69,11 +41,14 @@ device_info settle_info(const backend& device, const context_options& options,
 }
 
 std::shared_ptr<memory_source> make_source(const backend& device, const device_info& info,
-                                           const locality& near) {
+                                           const std::vector<int>& cpus, const locality& near) {
   const bool on_gpu = !device.description.is_host();
   memory_source::settings settings;
-  settings.register_huge_pages = on_gpu && device.description.capabilities.registration &&
-                                 (huge_pages_available() || near.node);
+  if (on_gpu && device.description.capabilities.registration &&
+      (huge_pages_available() || near.node)) {
+    settings.registers_from = huge_page_bytes;
+  }
+  settings.cpus = cpus;
   settings.node = near.node;
   settings.threads = info.threads;
   settings.managed_limit = info.budgets.managed;
@@ -82,20 +57,26 @@ std::shared_ptr<memory_source> make_source(const backend& device, const device_i
   return std::make_shared<memory_source>(device.memory, settings);
 }
 
+// Another thread's copy may have retired the run just now. Taking a reference, which a look at the
+// count is not, puts what it did before what this thread does.
+bool is_idle(const std::shared_ptr<job_run>& run) {
+  return run.use_count() == 1 && std::shared_ptr(run).use_count() == 2;
+}
+
 }  // namespace
 
 engine::engine(backend opened, const context_options& options)
-    : cpus_(choose_cpus(options)),
+    : cpus_(choose_cpus(options.cpus)),
       device(std::move(opened)),
       info(settle_info(device, options, cpus_)),
       near(locate(device.description.pci_id, cpus_)),
-      memory(make_source(device, info, near), info.budgets),
+      memory(make_source(device, info, cpus_, near), info.budgets),
       pool(memory),
       temporaries(device, memory, pool),
       order(*device.queues),
       workers(info.threads, settle_team(options, cpus_, near, device.description.blocking_sync)),
-      moves(device, order, memory, pool, workers),
-      copier(device, order, memory, moves, workers) {
+      moves(device.linked(), order, memory, pool, workers),
+      copier(device.linked(), order, memory, moves, workers) {
   // The library's own staging memory is registered all the same, since it stays so.
   const std::optional<bool> allowed = options.allow_registration
                                           ? options.allow_registration
@@ -134,7 +115,7 @@ void engine::balance_device_memory(std::size_t need) {
 
 std::shared_ptr<job_run> engine::new_run() {
   for (const std::shared_ptr<job_run>& each : runs_) {
-    if (each.use_count() != 1) continue;
+    if (!is_idle(each)) continue;
     if (auto job = each->release_job()) ended_jobs_.push_back(std::move(job));
     return each;
   }
@@ -149,7 +130,7 @@ std::shared_ptr<job_run> engine::new_run(const bound_job& job) {
 
 std::vector<std::shared_ptr<const job_data>> engine::release_ended_jobs() {
   for (const std::shared_ptr<job_run>& each : runs_) {
-    if (each.use_count() != 1) continue;
+    if (!is_idle(each)) continue;
     if (auto job = each->release_job()) ended_jobs_.push_back(std::move(job));
   }
   return std::exchange(ended_jobs_, {});

@@ -174,8 +174,7 @@ bool job_run::try_launch_in_place(const schedule& planned) {
     if (at.window || at.migrates || at.way.host != host_access::direct) return false;
     whole_call_.arguments[i] = buffer.in_place(buffer.on_device, buffer.part(0, job_.items));
   }
-  if (machine_.order.default_streams_may_be_busy())
-    machine_.order.follow(queue::compute, queue::per_thread);
+  machine_.order.wait_for_default_streams();
   outcome_.started = true;
   note_writing();
   const drain_on_failure guard(*machine_.device.queues);
@@ -198,10 +197,8 @@ void job_run::run_contender(const std::string& name) {
 
 void job_run::run_chunks(const schedule& planned) {
   team& helpers = machine_.workers;
-  if (planned.cpu_threads == 0)
-    return helpers.lead(planned.threads, [this] { machine_.moves.move(*this); });
-  // Not on the OpenMP team: a `.cpu` function may have parallel regions of its own.
   helpers.employ(planned.threads);
+  if (planned.cpu_threads == 0) return machine_.moves.move(*this);
   cpu_.start(state_, std::min(state_.laid.host_callers, helpers.employed()));
   if (state_.laid.uses_device) machine_.moves.move(*this);
   if (const std::exception_ptr failure = cpu_.finish()) std::rethrow_exception(failure);

@@ -20,9 +20,9 @@ ring_layout lay_ring(std::size_t part_bytes, std::size_t slots, const schedule& 
   return ring;
 }
 
-void block_ring::create_events(device_queues& queues) {
+void block_ring::create_events(device_link& link) {
   for (const auto& held : blocks_) {
-    if (!held->copied) held->copied = queues.create_event(false);
+    if (!held->copied) held->copied = link.create_event(false);
   }
 }
 
@@ -59,12 +59,13 @@ block& block_ring::cut() {
 
   block& next = at(cut_count_++);
   next.segments.clear();
-  next.has_device_step = false;
+  next.has_device_step = next.hands_over_pageable = false;
   for (; next_ < backlog_.size(); ++next_) {
     segment& rest = backlog_[next_];
     if (rest.through_ring && used == capacity) break;
     segment& piece = next.segments.emplace_back(rest);
     next.has_device_step = next.has_device_step || piece.step != segment::device_step::none;
+    if (piece.pageable && !piece.through_ring) next.hands_over_pageable = true;
     if (!piece.through_ring) continue;
 
     piece.bytes = std::min(rest.bytes, capacity - used);

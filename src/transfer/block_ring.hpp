@@ -30,8 +30,9 @@ struct block {
   bool closes_part = false;
   bool holds_staging = false;
   bool has_device_step = false;
-  std::optional<event> copied;   ///< For its device steps, once `create_events` has made it.
-  std::optional<event> arrival;  ///< Going down: what its host steps wait for.
+  bool hands_over_pageable = false;  ///< To CUDA, so pins must be kept steady meanwhile.
+  std::optional<event> copied;       ///< For its device steps, once `create_events` has made it.
+  std::optional<event> arrival;      ///< Going down: what its host steps wait for.
   alignas(64) std::atomic<std::size_t> pending{0};  ///< Host tasks that have not ended.
 
   [[nodiscard]] bool host_steps_ended() const {
@@ -44,7 +45,7 @@ struct block {
 class block_ring {
  public:
   void reset(const ring_layout& shape, std::byte* pinned);
-  void create_events(device_queues& queues);
+  void create_events(device_link& link);
 
   /// Starts on a part. The caller fills the returned list before it cuts.
   [[nodiscard]] std::vector<segment>& open(std::size_t ticket);

@@ -55,14 +55,15 @@ std::size_t codec::encode(std::byte* staging, const view& from, std::size_t offs
   return count - tile_bytes + tile_bytes / word_bytes_ * tiles[tiled / tile_bytes - 1].packed_bytes;
 }
 
-void codec::queue_decode(device_queues& queues, queue on, std::byte* window,
-                         const std::byte* staging, std::size_t bytes, bool encoded) const {
+void codec::list_decoding(step_lister& steps, std::byte* window, const std::byte* staging,
+                          std::size_t bytes, bool encoded) const {
   std::size_t tiles = tiles_ == nullptr ? 0 : bytes / tile_bytes;
   const auto shrank = [](const packed_tile& tile) { return tile.packed_bytes != tile.word_bytes; };
   if (encoded && std::none_of(tiles_, tiles_ + tiles, shrank)) tiles = 0;
-  if (tiles != 0) queues.unpack(on, window, staging, tiles_, tiles);
+  if (tiles != 0) steps.list(unpacking{window, staging, tiles_, tiles});
   const std::size_t decoded = tiles * tile_bytes;
-  if (decoded != bytes) queues.copy(on, window + decoded, staging + decoded, bytes - decoded);
+  if (decoded != bytes)
+    steps.list(dense_copy(window + decoded, staging + decoded, bytes - decoded));
 }
 
 }  // namespace xferkit::detail

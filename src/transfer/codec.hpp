@@ -2,8 +2,7 @@
 
 #include <cstddef>
 
-#include "device/backend.hpp"
-#include "transfer/view.hpp"
+#include "transfer/device_step.hpp"
 
 namespace xferkit::detail {
 
@@ -34,8 +33,8 @@ class codec {
                      std::size_t count, copy_function copy) const;
   /// The device's half. `encoded` says that the host's half has ended, so that bytes which did not
   /// shrink can be left to a copy engine.
-  void queue_decode(device_queues& queues, queue on, std::byte* window, const std::byte* staging,
-                    std::size_t bytes, bool encoded) const;
+  void list_decoding(step_lister& steps, std::byte* window, const std::byte* staging,
+                     std::size_t bytes, bool encoded) const;
 
  private:
   std::size_t word_bytes_ = 0;

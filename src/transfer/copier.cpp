@@ -2,183 +2,167 @@
 
 #include <driver_types.h>
 
-#include <algorithm>
-#include <cstring>
+#include <utility>
 
 #include "memory/pinning.hpp"
-#include "transfer/staging.hpp"
-#include "util/arithmetic.hpp"
-#include "util/units.hpp"
 
 namespace xferkit::detail {
 namespace {
 
-// Below this, even threads that are awake save little.
-constexpr std::size_t threaded_copy_bytes = 1 * mib;
+/// Whether the copy can still be made another way.
+bool is_refusal(const error& failure) {
+  return failure.code() == errc::out_of_memory ||
+         failure.details().cuda_status == cudaErrorNotSupported;
+}
 
 }  // namespace
 
-bool copier::request::stays_on_host() const {
-  return is_on_host(source) && is_on_host(target);
-}
-
-std::optional<direction> copier::request::staged_way() const {
-  if (stays_on_host()) return std::nullopt;
-  if (source == memory_kind::pageable) return direction::up;
-  return target == memory_kind::pageable ? std::optional(direction::down) : std::nullopt;
-}
-
-copier::request copier::locate(void* to, const void* from, std::size_t bytes) const {
-  return {static_cast<std::byte*>(to), static_cast<std::byte*>(const_cast<void*>(from)), bytes,
-          locate_bytes(*device_.memory, to, bytes).kind,
-          locate_bytes(*device_.memory, from, bytes).kind};
-}
-
-// Waking the workers takes as long as copying a few mebibytes, so it must pay within this copy, or
-// within the loop of copies that this one seems to be part of.
-bool copier::is_worth_threads(std::size_t bytes) const {
-  if (bytes < threaded_copy_bytes || helpers_.size() == 1) return false;
-  return bytes >= (helpers_.size() >= 4 ? 4 * mib : 16 * mib) || helpers_.is_awake() ||
-         (since_plain_copy_ && since_plain_copy_->seconds() < 100e-6);
-}
-
-void copier::copy(void* to, const void* from, std::size_t bytes) {
+void copier::copy(void* to, const void* from, std::size_t bytes, queue stream, ordering order) {
   if (bytes == 0) return;
-  order_.refuse_capture(queue::legacy);
-  if (!is_worth_threads(bytes)) {
-    try {
-      const auto steady = hold_pins_steady();
-      device_.queues->copy_now(to, from, bytes);
-      if (bytes >= threaded_copy_bytes) since_plain_copy_.emplace();
-      return;
-    } catch (const error& failure) {
-      // This is how CUDA refuses memory that is only partly pinned.
-      if (failure.details().cuda_status != cudaErrorInvalidValue) throw;
-    }
+  if (order == ordering::like_memcpy && bytes < host_.least_shared_bytes) {
+    order_.refuse_capture(stream);
+    if (try_one_call(dense_copy(to, from, bytes), stream, order)) return;
   }
-  copy_located(locate(to, from, bytes), true);
+  copy_request request{{}, stream, order};
+  request.legs.push_back(
+      {locate_dense(to, bytes, device_.memory), locate_dense(from, bytes, device_.memory), bytes});
+  copy(std::move(request));
 }
 
-void copier::copy_unordered(void* to, const void* from, std::size_t bytes) {
-  if (bytes != 0) copy_located(locate(to, from, bytes), false);
+void copier::copy_unordered(const located_view& to, const located_view& from, std::size_t offset,
+                            std::size_t bytes) {
+  if (bytes == 0 || (to.data.is_dense() && from.data.is_dense()))
+    return copy_unordered(to.data.at(offset), from.data.at(offset), bytes);
+  copy_request request{{}, queue::compute};
+  add_legs(request.legs, to, from, device_.memory, offset, bytes);
+  copy(std::move(request));
 }
 
-void copier::copy_located(const request& asked, bool like_memcpy) {
-  const auto way = asked.staged_way();
-  const bool has_device =
-      asked.source == memory_kind::device || asked.target == memory_kind::device;
-  const bool has_room = budget_.limit(memory_kind::pinned) >= least_staging_budget;
-  const bool stages = way && has_device && has_room && is_worth_threads(asked.bytes);
-  if (!stages && !asked.stays_on_host()) return copy_by_ranges(asked, like_memcpy);
-  if (like_memcpy) order_.wait_for_blocking_streams();
-  if (!stages) {
-    return helpers_.parallel_for(asked.bytes, 128 * kib, [&](std::size_t first, std::size_t count) {
-      std::memcpy(asked.to + first, asked.from + first, count);
-    });
+copy_outcome copier::copy(copy_request request) {
+  if (request.legs.empty()) return {};
+  order_.refuse_capture(request.stream);
+  const auto moved =
+      std::make_shared<copy_transfer>(std::move(request.legs), device_.description, host_);
+  if (request.order == ordering::queued && try_queueing(moved, request.stream))
+    return {copy_way::staged};
+
+  copy_facts facts = moved->facts();
+  facts.is_one_call = facts.is_one_call || request.by_driver != nullptr;
+  facts.in_loop =
+      helpers_.is_awake() || age_.seconds() - age_at_last_copy_ < host_.seconds_within_a_loop;
+  const copy_outcome outcome = copy_blocking(request, *moved, facts);
+  if (facts.bytes >= host_.least_shared_bytes) age_at_last_copy_ = age_.seconds();
+  return outcome;
+}
+
+std::shared_ptr<copy_history> copier::history_of(const copy_facts& facts, bool down) {
+  constexpr std::size_t as_good_as_dense = 4 * kib;
+  unsigned circumstances = 0;
+  for (const bool each : {down, facts.needs_ring, facts.is_one_call, facts.queued, facts.in_loop})
+    circumstances = 2 * circumstances + (each ? 1 : 0);
+  const std::size_t piece = facts.piece_bytes < as_good_as_dense ? facts.piece_bytes : 0;
+  const std::lock_guard lock(mutex_);
+  auto& found = histories_[{floor_power_of_two(facts.bytes),
+                            piece == 0 ? 0 : floor_power_of_two(piece), circumstances}];
+  if (!found) found = std::make_shared<copy_history>(first_belief(facts, helpers_.size(), host_));
+  return found;
+}
+
+copy_means copier::means_for(const copy_facts& facts, queue stream) {
+  copy_means means{helpers_.size(), budget_.limit(memory_kind::pinned)};
+  means.bytes_seen = bytes_seen_ += facts.bytes < host_.least_shared_bytes ? 0 : facts.bytes;
+  if (mover_.has_pinned_memory()) means.bytes_seen = too_large;
+  if (facts.queued) means.busy_streams = mover_.rings_held_beside(stream);
+  return means;
+}
+
+bool copier::try_queueing(const std::shared_ptr<copy_transfer>& moved, queue stream) try {
+  copy_facts facts = moved->facts();
+  facts.queued = facts.in_loop = true;
+  moved->leave_unstaged();
+  if (facts.bytes != 0) {
+    auto history = history_of(facts, moved->goes_down());
+    const copy_means means = means_for(facts, stream);
+    const copy_decision decided = decide(facts, means, history->now(), host_);
+    if (decided.way != copy_way::staged || !device_.description.capabilities.mapping) return false;
+    moved->stage(decided.staging);
+    moved->pinned_need() = ring_size_class(moved->pinned_need(), means, host_);
+    if (decided.is_timed) moved->learn_into(std::move(history));
+  }
+  mover_.enqueue(moved, mover_.prepare_queued(moved->shape(), stream), stream);
+  return true;
+} catch (const error& failure) {
+  if (!is_refusal(failure)) throw;
+  moved->learn_into(nullptr);
+  return false;
+}
+
+copy_outcome copier::copy_blocking(const copy_request& request, copy_transfer& moved,
+                                   copy_facts facts) {
+  const auto history = history_of(facts, moved.goes_down());
+  const copy_means means = means_for(facts, request.stream);
+  const copy_decision decided = decide(facts, means, history->now(), host_);
+  const bool stages = decided.way == copy_way::staged && facts.bytes != 0;
+
+  // A copy waits before it takes a ring, since the stream's work may be waiting for another copy.
+  copy_outcome outcome{decided.way};
+  const bool touches_host = facts.bytes != 0 && !facts.is_one_call;
+  if (stages || touches_host || decided.is_timed || request.meanwhile) {
+    const stopwatch waiting;
+    const auto report = [&] { request.meanwhile(0); };
+    order_.wait_for(request.stream, request.meanwhile ? std::function<void()>(report) : nullptr);
+    outcome.waited_seconds = waiting.seconds();
   }
 
-  helper_watch& watch = watches_[{*way, floor_power_of_two(asked.bytes)}];
-  const bool helped = watch.wants_helpers();
-  const std::size_t interruptions = helpers_.interruptions();
   const std::size_t allocations = mover_.allocations();
   const stopwatch clock;
-  if (helped) describe(asked, false, blocking_);
-  if (!helped || !try_moving()) copy_by_ranges(asked, like_memcpy);
-  if (!helped) {
-    watch.record_alone(clock.seconds(), asked.bytes);
-  } else if (mover_.allocations() == allocations) {
-    watch.record_helped(clock.seconds(), asked.bytes, helpers_.interruptions() != interruptions);
-  }
-}
-
-bool copier::try_moving() {
-  lease memory;
-  try {
-    memory = mover_.prepare(blocking_.shape());
-  } catch (const error& failure) {
-    if (failure.code() != errc::out_of_memory) throw;
-    return false;
-  }
-  helpers_.lead(blocking_.shape().threads, [this] { mover_.move(blocking_); });
-  return true;
-}
-
-void copier::copy_by_ranges(const request& asked, bool like_memcpy) {
-  device_queues& queues = *device_.queues;
-  const drain_on_failure guard(queues);
-  for (std::size_t at = 0; at < asked.bytes;) {
-    const auto steady = hold_pins_steady();
-    std::size_t length = asked.bytes - at;
-    for (const std::byte* side : {asked.to, asked.from}) {
-      if (const std::size_t pinned = device_.memory->probe(side + at).pinned_ahead) {
-        length = std::min(length, pinned);
-      }
+  if (!stages || !try_staging(request, moved, decided, means)) {
+    if (stages) outcome.way = copy_way::no_memory;
+    const engine_copy* const whole = moved.as_one_call();
+    if (request.by_driver) {
+      request.by_driver();
+    } else if (whole == nullptr || !try_one_call(*whole, request.stream, request.order)) {
+      if (std::exchange(facts.is_one_call, false) && !stages)
+        return copy_blocking(request, moved, facts);
+      moved.leave_unstaged();
+      mover_.move_as_one(moved, {}, request.stream, nullptr);
     }
-    like_memcpy ? queues.copy_now(asked.to + at, asked.from + at, length)
-                : queues.copy(queue::compute, asked.to + at, asked.from + at, length);
-    at += length;
   }
-  if (!like_memcpy) queues.synchronize(queue::compute);
+  if (decided.is_timed && outcome.way == decided.way && mover_.allocations() == allocations)
+    history->record(decided.is_helped, clock.seconds(), facts.bytes);
+  return outcome;
 }
 
-void copier::describe(const request& asked, bool queued, copy_transfer& described) const {
-  const std::size_t bytes = asked.bytes;
-  const auto staged = asked.staged_way();
-  const direction way = asked.stays_on_host() ? direction::down : staged.value_or(direction::up);
-  transfer_shape shape;
-  shape.threads = usual_staging_threads(bytes, helpers_.size());
-  segment moved;
-  moved.host = view(way == direction::up ? asked.from : asked.to);
-  moved.window = way == direction::up ? asked.to : asked.from;
-  moved.bytes = bytes;
-  moved.streaming = is_worth_streaming(bytes);
-  if (asked.stays_on_host()) {
-    moved.staging = asked.from;
-    shape.finishes_on_host = true;
-  } else {
-    moved.step = segment::device_step::copy;
+bool copier::try_staging(const copy_request& request, copy_transfer& moved,
+                         const copy_decision& decided, const copy_means& means) try {
+  moved.stage(decided.staging);
+  if (!is_one_block(moved.shape())) {
+    if (!device_.description.capabilities.mapping) return false;
+    moved.pinned_need() += sizeof(transfer_flags);
   }
-  if (staged) stage(moved, way, queued, shape);
-  described.assign(moved, way, shape);
-}
-
-void copier::stage(segment& moved, direction way, bool queued, transfer_shape& shape) const {
-  const std::size_t bytes = moved.bytes;
-  const std::size_t pinned = budget_.limit(memory_kind::pinned);
-  schedule ring;
-  // The link idles while a stream passes the flags between two blocks, so those are larger.
-  const std::size_t block = queued && bytes >= 64 * mib ? 8 * mib : 0;
-  ring.depth = usual_staging_depth(bytes, block, pinned / 4);
-  ring.block_bytes = usual_staging_block(bytes, block, ring.depth, pinned);
-  (way == direction::up ? shape.up : shape.down) =
-      lay_ring(bytes, 1, ring, is_worth_a_ramp(bytes), shape.need[memory_kind::pinned]);
-  moved.through_ring = true;
-  moved.cache = usual_staging_cache(bytes, shape.threads, moved.host.stretch_bytes());
-}
-
-bool copier::try_queueing(const std::shared_ptr<copy_transfer>& moved, queue stream) {
-  if (!device_.description.capabilities.mapping && queued_pipeline::has_host_steps(moved->shape()))
-    return false;
-  lease memory;
-  try {
-    memory = mover_.prepare_queued(moved->shape(), stream);
-  } catch (const error& failure) {
-    if (failure.code() != errc::out_of_memory) throw;
-    return false;
-  }
-  mover_.enqueue(moved, std::move(memory), stream);
+  moved.pinned_need() = ring_size_class(moved.pinned_need(), means, host_);
+  const lease ring = mover_.take_ring(moved.pinned_need());
+  if (ring.is_empty() && moved.pinned_need() != 0) return false;
+  mover_.move_as_one(moved, ring, request.stream, request.meanwhile);
   return true;
+} catch (const error& failure) {
+  if (!is_refusal(failure)) throw;
+  return false;
 }
 
-void copier::copy_async(void* to, const void* from, std::size_t bytes, queue stream) {
-  if (bytes == 0) return;
-  order_.refuse_capture(stream);
-  const request asked = locate(to, from, bytes);
-  const auto moved = std::make_shared<copy_transfer>();
-  describe(asked, true, *moved);
-  if (try_queueing(moved, stream)) return;
-  order_.wait_for(stream);
-  copy_located(asked, false);
+bool copier::try_one_call(const engine_copy& whole, queue stream, ordering order) try {
+  auto steady = hold_pins_steady();
+  if (order == ordering::like_memcpy && whole.rows == 1) {
+    device_.link.copy_now(whole.to.data, whole.from.data, whole.row_bytes);
+    return true;
+  }
+  device_.link.add(stream, whole);
+  steady = {};
+  wait_or_drain(device_.link, order_, stream);
+  return true;
+} catch (const error& failure) {
+  if (failure.details().cuda_status != cudaErrorInvalidValue) throw;
+  return false;
 }
 
 }  // namespace xferkit::detail

@@ -1,107 +1,70 @@
 #pragma once
 
 #include <map>
-#include <optional>
-#include <utility>
+#include <tuple>
 
-#include "platform/helper_watch.hpp"
-#include "transfer/located_view.hpp"
+#include "transfer/copy_transfer.hpp"
 #include "transfer/mover.hpp"
-#include "util/process.hpp"
 
 namespace xferkit::detail {
 
-/// A copy as a transfer of one part.
-class copy_transfer final : public transfer {
- public:
-  void assign(const segment& moved, direction way, const transfer_shape& shape) {
-    moved_ = moved;
-    way_ = way;
-    shape_ = shape;
-  }
-
-  /// Keeps the views that the segment refers to.
-  const view& keep(const located_view& near, const located_view& far) {
-    near_ = near;
-    far_ = far;
-    return far_.data;
-  }
-
-  [[nodiscard]] const transfer_shape& shape() const override { return shape_; }
-  bool open_part(std::size_t /*ticket*/, std::vector<segment>& uploads) override {
-    if (way_ == direction::up) uploads.push_back(moved_);
-    return true;
-  }
-  void list_downloads(std::size_t /*ticket*/, std::vector<segment>& downloads) override {
-    if (way_ == direction::down) downloads.push_back(moved_);
-  }
-
- private:
-  located_view near_;
-  located_view far_;
-  segment moved_;
-  direction way_ = direction::up;
-  transfer_shape shape_;
+struct copy_outcome {
+  copy_way way = copy_way::small;
+  double waited_seconds = 0;  ///< For the stream's earlier work, if it was waited for first.
 };
 
-/// Copies between memory of any kinds. Large pageable memory goes through the mover's rings, and
-/// the rest is left to CUDA.
+/// Makes all copies, between memory of any kinds, each as one step of its stream. Thread-safe, and
+/// no call waits for another's stream. The device must be current.
 class copier {
  public:
-  copier(const backend& device, stream_order& order, const memory_budget& budget, mover& moves,
-         team& helpers)
-      : device_(device), order_(order), budget_(budget), mover_(moves), helpers_(helpers) {}
+  copier(linked_device device, stream_order& order, const memory_budget& budget, mover& moves,
+         team& helpers, const profile& host = host_profile())
+      : device_(device),
+        order_(order),
+        budget_(budget),
+        mover_(moves),
+        helpers_(helpers),
+        host_(host) {}
 
-  /// Ordered as `cudaMemcpy` is.
-  void copy(void* to, const void* from, std::size_t bytes);
-  /// Blocks, but waits for no stream of the application's.
-  void copy_unordered(void* to, const void* from, std::size_t bytes);
-  /// Ordered as `cudaMemcpyAsync` is on pinned memory.
-  void copy_async(void* to, const void* from, std::size_t bytes, queue stream);
+  /// After an exception nothing of it is in flight, and the destination may be partly written.
+  copy_outcome copy(copy_request request);
 
-  // The same for views of one length, or, with `offset`, for the same range of two views.
-  void copy(const located_view& to, const located_view& from);
+  /// The same for dense memory.
+  void copy(void* to, const void* from, std::size_t bytes, queue stream = queue::legacy,
+            ordering order = ordering::like_memcpy);
+  /// Blocks, but waits for no stream of the application's beyond the legacy one.
+  void copy_unordered(void* to, const void* from, std::size_t bytes) {
+    copy(to, from, bytes, queue::compute, ordering::blocking);
+  }
+  /// The same for the same range of two views.
   void copy_unordered(const located_view& to, const located_view& from, std::size_t offset,
                       std::size_t bytes);
-  void copy_async(const located_view& to, const located_view& from, queue stream);
 
  private:
-  struct request {
-    std::byte* to;
-    std::byte* from;
-    std::size_t bytes;
-    memory_kind target;
-    memory_kind source;
-
-    [[nodiscard]] bool stays_on_host() const;
-    /// The direction, if one side is pageable and the other is not the host's.
-    [[nodiscard]] std::optional<direction> staged_way() const;
-  };
-
-  [[nodiscard]] request locate(void* to, const void* from, std::size_t bytes) const;
-  [[nodiscard]] bool is_worth_threads(std::size_t bytes) const;
-  void copy_located(const request& asked, bool like_memcpy);
-  /// By CUDA, cut wherever a pinned range ends.
-  void copy_by_ranges(const request& asked, bool like_memcpy);
-  void describe(const request& asked, bool queued, copy_transfer& described) const;
-  /// Returns whether CUDA is handed pageable memory, which makes the caller wait.
-  bool describe(const located_view& to, const located_view& from, segment moved, bool may_stage,
-                copy_transfer& described) const;
-  /// Sends the segment through a ring.
-  void stage(segment& moved, direction way, bool queued, transfer_shape& shape) const;
-  /// False if there is no memory for it.
-  [[nodiscard]] bool try_moving();
-  /// False if there is no memory for it that the device can see.
+  [[nodiscard]] std::shared_ptr<copy_history> history_of(const copy_facts& facts, bool down);
+  [[nodiscard]] copy_means means_for(const copy_facts& facts, queue stream);
   [[nodiscard]] bool try_queueing(const std::shared_ptr<copy_transfer>& moved, queue stream);
+  [[nodiscard]] copy_outcome copy_blocking(const copy_request& request, copy_transfer& moved,
+                                           copy_facts facts);
+  [[nodiscard]] bool try_staging(const copy_request& request, copy_transfer& moved,
+                                 const copy_decision& decided, const copy_means& means);
+  /// False if the driver refuses memory that is only partly pinned.
+  [[nodiscard]] bool try_one_call(const engine_copy& whole, queue stream, ordering order);
 
-  const backend& device_;
+  linked_device device_;
   stream_order& order_;
   const memory_budget& budget_;
   mover& mover_;
   team& helpers_;
-  copy_transfer blocking_;
-  std::optional<stopwatch> since_plain_copy_;
-  std::map<std::pair<direction, std::size_t>, helper_watch> watches_;  ///< By size, roughly.
+  const profile& host_;
+
+  const stopwatch age_;
+  std::atomic<double> age_at_last_copy_{-1};
+  std::atomic<std::size_t> bytes_seen_{0};
+  std::mutex mutex_;
+  /// By size and length of pieces, both roughly, and by all else that bears on the time.
+  std::map<std::tuple<std::size_t, std::size_t, unsigned>, std::shared_ptr<copy_history>>
+      histories_;
 };
 
 }  // namespace xferkit::detail

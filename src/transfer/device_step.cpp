@@ -1,19 +1,49 @@
 #include "transfer/device_step.hpp"
 
 #include <algorithm>
-#include <limits>
-#include <vector>
-
-#include "memory/pinning.hpp"
-#include "util/units.hpp"
+#include <utility>
 
 namespace xferkit::detail {
 namespace {
 
-/// Queues the start of what is left of a copy, and returns its length. CUDA takes a copy for pinned
-/// if its first byte is, and then fails if it leaves the pinned range.
-std::size_t queue_by_engine(const backend& device, queue on, const copy_side& to,
-                            const copy_side& from, std::size_t done, std::size_t left) {
+/// Makes `next` a further slice of `copy`, if it is one.
+bool join_slice(engine_copy& copy, const engine_copy& next) {
+  if (next.rows == 1 || next.rows != copy.rows || next.row_bytes != copy.row_bytes) return false;
+  engine_copy joined = copy;
+  for (const auto side : {&engine_copy::to, &engine_copy::from}) {
+    engine_copy::side& mine = joined.*side;
+    const std::size_t distance = address_of((next.*side).data) - address_of(mine.data);
+    if (copy.slices == 1) mine.rows_a_slice = rows_between_slices(distance, mine.pitch, copy.rows);
+    if ((next.*side).pitch != mine.pitch || mine.rows_a_slice == 0 ||
+        distance != copy.slices * mine.rows_a_slice * mine.pitch) {
+      return false;
+    }
+  }
+  ++joined.slices;
+  copy = joined;
+  return true;
+}
+
+}  // namespace
+
+void step_lister::list(device_step step) {
+  constexpr std::size_t long_list = 16;
+  if (overflow_ && steps_.size() >= long_list) add_each(*overflow_);
+  if (std::holds_alternative<handshake>(step)) open_pieces_.reset();
+  steps_.push_back(std::move(step));
+}
+
+void step_lister::await(const flag& counter, std::uint32_t value) {
+  handshake* const last = steps_.empty() ? nullptr : std::get_if<handshake>(&steps_.back());
+  if (last == nullptr || last->awaited != nullptr)
+    return list(handshake{nullptr, 0, &counter, value});
+  last->awaited = &counter;
+  last->awaited_value = value;
+}
+
+// CUDA takes a copy for pinned if its first byte is, and then fails if it leaves the pinned range.
+engine_copy step_lister::next_rows(const copy_side& to, const copy_side& from, std::size_t done,
+                                   std::size_t left) const {
   std::byte* const target = to.data.at(to.offset + done);
   std::byte* const source = from.data.at(from.offset + done);
   view::rows written = to.data.rows_at(to.offset + done);
@@ -21,7 +51,7 @@ std::size_t queue_by_engine(const backend& device, queue on, const copy_side& to
   std::size_t bytes = std::min({left, written.bytes, read.bytes});
   bool partly_pinned = false;
   for (const std::byte* side : {to.pageable ? target : nullptr, from.pageable ? source : nullptr}) {
-    const std::size_t pinned = side != nullptr ? device.memory->probe(side).pinned_ahead : 0;
+    const std::size_t pinned = side != nullptr ? device_.memory.probe(side).pinned_ahead : 0;
     if (pinned != 0) bytes = std::min(bytes, pinned);
     partly_pinned = partly_pinned || pinned != 0;
   }
@@ -30,55 +60,68 @@ std::size_t queue_by_engine(const backend& device, queue on, const copy_side& to
     if (side->bytes != bytes) *side = {bytes, bytes, side->bytes / bytes};
   }
   const std::size_t count = std::min({left / bytes, written.count, read.count});
-  // Copy engines take no pitch that is 0 or leads backwards.
-  if (count == 1 || partly_pinned || std::min(written.pitch, read.pitch) < bytes ||
-      std::max(written.pitch, read.pitch) > std::size_t{std::numeric_limits<int>::max()}) {
-    device.queues->copy(on, target, source, bytes);
-    return bytes;
+  if (count == 1 || partly_pinned || !is_engine_pitch(written.pitch, bytes) ||
+      !is_engine_pitch(read.pitch, bytes)) {
+    return dense_copy(target, source, bytes);
   }
-  device.queues->copy_rows(on, {target, written.pitch}, {source, read.pitch}, bytes, count);
-  return bytes * count;
+  return {{target, written.pitch}, {source, read.pitch}, bytes, count};
 }
 
-void queue_by_pieces(const backend& device, queue on, const copy_side& to, const copy_side& from,
-                     std::size_t bytes) {
+void step_lister::copy_by_engines(const copy_side& to, const copy_side& from, std::size_t bytes) {
+  const bool may_join = to.data.pieces() == nullptr && from.data.pieces() == nullptr &&
+                        !to.pageable && !from.pageable;
+  for (std::size_t done = 0; done < bytes;) {
+    const engine_copy next = next_rows(to, from, done, bytes - done);
+    if (done == 0 || !may_join || !join_slice(std::get<engine_copy>(steps_.back()), next))
+      list(next);
+    done += next.row_bytes * next.rows;
+  }
+}
+
+void step_lister::copy_piece(std::byte* to, const std::byte* from, std::size_t bytes) {
   constexpr std::size_t longest_share = 32 * kib;
-  constexpr std::size_t worth_an_engine = 1 * mib;
-  std::vector<piece_copy> batch;
-  const auto flush = [&] {
-    if (!batch.empty()) device.queues->copy_pieces(on, batch.data(), batch.size());
-    batch.clear();
-  };
-  const auto add = [&](std::byte* target, const std::byte* source, std::size_t length) {
-    if (length >= worth_an_engine) return device.queues->copy(on, target, source, length);
-    for (std::size_t at = 0; at < length; at += longest_share) {
-      batch.push_back({target + at, source + at, std::min(longest_share, length - at)});
-      if (batch.size() == most_piece_copies) flush();
+  if (bytes >= host_profile().bytes_worth_an_engine) return list(dense_copy(to, from, bytes));
+  for (std::size_t at = 0; at < bytes; at += longest_share) {
+    if (!open_pieces_) {
+      list(piece_copies{});
+      open_pieces_ = steps_.size() - 1;
     }
-  };
+    std::vector<piece_copy>& pieces = std::get<piece_copies>(steps_[*open_pieces_]).pieces;
+    pieces.push_back({to + at, from + at, std::min(longest_share, bytes - at)});
+    if (pieces.size() == device_.description.most_piece_copies) open_pieces_.reset();
+  }
+}
+
+void step_lister::copy(const copy_side& to, const copy_side& from, std::size_t bytes,
+                       bool by_kernel) {
+  if (!by_kernel) return copy_by_engines(to, from, bytes);
+  const bool are_boxes = to.data.pieces() == nullptr && from.data.pieces() == nullptr;
+  if (are_boxes && !(to.data.is_dense() && from.data.is_dense()))
+    return list(box_copy{{to.data.box(), to.offset}, {from.data.box(), from.offset}, bytes});
   from.data.for_each_stretch(from.offset, bytes, [&](std::byte* source, auto done, auto length) {
     to.data.for_each_stretch(to.offset + done, length, [&](std::byte* target, auto at, auto count) {
-      add(target, source + at, count);
+      copy_piece(target, source + at, count);
     });
   });
-  flush();
 }
 
-}  // namespace
+void step_lister::clear() {
+  steps_.clear();
+  open_pieces_.reset();
+}
 
-void queue_view_copy(const backend& device, queue on, const copy_side& to, const copy_side& from,
-                     std::size_t bytes, bool by_kernel) {
-  if (!by_kernel) {
-    for (std::size_t done = 0; done < bytes;) {
-      const auto steady =
-          to.pageable || from.pageable ? hold_pins_steady() : std::shared_lock<std::shared_mutex>();
-      done += queue_by_engine(device, on, to, from, done, bytes - done);
-    }
-  } else if (to.data.pieces() != nullptr || from.data.pieces() != nullptr) {
-    queue_by_pieces(device, on, to, from, bytes);
-  } else {
-    device.queues->copy_box(on, {to.data.box(), to.offset}, {from.data.box(), from.offset}, bytes);
-  }
+void step_lister::add_each(queue on) {
+  device_.link.add_each(on, steps_);
+  clear();
+}
+
+void step_lister::add_as_one(queue on) {
+  const auto moves = [](const device_step& each) {
+    return !std::holds_alternative<handshake>(each);
+  };
+  if (std::count_if(steps_.begin(), steps_.end(), moves) <= 1) return add_each(on);
+  device_.link.add_as_one(on, steps_);
+  clear();
 }
 
 }  // namespace xferkit::detail

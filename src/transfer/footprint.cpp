@@ -11,9 +11,9 @@ namespace {
 /// How much of each period a rising box's bytes cover, counted from its base.
 std::size_t width_within(const strided_box& box, std::size_t period) {
   std::size_t width = box.run;
-  for (std::size_t i = 0; i < box.rank; ++i) {
-    if (box.strides[i] % period == 0) continue;
-    width = saturating_add(width, saturating_multiply(box.extents[i] - 1, box.strides[i]));
+  for (const axis& each : box.axes) {
+    if (each.stride % period == 0) continue;
+    width = saturating_add(width, saturating_multiply(each.extent - 1, each.stride));
   }
   return width;
 }
@@ -32,8 +32,8 @@ bool interleave(const footprint& a, const footprint& b) {
   };
   if (a.data.pieces() != nullptr || b.data.pieces() != nullptr) return false;
   for (const strided_box* box : {&box_a, &box_b}) {
-    for (std::size_t i = 0; i < box->rank; ++i) {
-      if (box->strides[i] != 0 && apart_within(box->strides[i])) return true;
+    for (const axis& each : box->axes) {
+      if (each.stride != 0 && apart_within(each.stride)) return true;
     }
   }
   return false;
@@ -43,13 +43,13 @@ bool may_overlap_itself(const view& data) {
   if (data.pieces() != nullptr) return !data.pieces()->uniform;  // Rows have been checked.
   const strided_box box = data.box().rising();
   // Each stride must step over all that the smaller ones reach.
-  for (std::size_t i = 0; i < box.rank; ++i) {
+  for (const axis& each : box.axes) {
     std::size_t reach = box.run;
-    for (std::size_t j = 0; j < box.rank; ++j) {
-      if (j != i && box.strides[j] <= box.strides[i])
-        reach += (box.extents[j] - 1) * box.strides[j];
+    for (const axis& other : box.axes) {
+      if (&other != &each && other.stride <= each.stride)
+        reach += (other.extent - 1) * other.stride;
     }
-    if (box.strides[i] < reach) return true;
+    if (each.stride < reach) return true;
   }
   return false;
 }

@@ -1,5 +1,7 @@
 #include "transfer/located_view.hpp"
 
+#include <xferkit/detail/contiguity.hpp>
+
 #include <array>
 #include <cstdint>
 #include <map>
@@ -18,17 +20,8 @@ namespace {
 /// Without dimensions of one element, and with those merged that continue each other.
 strided_box simplest_box(const view_spec& spec) {
   strided_box box{static_cast<std::byte*>(spec.data), spec.width * spec.element_size};
-  for (std::size_t i = spec.rank; i-- != 0;) {
-    if (spec.extents[i] == 1) continue;
-    std::size_t& inner = box.rank == 0 ? box.run : box.extents[box.rank - 1];
-    const auto stride = static_cast<std::size_t>(spec.strides[i]);
-    if (stride == inner * (box.rank == 0 ? 1 : box.strides[box.rank - 1])) {
-      inner *= spec.extents[i];
-    } else {
-      box.extents[box.rank] = spec.extents[i];
-      box.strides[box.rank++] = stride;
-    }
-  }
+  for (std::size_t i = spec.rank; i-- != 0;)
+    box.extend({spec.extents[i], static_cast<std::size_t>(spec.strides[i])});
   return box;
 }
 
@@ -160,13 +153,41 @@ class kind_finder {
   bool reachable_ = true;
 };
 
+void check_counts(const view_spec& spec) {
+  for (std::size_t i = 0; i < spec.rank; ++i) {
+    if (spec.extents[i] > too_large / 2)
+      refuse_view("the extent of its dimension " + std::to_string(i) + " is negative");
+  }
+  if (saturating_multiply(spec.count, spec.element_size) > too_large / 4)
+    refuse_view("its byte count overflows");
+}
+
+strided_box checked_member(const view_spec& member, std::size_t index) try {
+  if (member.kind != view_spec::form::box) refuse_view("a list holds only arrays and boxes");
+  check_counts(member);
+  if (member.count == 0) return {};
+  static_cast<void>(checked_span(member));
+  return simplest_box(member);
+} catch (const error& failure) {
+  refuse_view("its array " + std::to_string(index) + ": " + failure.cause());
+}
+
 piece_table table_of_arrays(const view_spec& spec, kind_finder& kinds) {
   piece_table table{spec.arrays, spec.element_size, false, too_large, 0};
+  for (const view_spec& member : spec.arrays->members)
+    table.boxes.push_back(checked_member(member, table.boxes.size()));
+  const auto is_dense = [](const strided_box& box) { return box.axes.empty(); };
+  if (std::all_of(table.boxes.begin(), table.boxes.end(), is_dense)) table.boxes.clear();
   for (std::size_t i = 0; i < table.count(); ++i) {
-    const std::byte* const start = table.start_of(i);
-    const std::size_t bytes = table.size_of(i);
+    const std::byte* start = table.start_of(i);
+    std::size_t bytes = table.size_of(i);
     if (bytes == 0) continue;
     if (start == nullptr) refuse_view("the pointer of its array " + std::to_string(i) + " is null");
+    if (!table.boxes.empty()) {
+      table.stretches += bytes / table.boxes[i].run;
+      start = table.boxes[i].rising().base;
+      bytes = table.view_of(i).span(bytes);
+    }
     kinds.add(start, bytes);
     table.low = std::min(table.low, address_of(start));
     table.high = std::max(table.high, address_of(start) + bytes);
@@ -176,14 +197,23 @@ piece_table table_of_arrays(const view_spec& spec, kind_finder& kinds) {
 
 }  // namespace
 
+void refuse_gaps() {
+  refuse_view(
+      "a range's elements do not follow each other in memory, as in a row of a column-major "
+      "matrix; "
+      "pass xk::box(first, {extents}, {strides}), or xk::box(view) for a Kokkos view");
+}
+
+located_view locate_dense(const void* data, std::size_t bytes, device_memory& memory) {
+  const address_facts facts = locate_bytes(memory, data, bytes);
+  return {view(static_cast<std::byte*>(const_cast<void*>(data))), bytes, facts.kind,
+          facts.on_device == data && !facts.on_other_device};
+}
+
 located_view locate_view(const view_spec& spec, bool written, const backend& device) {
+  check_counts(spec);
   located_view located;
-  for (std::size_t i = 0; i < spec.rank; ++i) {
-    if (spec.extents[i] > too_large / 2)
-      refuse_view("the extent of its dimension " + std::to_string(i) + " is negative");
-  }
-  located.bytes = saturating_multiply(spec.count, spec.element_size);
-  if (located.bytes > too_large / 4) refuse_view("its byte count overflows");
+  located.bytes = spec.count * spec.element_size;
   if (located.bytes == 0) return located;
 
   kind_finder kinds(device);

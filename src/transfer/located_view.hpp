@@ -25,6 +25,9 @@ struct located_view {
   std::shared_ptr<const piece_table> pieces;  ///< What `data` refers to, if anything.
 };
 
+/// `bytes` is not 0.
+[[nodiscard]] located_view locate_dense(const void* data, std::size_t bytes, device_memory& memory);
+
 /// Reads a view's indices, and checks it. Throws `errc::invalid_argument`, naming the position.
 /// Of a `written` view's overlaps with itself, it finds only repeated indices.
 [[nodiscard]] located_view locate_view(const view_spec& spec, bool written, const backend& device);

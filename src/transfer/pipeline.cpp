@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "memory/pinning.hpp"
+
 namespace xferkit::detail {
 
 void pipeline::prepare(const transfer_shape& shape, std::byte* pinned) {
@@ -15,6 +17,7 @@ void pipeline::prepare(const transfer_shape& shape, std::byte* pinned) {
   parts_left_ = shape.parts != 0;
   upload_queued_ = false;
   count_ = {};
+  steps_.clear();
 }
 
 void pipeline::run(transfer& moved) try {
@@ -43,7 +46,13 @@ queue pipeline::queue_for(direction way) const {
 void pipeline::queue_device_steps(const block& ready, direction way) {
   const queue on = queue_for(way);
   moved_->entering(way, on, ready.ticket);
-  for (const segment& each : ready.segments) queue_device_step(each, way, on, device_, true);
+  {
+    const auto steady =
+        ready.hands_over_pageable ? hold_pins_steady() : std::shared_lock<std::shared_mutex>();
+    steps_.overflow_into(on);
+    for (const segment& each : ready.segments) list_device_step(each, way, true, steps_);
+    steps_.add_each(on);
+  }
   moved_->leaving(way, on);
 }
 
@@ -68,8 +77,9 @@ bool pipeline::start_fill() {
     parts_left_ = ++count_.parts_opened < shape_.parts;
   }
   block& next = up_.cut();
+  helpers_.employ(shape_.threads);  // Another thread's copy may have wanted fewer.
   for (const segment& moved : next.segments) {
-    start_host_step(moved, direction::up, helpers_, next.pending);
+    start_host_step(moved, direction::up, &helpers_, next.pending);
   }
   return true;
 }
@@ -150,7 +160,7 @@ bool pipeline::start_drain() {
   ++count_.blocks_draining;
   for (const segment& moved : sent.segments) {
     moved_->note_writing();
-    start_host_step(moved, direction::down, helpers_, sent.pending);
+    start_host_step(moved, direction::down, &helpers_, sent.pending);
   }
   return true;
 }

@@ -15,8 +15,8 @@ namespace xferkit::detail {
 /// queue.
 class pipeline {
  public:
-  pipeline(const backend& device, team& helpers)
-      : device_(device), queues_(*device.queues), helpers_(helpers) {}
+  pipeline(linked_device device, team& helpers)
+      : device_(device), queues_(device.link), helpers_(helpers), steps_(device) {}
 
   /// Acquires the events for a transfer, and starts nothing.
   void prepare(const transfer_shape& shape, std::byte* pinned);
@@ -40,9 +40,10 @@ class pipeline {
   [[nodiscard]] bool has_arrived(const block& sent);
   bool retire_block();
 
-  const backend& device_;
-  device_queues& queues_;
+  linked_device device_;
+  device_link& queues_;
   team& helpers_;
+  step_lister steps_;
   block_ring up_;
   block_ring down_;
   std::vector<event> computed_;  ///< By slot.

@@ -3,7 +3,6 @@
 #include <algorithm>
 
 #include "platform/trace_range.hpp"
-#include "transfer/device_step.hpp"
 #include "util/arithmetic.hpp"
 #include "util/units.hpp"
 
@@ -19,7 +18,8 @@ std::size_t fill_share(const segment& moved, std::size_t first, std::size_t coun
 
 std::size_t drain_share(const segment& moved, std::size_t first, std::size_t count) {
   if (moved.staging == nullptr) {
-    moved.host.write(moved.offset + first, count, *moved.partner);
+    const std::size_t offset = moved.offset + first;
+    moved.host.write(offset, count, *moved.partner, offset + moved.partner_lead);
     return 0;
   }
   copy_function copy =
@@ -45,7 +45,7 @@ void run_host_step(const void* work, std::size_t first, std::size_t count) {
 template <direction Way>
 void run_shared_step(const void* work, std::size_t first, std::size_t count) {
   const auto* const fields = static_cast<const segment*>(work);
-  const std::size_t cached = divide_up(16 * kib, length_of(fields->host.box().strides[0]));
+  const std::size_t cached = divide_up(16 * kib, length_of(fields->host.box().axes[0].stride));
   for (std::size_t at = first; at < first + count; at += cached) {
     for (const segment* each = fields; each != fields + fields->stepped_together; ++each) {
       const std::size_t run = each->host.box().run;
@@ -57,14 +57,14 @@ void run_shared_step(const void* work, std::size_t first, std::size_t count) {
 bool are_fields_of_the_same_structs(const segment& a, const segment& b) {
   const auto is_whole_fields = [](const segment& each) {
     const strided_box& box = each.host.box();
-    return each.staging != nullptr && box.rank == 1 && each.offset % box.run == 0 &&
+    return each.staging != nullptr && box.axes.size() == 1 && each.offset % box.run == 0 &&
            each.bytes % box.run == 0;
   };
   if (!is_whole_fields(a) || !is_whole_fields(b)) return false;
-  const std::size_t stride = a.host.box().strides[0];
+  const std::size_t stride = a.host.box().axes[0].stride;
   const std::uintptr_t first = address_of(a.host.at(a.offset));
   const std::uintptr_t second = address_of(b.host.at(b.offset));
-  return stride == b.host.box().strides[0] &&
+  return stride == b.host.box().axes[0].stride &&
          std::min(first - second, second - first) < length_of(stride) &&
          a.bytes / a.host.box().run == b.bytes / b.host.box().run;
 }
@@ -82,7 +82,7 @@ void step_fields_together(std::vector<segment>& segments) {
   }
 }
 
-void start_host_step(const segment& moved, direction way, team& workers,
+void start_host_step(const segment& moved, direction way, team* workers,
                      std::atomic<std::size_t>& pending) {
   if (!moved.has_host_step() || moved.stepped_together == 0) return;
   const bool up = way == direction::up;
@@ -90,29 +90,27 @@ void start_host_step(const segment& moved, direction way, team& workers,
   auto run = up ? run_host_step<direction::up> : run_host_step<direction::down>;
   if (shared) run = up ? run_shared_step<direction::up> : run_shared_step<direction::down>;
   const std::size_t unit = shared ? moved.host.box().run : 1;
-  if (moved.bytes <= codec::granule) return run(&moved, 0, moved.bytes / unit);
-  const std::size_t share = floor_power_of_two(moved.bytes / workers.employed());
-  workers.post(up ? urgency::fill : urgency::drain, {run, &moved, 0, moved.bytes / unit, &pending},
-               divide_up(std::clamp(share, codec::granule, 128 * kib), unit));
+  if (workers == nullptr || moved.bytes <= codec::granule)
+    return run(&moved, 0, moved.bytes / unit);
+  const std::size_t share = floor_power_of_two(moved.bytes / workers->employed());
+  workers->post(up ? urgency::fill : urgency::drain, {run, &moved, 0, moved.bytes / unit, &pending},
+                divide_up(std::clamp(share, codec::granule, 128 * kib), unit));
 }
 
-void queue_device_step(const segment& moved, direction way, queue on, const backend& device,
-                       bool filled) {
+void list_device_step(const segment& moved, direction way, bool filled, step_lister& steps) {
   if (moved.step == segment::device_step::none) return;
   const bool up = way == direction::up;
   if (moved.step == segment::device_step::prefetch)
-    return device.queues->prefetch(on, moved.window, moved.bytes, up);
-  if (up && moved.staging != nullptr && moved.partner == nullptr) {
-    return moved.codec.queue_decode(*device.queues, on, moved.window, moved.staging, moved.bytes,
-                                    filled);
-  }
+    return steps.list(migration{moved.window, moved.bytes, up});
+  if (up && moved.staging != nullptr && moved.partner == nullptr)
+    return moved.codec.list_decoding(steps, moved.window, moved.staging, moved.bytes, filled);
   const copy_side near = moved.staging != nullptr
                              ? copy_side{view(moved.staging)}
                              : copy_side{moved.host, moved.offset, moved.pageable};
   const copy_side far = moved.partner != nullptr
-                            ? copy_side{*moved.partner, moved.offset, moved.partner_pageable}
+                            ? copy_side{*moved.partner, moved.offset + moved.partner_lead}
                             : copy_side{view(moved.window)};
-  queue_view_copy(device, on, up ? far : near, up ? near : far, moved.bytes, moved.by_kernel);
+  steps.copy(up ? far : near, up ? near : far, moved.bytes, moved.by_kernel);
 }
 
 }  // namespace xferkit::detail

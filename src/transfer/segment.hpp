@@ -6,10 +6,9 @@
 #include <cstddef>
 #include <vector>
 
-#include "device/backend.hpp"
 #include "platform/team.hpp"
 #include "transfer/codec.hpp"
-#include "transfer/view.hpp"
+#include "transfer/device_step.hpp"
 
 namespace xferkit::detail {
 
@@ -25,15 +24,15 @@ struct segment {
   std::size_t bytes = 0;
   std::byte* staging = nullptr;
   std::byte* window = nullptr;
-  /// In a copy of views, the other side, with the same offset. It stands in for `window`, or for
-  /// `staging` if there is no device step.
+  /// In a copy, the other side. It stands in for `window`, or for `staging` if there is no device
+  /// step.
   const view* partner = nullptr;
+  std::size_t partner_lead = 0;  ///< Its offset less this side's, wrapping around.
   device_step step = device_step::none;
   bool through_ring = false;  ///< `staging` is to be found in a ring's block.
   bool pageable = false;      ///< Parts of the host's memory may still be pinned.
-  bool partner_pageable = false;
-  bool by_kernel = false;  ///< The device step may gather and scatter with a kernel.
-  bool streaming = false;  ///< The host's side is too large for the caches.
+  bool by_kernel = false;     ///< The device step may gather and scatter with a kernel.
+  bool streaming = false;     ///< The host's side is too large for the caches.
   staging_cache cache = staging_cache::keep;
   /// How many segments, from this one on, share its host step. 0 in those that follow it.
   std::size_t stepped_together = 1;
@@ -47,12 +46,12 @@ struct segment {
 /// Lets fields of the same structs share one host step, which then fetches each struct once.
 void step_fields_together(std::vector<segment>& segments);
 
-/// Starts the host step. The segment must stay where it is until `pending` is 0.
-void start_host_step(const segment& moved, direction way, team& workers,
+/// Starts the host step, or without `workers` does it. The segment must stay where it is until
+/// `pending` is 0.
+void start_host_step(const segment& moved, direction way, team* workers,
                      std::atomic<std::size_t>& pending);
 
-/// Queues the device step. `filled` says that an upload's host step has ended.
-void queue_device_step(const segment& moved, direction way, queue on, const backend& device,
-                       bool filled);
+/// Lists the device step. `filled` says that an upload's host step has ended.
+void list_device_step(const segment& moved, direction way, bool filled, step_lister& steps);
 
 }  // namespace xferkit::detail

@@ -4,23 +4,17 @@
 
 #include <cstddef>
 
-#include "util/units.hpp"
+#include "transfer/profile.hpp"
 
 namespace xferkit::detail {
 
 // How bytes are staged unless a plan says otherwise, for copies and jobs alike. `bytes` are the
 // staged ones of the busier direction.
 
-/// One chunk each for filling, upload, kernel, download and draining, and one to spare.
-inline constexpr std::size_t least_staging_depth = 6;
-
-/// With less pinned memory, a ring's blocks are so small that their calls take longer than their
-/// bytes, and plain copies are faster.
-inline constexpr std::size_t least_staging_budget = 1 * mib;
-
 /// The most threads that would each have enough to stage.
 [[nodiscard]] std::size_t useful_staging_threads(std::size_t bytes, std::size_t most);
-[[nodiscard]] std::size_t usual_staging_threads(std::size_t bytes, std::size_t most);
+[[nodiscard]] std::size_t usual_staging_threads(std::size_t bytes, std::size_t most,
+                                                const profile& host = host_profile());
 /// `chunk_bytes` is 0 for a transfer in one part. A ring takes at most `most_bytes`.
 [[nodiscard]] std::size_t usual_staging_depth(std::size_t bytes, std::size_t chunk_bytes,
                                               std::size_t most_bytes);
@@ -28,7 +22,12 @@ inline constexpr std::size_t least_staging_budget = 1 * mib;
                                               std::size_t depth, std::size_t pinned_budget);
 /// `piece_bytes` is 0 if the bytes lie together.
 [[nodiscard]] staging_cache usual_staging_cache(std::size_t bytes, std::size_t threads,
-                                                std::size_t piece_bytes = 0);
+                                                std::size_t piece_bytes = 0,
+                                                const profile& host = host_profile());
+/// What one direction's ring may take of the pinned budget.
+[[nodiscard]] inline std::size_t room_for_a_ring(std::size_t pinned_budget) {
+  return pinned_budget / 9 * 4;
+}
 [[nodiscard]] bool is_worth_a_ramp(std::size_t bytes);
 /// Smaller results are worth leaving in the caches for whoever reads them next.
 [[nodiscard]] bool is_worth_streaming(std::size_t bytes);

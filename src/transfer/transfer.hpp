@@ -47,6 +47,10 @@ class transfer {
   virtual void entering(direction /*way*/, queue /*on*/, std::size_t /*ticket*/) {}
   virtual void leaving(direction /*way*/, queue /*on*/) {}
 
+  /// Called around all host steps of a queued transfer. The first says how many threads share them.
+  [[nodiscard]] virtual std::size_t begin_host_steps() { return shape().threads; }
+  virtual void end_host_steps(double /*seconds*/) {}
+
   /// What went wrong in a queued transfer after the call that queued it. Thread-safe.
   [[nodiscard]] virtual std::exception_ptr late_failure() const { return nullptr; }
   /// The same failure, naming what it belongs to.

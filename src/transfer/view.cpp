@@ -59,16 +59,31 @@ std::size_t piece_table::piece_at(std::size_t offset) const {
 }
 
 view::rows view::rows_at(std::size_t offset) const {
-  if (pieces_ != nullptr) return {pieces_->offset_of(pieces_->piece_at(offset) + 1) - offset, 0, 1};
-  if (box_.rank == 0) return {too_large, 0, 1};
+  if (pieces_ != nullptr) {
+    const std::size_t piece = pieces_->piece_at(offset);
+    const std::size_t left = pieces_->offset_of(piece + 1) - offset;
+    rows found = pieces_->view_of(piece).rows_at(offset - pieces_->offset_of(piece));
+    found.bytes = std::min(found.bytes, left);
+    if (found.count > 1) found.count = std::min(found.count, left / found.bytes);
+    return found;
+  }
+  if (box_.axes.empty()) return {too_large, 0, 1};
   if (const std::size_t into = offset % box_.run) return {box_.run - into, 0, 1};
-  return {box_.run, box_.strides[0],
-          box_.rank == 1 ? too_large : box_.extents[0] - offset / box_.run % box_.extents[0]};
+  const axis& first = box_.axes[0];
+  return {box_.run, first.stride,
+          box_.axes.size() == 1 ? too_large : first.extent - offset / box_.run % first.extent};
+}
+
+std::size_t view::span(std::size_t bytes) const {
+  std::size_t length = box_.axes.empty() ? bytes : box_.run;
+  for (const axis& each : box_.axes) length += (each.extent - 1) * length_of(each.stride);
+  return length;
 }
 
 std::size_t view::stretch_bytes() const {
-  if (pieces_ == nullptr) return box_.rank == 0 ? 0 : box_.run;
-  return divide_up(pieces_->offset_of(pieces_->count()), pieces_->count());
+  if (pieces_ == nullptr) return box_.axes.empty() ? 0 : box_.run;
+  return divide_up(pieces_->offset_of(pieces_->count()),
+                   std::max(pieces_->count(), pieces_->stretches));
 }
 
 template <bool Writes>
@@ -76,13 +91,14 @@ void view::exchange(std::size_t offset, std::size_t bytes, std::byte* dense,
                     copy_function copy) const {
   if (bytes == 0) return;
   std::size_t upcoming = 0;
-  if (pieces_ != nullptr) {
+  const bool fetches = pieces_ != nullptr && pieces_->boxes.empty();
+  if (fetches) {
     constexpr std::size_t most_ahead = 16;
     upcoming =
         pieces_->piece_at(offset) + std::clamp<std::size_t>(2048 / stretch_bytes(), 1, most_ahead);
   }
   for_each_group(offset, bytes, [&](std::byte* first, std::size_t done, const rows& group) {
-    if (pieces_ != nullptr) fetch_start(*pieces_, upcoming++);
+    if (fetches) fetch_start(*pieces_, upcoming++);
     exchange_rows<Writes>(first, group, dense + done, copy);
   });
 }
@@ -104,13 +120,14 @@ void view::write(std::size_t offset, std::size_t bytes, const std::byte* from,
   exchange<true>(offset, bytes, const_cast<std::byte*>(from), copy);
 }
 
-void view::write(std::size_t offset, std::size_t bytes, const view& from) const {
-  if (from.is_dense()) return write(offset, bytes, from.at(offset));
-  if (is_dense()) return from.read(offset, bytes, at(offset));
+void view::write(std::size_t offset, std::size_t bytes, const view& from,
+                 std::size_t from_offset) const {
+  if (from.is_dense()) return write(offset, bytes, from.at(from_offset));
+  if (is_dense()) return from.read(from_offset, bytes, at(offset));
   std::byte between[page_bytes];
   for (std::size_t done = 0; done < bytes; done += sizeof between) {
     const std::size_t count = std::min(sizeof between, bytes - done);
-    from.read(offset + done, count, between);
+    from.read(from_offset + done, count, between);
     write(offset + done, count, between);
   }
 }

@@ -3,6 +3,8 @@
 #include <xferkit/error.hpp>
 #include <xferkit/export.hpp>
 
+#include <pthread.h>
+
 #include <chrono>
 #include <cstddef>
 #include <optional>
@@ -40,6 +42,19 @@ class process_mark {
 
  private:
   unsigned generation_;
+};
+
+/// Holds `pthread_cancel` off, as CUDA's own calls do. The thread is cancelled at its next
+/// cancellation point afterwards.
+class uncancellable {
+ public:
+  uncancellable() noexcept { ::pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &before_); }
+  uncancellable(const uncancellable&) = delete;
+  uncancellable& operator=(const uncancellable&) = delete;
+  ~uncancellable() { ::pthread_setcancelstate(before_, nullptr); }
+
+ private:
+  int before_ = 0;
 };
 
 class stopwatch {

@@ -53,7 +53,15 @@ class without_legacy_order final : public detail::host_queues {
   using host_queues::host_queues;
 
   void record(detail::event marker, detail::queue on) override {
-    host_queues::record(marker, on == detail::queue::legacy ? detail::queue::per_thread : on);
+    host_queues::record(marker, mistaken(on));
+  }
+  void add_as_one(detail::queue on, const detail::device_steps& steps) override {
+    host_queues::add_as_one(mistaken(on), steps);
+  }
+
+ private:
+  static detail::queue mistaken(detail::queue on) {
+    return on == detail::queue::legacy ? detail::queue::per_thread : on;
   }
 };
 
@@ -66,7 +74,6 @@ TEST_CASE("Taking the ordering out of copy fails on the host device") {
       dynamic_cast<detail::host_queues&>(*opened.queues).scheduler();
   const detail::device_scope scope(*memory);
   detail::engine machine(std::move(opened), isolated());
-  if (machine.info.threads == 1) SKIP("one thread leaves every copy to cudaMemcpy");
 
   constexpr std::size_t bytes = 16 * mib;
   const detail::allocation on_device = machine.memory.take(memory_kind::device, bytes);

@@ -7,7 +7,7 @@
 #include <cstdlib>
 #include <future>
 
-#include "device/cuda/driver.hpp"
+#include "device/driver/driver.hpp"
 #include "device/simulated/host_memory.hpp"
 #include "guest/fresh_process.hpp"
 

@@ -7,7 +7,7 @@
 #include <future>
 
 #include "context/context_state.hpp"
-#include "device/cuda/driver.hpp"
+#include "device/driver/driver.hpp"
 #include "guest/fresh_process.hpp"
 #include "memory/pinning.hpp"
 #include "util/arithmetic.hpp"

@@ -5,7 +5,7 @@
 #include "mpi/groups.hpp"
 #include "mpi/ranks.hpp"
 #include "platform/host_limits.hpp"
-#include "platform/locality.hpp"
+#include "platform/threads.hpp"
 
 namespace xferkit::test {
 namespace {

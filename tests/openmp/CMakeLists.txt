@@ -1,4 +1,4 @@
-# A program of its own, since the library uses OpenMP wherever a program has it.
+# A program of its own, since no other links OpenMP.
 find_package(OpenMP QUIET COMPONENTS CXX)
 if(OpenMP_CXX_FOUND)
   xferkit_add_tests(openmp team.cpp LIBRARIES OpenMP::OpenMP_CXX)

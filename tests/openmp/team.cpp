@@ -1,63 +1,63 @@
 // The application's OpenMP team, and its binding of threads.
 
-#include <filesystem>
+#include <sys/wait.h>
+#include <unistd.h>
 
 #include "platform/host_limits.hpp"
-#include "platform/team.hpp"
 #include "support/cases.hpp"
 #include "support/spawn.hpp"
 
 // From <omp.h>, which clang-tidy does not bring along.
 extern "C" {
-void omp_set_num_threads(int threads);
-int omp_get_thread_num();
+int omp_get_level();
 int omp_get_num_procs();
 }
 
 namespace xferkit::test {
 namespace {
 
-std::ptrdiff_t threads_in_process() {
-  return std::distance(std::filesystem::directory_iterator("/proc/self/task"), {});
-}
+int own_value = 0;
+#pragma omp threadprivate(own_value)
 
-DEVICE_CASE("The OpenMP team does a blocking call's copying, unless that is turned off", "") {
-  const std::size_t threads = source.next().device().threads;
-  if (threads == 1) SKIP("one thread needs no team");
-  omp_set_num_threads(static_cast<int>(threads));
-  int team_size = 0;
-#pragma omp parallel reduction(+ : team_size)
-  ++team_size;
-  REQUIRE(team_size == static_cast<int>(threads));
-
+DEVICE_CASE("A job's function runs outside any region, and the program's team is left alone", "") {
+  context& device = source.next();
+#pragma omp parallel num_threads(4)
+  own_value = 1;
   transform_case data(4 * mib);
-  for (const bool use_openmp : {true, false}) {
-    context_options options = isolated();
-    if (!use_openmp) options.use_openmp = false;
-    context device = source.on_gpu() ? context(options) : context(host_device{}, options);
-    data.require_works(device, "pageable");
-    const std::ptrdiff_t before = threads_in_process();
-    data.require_works(device, "pipelined");
-    CHECK((threads_in_process() == before) == use_openmp);
-    CHECK_THROWS_AS(
-        device.run(data.work([](chunk, const word*, word*) { throw std::domain_error("no"); })),
-        std::domain_error);
-  }
+  int deepest = 0;
+  device.run(data.work([&](chunk c, const word* x, word* y) {
+    deepest = std::max(deepest, omp_get_level());
+    kernels::transform(c, x, y);
+  }),
+             plan("pipelined"));
+  CHECK(data.right());
+  CHECK(deepest == 0);
+  int kept_values = 0;
+#pragma omp parallel num_threads(4) reduction(+ : kept_values)
+  kept_values += own_value;
+  CHECK(kept_values == 4);
 }
 
-TEST_CASE("Threads of the OpenMP team take tasks") {
-  omp_set_num_threads(2);
-  detail::team helpers(2, {{}, {}, true});
-  int taken_by = 0;
-  helpers.lead(2, [&] {
-    std::atomic<std::size_t> pending{0};
-    const auto note = [](const void* to, std::size_t, std::size_t) {
-      *static_cast<int*>(const_cast<void*>(to)) = omp_get_thread_num();
-    };
-    helpers.post(detail::urgency::fill, {note, &taken_by, 0, 1, &pending}, 1);
-    while (pending != 0) helpers.call_helpers();
-  });
-  CHECK(taken_by == 1);
+TEST_CASE("child: a region after a fork", "[.]") {
+  context device(host_device{}, isolated());
+  transform_case(4 * mib).require_works(device, "pipelined");
+  const pid_t child = ::fork();
+  if (child == 0) {
+    ::alarm(20);
+    int threads = 0;
+#pragma omp parallel num_threads(2) reduction(+ : threads)
+    ++threads;
+    ::_exit(threads);
+  }
+  int status = 0;
+  REQUIRE(::waitpid(child, &status, 0) == child);
+  CHECK((WIFEXITED(status) && WEXITSTATUS(status) == 2));
+}
+
+TEST_CASE("A run starts no team, so a forked child can have one") {
+  const child_outcome child = run_case_in_child("child: a region after a fork");
+  CAPTURE(child.output);
+  CHECK(child.status == 0);
 }
 
 DEVICE_CASE("Calls from inside a parallel region are right", "") {

@@ -19,7 +19,6 @@ long sleeps_so_far() {
 TEST_CASE("Workers without work stop waking each other") {
   team_settings settings;
   settings.cpus = allowed_cpus();
-  settings.use_openmp = false;
   settings.spin_seconds = 0;
   team workers(16, settings);
   workers.employ(16);

@@ -103,7 +103,7 @@ TEST_CASE("large pinned blocks are registered huge pages, and freed blocks are r
                                                    : host_device::fault::none;
   };
   const auto device = std::make_shared<host_memory>(settings);
-  memory_source source(device, {true, 0, 2, 0, nullptr});
+  memory_source source(device, {2 * mib, 0, 2});
 
   void* block = source.allocate_pooled(20 * mib);
   CHECK(device->probe(block).pinned_ahead >= 20 * mib);

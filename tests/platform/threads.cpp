@@ -2,33 +2,89 @@
 
 #include <catch2/generators/catch_generators.hpp>
 
+#include <csignal>
 #include <future>
 #include <thread>
 
-#include "platform/helper_watch.hpp"
 #include "platform/host_limits.hpp"
 #include "platform/locality.hpp"
 #include "platform/team.hpp"
+#include "platform/threads.hpp"
 #include "support/cases.hpp"
 
 namespace xferkit::test {
 namespace {
 
-TEST_CASE("Workers use all of the context's CPUs, even if a bound thread starts them") {
+using places = std::vector<std::vector<int>>;
+
+TEST_CASE("Each thread gets a place of its own, counted from the caller's CPU") {
+  CHECK(detail::divide_cpus({{0, 1, 2, 3}}, 4, 2) == places{{2}, {3}, {0}, {1}});
+  CHECK(detail::divide_cpus({{0, 1, 2, 3, 4, 5}}, 2, 1) == places{{1, 3, 5}, {2, 4, 0}});
+  CHECK(detail::divide_cpus({{0, 1, 2, 3}, {2, 3}}, 2, 0) == places{{2}, {3}});
+  CHECK(detail::divide_cpus({{0, 1, 2, 3}, {2, 3}}, 4, 0) == places{{0}, {3}, {2}, {1}});
+}
+
+TEST_CASE("A worker keeps off a bound caller's CPU, but not while it runs the application's code") {
   const std::vector<int> all = detail::allowed_cpus();
+  if (all.size() == 1) SKIP("there is one CPU");
   detail::team helpers(2, {all});
   std::async(std::launch::async, [&] {
     detail::confine_this_thread({all.front()});
     helpers.employ(2);
   }).get();
-  std::vector<int> seen;
-  std::atomic<std::size_t> pending{0};
-  const auto look = [](const void* to, std::size_t, std::size_t) {
-    *static_cast<std::vector<int>*>(const_cast<void*>(to)) = detail::allowed_cpus();
+  std::vector<int> copying;
+  std::vector<int> computing;
+  std::function<void()> look = [&] {
+    copying = detail::allowed_cpus();
+    helpers.unconfined([&] { computing = detail::allowed_cpus(); });
   };
-  helpers.post(detail::urgency::compute, {look, &seen, 0, 1, &pending}, 1);
+  const auto call = [](const void* work, std::size_t, std::size_t) {
+    (*static_cast<const std::function<void()>*>(work))();
+  };
+  std::atomic<std::size_t> pending{0};
+  helpers.post(detail::urgency::compute, {call, &look, 0, 1, &pending}, 1);
   while (pending != 0) helpers.call_helpers();
-  CHECK(seen == all);
+  CHECK(std::count(copying.begin(), copying.end(), all.front()) == 0);
+  CHECK(computing == all);
+}
+
+TEST_CASE("Submitted runs get the context's CPUs, and none of the program's signals") {
+  context_options options = isolated();
+  options.cpus = {detail::allowed_cpus().back()};
+  context device(host_device{}, options);
+  std::vector<int> cpus;
+  sigset_t blocked{};
+  const std::vector<word> x(10);
+  const auto look = [&](chunk, const word*) {
+    cpus = detail::allowed_cpus();
+    ::pthread_sigmask(SIG_BLOCK, nullptr, &blocked);
+  };
+  device
+      .submit(job("look", x.size(), in(x).split()).cpu(look).allow_hybrid(), plan("hybrid:cpu=all"))
+      .wait();
+  CHECK(cpus == options.cpus);
+  CHECK(sigismember(&blocked, SIGTERM) == 1);
+}
+
+TEST_CASE("A thread that is cancelled inside a call ends after it") {
+  struct cancelled_copy {
+    context device{host_device{}, isolated()};
+    std::vector<word> x = seeded(5 * mib, 1);
+    std::vector<word> y = std::vector<word>(x.size());
+  } work;
+  const auto copy = [](void* given) -> void* {
+    auto& mine = *static_cast<cancelled_copy*>(given);
+    ::pthread_cancel(::pthread_self());
+    mine.device.copy(mine.device.keep(mine.x), mine.y);
+    ::pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, nullptr);
+    return given;
+  };
+  pthread_t thread{};
+  void* result = nullptr;
+  REQUIRE(::pthread_create(&thread, nullptr, copy, &work) == 0);
+  REQUIRE(::pthread_join(thread, &result) == 0);
+  CHECK(result == &work);
+  CHECK(same(work.y, work.x));
 }
 
 TEST_CASE("CPUs can be named, and ones that do not exist are refused") {
@@ -69,57 +125,6 @@ TEST_CASE("A lent pool may start its tasks at once, after the context's end, or 
   }
   REQUIRE_FALSE(tasks.empty());
   for (std::future<void>& each : tasks) each.get();
-}
-
-/// How many of 1000 calls have helpers, if they take these times with and without.
-int helped_calls(double helped_seconds, double alone_seconds, bool interrupted) {
-  detail::helper_watch watch;
-  int helped = 0;
-  for (int call = 0; call < 1000; ++call) {
-    helped += watch.wants_helpers() ? 1 : 0;
-    watch.wants_helpers() ? watch.record_helped(helped_seconds, 8 * mib, interrupted)
-                          : watch.record_alone(alone_seconds, 8 * mib);
-  }
-  return helped;
-}
-
-TEST_CASE("Helpers are given up only where they hurt, and are tried again") {
-  CHECK(helped_calls(0.3e-3, 1e-3, false) == 1000);
-  CHECK(helped_calls(0.5e-3, 1e-3, true) == 1000);
-  CHECK(helped_calls(50e-3, 51e-3, false) == 1000);  // A slow kernel.
-  CHECK(helped_calls(2e-3, 9e-3, true) == 999);
-  const int on_a_busy_host = helped_calls(6e-3, 1e-3, true);
-  CHECK(on_a_busy_host > 2);
-  CHECK(on_a_busy_host <= 12);
-}
-
-TEST_CASE("Two disturbed calls cost only a few calls without helpers") {
-  detail::helper_watch watch;
-  for (int call = 0; call < 2; ++call) watch.record_helped(8e-3, 32 * mib, true);
-  int alone = 0;
-  for (; !watch.wants_helpers(); ++alone) watch.record_alone(5e-3, 32 * mib);
-  CHECK(alone == 4);
-}
-
-TEST_CASE("One interruption among slow calls is enough, but not among fast ones") {
-  const double usual_seconds = GENERATE(0.1e-3, 1.3e-3);
-  detail::helper_watch watch;
-  for (int call = 0; call < 3; ++call) watch.record_helped(usual_seconds, 4 * mib, false);
-  watch.record_helped(20e-3, 4 * mib, true);
-  CHECK(watch.wants_helpers() == (usual_seconds < 1e-3));
-}
-
-TEST_CASE("Helpers that have paid are kept through a short disturbance, but not a lasting one") {
-  detail::helper_watch watch;
-  SECTION("as tuning has shown") {
-    watch.trust_helpers();
-  }
-  SECTION("as calls have shown") {
-    for (int call = 0; call < 1000; ++call) watch.record_helped(0.7e-3, 32 * mib, false);
-  }
-  int disturbed = 0;
-  for (; watch.wants_helpers(); ++disturbed) watch.record_helped(8e-3, 32 * mib, true);
-  CHECK(disturbed == 20);
 }
 
 }  // namespace

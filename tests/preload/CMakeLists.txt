@@ -2,8 +2,7 @@ if(NOT XFERKIT_BUILD_COMMAND)
   return()
 endif()
 
-xferkit_add_tests(preload choosing.cpp command.cpp copies.cpp gpu.cpp running.cpp signals.cpp waste.cpp
-  ${PROJECT_SOURCE_DIR}/tools/preload/way_chooser.cpp USES_COMMAND)
+xferkit_add_tests(preload command.cpp copies.cpp gpu.cpp running.cpp signals.cpp waste.cpp USES_COMMAND)
 
 # A driver made of host memory. Programs get it instead of the real one by LD_LIBRARY_PATH.
 add_library(stand_in_driver SHARED stand_in/copies.cpp stand_in/memory.cpp stand_in/streams.cpp)

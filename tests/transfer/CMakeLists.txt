@@ -1,2 +1,2 @@
 xferkit_add_tests(transfer
-  copy.cpp packing.cpp)
+  copy.cpp deciding.cpp layouts.cpp one_step.cpp packing.cpp)

@@ -30,10 +30,10 @@ DEVICE_CASE("Small copies work between all kinds of memory", "[sanitize]") {
 }
 
 DEVICE_CASE("Large copies work between all kinds of memory", "") {
-  context& device = source.next();
-  for (const std::size_t bytes : {mib - 1, mib + 5}) {
-    require_copies_between_all_kinds(device, bytes);
-  }
+  context device = fresh_context(source);
+  require_copies_between_all_kinds(device, 16 * mib + 5);
+  CHECK(device.held(memory_kind::pinned) != 0);  // So threads have staged some.
+  require_copies_between_all_kinds(device, mib - 1);
 }
 
 DEVICE_CASE("A copy larger than the staging ring goes there and back", "") {

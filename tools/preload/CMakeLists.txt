@@ -1,22 +1,17 @@
-# The library that `xferkit run` preloads. It compiles the mover again, to link nothing of CUDA.
+# The library that `xferkit run` preloads. It takes the library's own objects for the copy engine,
+# which call nothing of CUDA's runtime.
 
-get_target_property(engine xferkit SOURCES)
-set(engine_files
-  "transfer/[a-z_]+"
-  "memory/(block_pool|budget|memory_source|pages|pinning)"
-  "device/stream_order"
-  "platform/(backoff|host_copy|host_limits|locality|openmp|team|trace_range)"
-  "util/(error|kinds|printable|process|text|units)")
-list(JOIN engine_files "|" engine_files)
-list(FILTER engine INCLUDE REGEX "/src/(${engine_files})\\.cpp$")
+set(engine_folders "util|platform|device|driver|memory|transfer")
+set(engine "$<FILTER:$<TARGET_OBJECTS:xferkit>,INCLUDE,(/(${engine_folders})/[a-z_]+[.]cpp|unity_(${engine_folders})_cxx|fmt_library|unity_src_cxx)>")
 
-set(own analysis.cpp call_site.cpp copy_call.cpp driver.cpp driver_backend.cpp hooks.cpp
-  router.cpp stager.cpp tally.cpp way_chooser.cpp)
+set(own analysis.cpp call_site.cpp copy_call.cpp driver.cpp hooks.cpp router.cpp stager.cpp
+  tally.cpp)
 list(TRANSFORM own PREPEND ${CMAKE_CURRENT_SOURCE_DIR}/)
-add_library(xferkit_preload MODULE ${own} ${engine})
+add_library(xferkit_preload MODULE ${own})
 xferkit_set_build_options(xferkit_preload)
 xferkit_hide_internals(xferkit_preload)
 xferkit_merge_by_folder(xferkit_preload)
+target_sources(xferkit_preload PRIVATE "${engine}")
 set_target_properties(xferkit_preload PROPERTIES
   LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib/xferkit
   LINK_DEPENDS ${CMAKE_CURRENT_SOURCE_DIR}/exports.map)

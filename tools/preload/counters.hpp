@@ -17,8 +17,8 @@ inline constexpr const char* counters_variable = "XFERKIT_RUN_COUNTERS";
 using launch::copy_counters;
 using launch::counter;
 
-/// A smaller copy is never staged.
-inline constexpr std::size_t least_staged_bytes = std::size_t{2} << 20;
+/// A copy that is not worth staging counts as `small` below this, and as `early` from here on.
+inline constexpr std::size_t least_large_bytes = std::size_t{2} << 20;
 
 /// `unstated`: the call names no direction, and the driver was not asked.
 enum class heading { up, down, unstated };

@@ -8,6 +8,7 @@
 #include <memory>
 #include <optional>
 
+#include "device/driver/driver_memory.hpp"
 #include "preload/analysis.hpp"
 #include "preload/driver.hpp"
 #include "preload/stager.hpp"
@@ -18,13 +19,14 @@
 namespace xferkit::preload {
 namespace {
 
-using place = pointer_facts::place;
+using detail::driver;
 
-// Each slice is a copy of its own on the device.
-constexpr std::size_t least_slice_bytes = 64 * detail::kib;
-// The driver might take a smaller upload into its own buffers, and return before the stream is
-// free.
+// An asynchronous upload of up to this size returns on a stalled stream, which staging does not.
+constexpr std::size_t most_bytes_taken_at_once = 2 * detail::mib;
+// Another driver might take more into its own buffers.
 constexpr std::size_t least_bytes_to_wait = 16 * detail::mib;
+// Each slice of an irregular box is a copy of its own on the device.
+constexpr std::size_t least_slice_bytes = 64 * detail::kib;
 
 /// Set while this thread is in a hook: a call from there is another tool's, passing the copy on.
 [[gnu::tls_model("initial-exec")]] thread_local bool is_routing = false;
@@ -43,39 +45,35 @@ struct verdict {
   route taken = route::small;
   bool crosses = true;  ///< Whether it goes between the host and a device, for all that is known.
   bool pageable = false;
-  pointer_facts device;
-  double waited_seconds = 0;       ///< For the stream's earlier work.
-  std::optional<trial> by_driver;  ///< Set if the driver's time is wanted.
+  detail::address_facts device;
+  double waited_seconds = 0;  ///< For the stream's earlier work.
 };
-
-bool is_host(place where) {
-  return where == place::pageable || where == place::pinned;
-}
 
 /// Asks where both sides lie. False unless they are the host's and a device's, as declared.
 bool locate_sides(const copy_call& call, verdict& found) {
-  if (!call.regular || driver() == nullptr) return false;
-  const pointer_facts to = ask_about(call.to.base);
-  const pointer_facts from = ask_about(call.from.base);
-  if (to.where == place::other || from.where == place::other) return false;
-  found.crosses = is_host(to.where) != is_host(from.where);
+  CUdevice current = 0;
+  if (!call.regular || driver().context_device(&current) != CUDA_SUCCESS) return false;
+  const detail::address_facts to = detail::probe_address(call.to.base, current);
+  const detail::address_facts from = detail::probe_address(call.from.base, current);
+  if (to.kind == memory_kind::managed || from.kind == memory_kind::managed) return false;
+  found.crosses = detail::is_on_host(to.kind) != detail::is_on_host(from.kind);
   if (!found.crosses) return false;
-  const heading way = is_host(from.where) ? heading::up : heading::down;
+  const heading way = detail::is_on_host(from.kind) ? heading::up : heading::down;
   if (call.host(way).type == CU_MEMORYTYPE_DEVICE || call.device(way).type == CU_MEMORYTYPE_HOST) {
     return false;
   }
   found.way = way;
   found.device = way == heading::up ? to : from;
-  found.pageable = (way == heading::up ? from : to).where == place::pageable;
+  found.pageable = (way == heading::up ? from : to).kind == memory_kind::pageable;
   return true;
 }
 
 // For the legacy stream, this fails harmlessly while a blocking stream is being captured.
 bool is_captured(CUstream stream) {
   CUstreamCaptureStatus capture = CU_STREAM_CAPTURE_STATUS_NONE;
-  const CUresult status = driver()->is_capturing(stream, &capture);
+  const CUresult status = driver().is_capturing(stream, &capture);
   if (status == CUDA_ERROR_STREAM_CAPTURE_IMPLICIT) return true;
-  check(status, "cuStreamIsCapturing");
+  detail::check_driver(status, "cuStreamIsCapturing");
   return capture != CU_STREAM_CAPTURE_STATUS_NONE;
 }
 
@@ -87,65 +85,57 @@ bool is_mapped(const std::byte* data, std::size_t bytes) {
          errno != ENOMEM;
 }
 
-bool is_ordinary(const copy_call& call, const verdict& found) {
-  CUcontext current = nullptr;
+bool is_ordinary(const copy_call& call, const verdict& found,
+                 const detail::driver_context& current) {
   CUcontext of_stream = nullptr;
-  CUdevice device = -1;
   const copy_side& host = call.host(found.way);
-  return driver()->current_context(&current) == CUDA_SUCCESS && current != nullptr &&
-         driver()->stream_context(call.stream, &of_stream) == CUDA_SUCCESS &&
-         of_stream == current && driver()->context_device(&device) == CUDA_SUCCESS &&
-         device == found.device.ordinal &&
-         call.extent(call.device(found.way)) <= found.device.bytes_ahead &&
-         call.row_bytes * call.rows >= least_slice_bytes &&
+  const std::byte* const last = host.base + call.extent(host) - 1;
+  return driver().stream_context(call.stream, &of_stream) == CUDA_SUCCESS &&
+         of_stream == current.handle() && !found.device.on_other_device &&
+         call.extent(call.device(found.way)) <= found.device.device_ahead &&
+         call.row_bytes * call.rows >= least_slice_bytes && host.base != nullptr &&
          is_mapped(host.base, call.extent(host)) &&
-         ask_about(host.base + call.extent(host) - 1).where == place::pageable;
+         detail::probe_address(last, current.device()).kind == memory_kind::pageable;
 }
 
-// The driver returns from its own upload a little before the last bytes arrive. Without the
-// patience for that, each copy of a series would find the stream busy with the one before.
-bool is_idle_soon(CUstream stream) {
-  constexpr double patience_seconds = 200e-6;
-  for (const detail::stopwatch waiting; waiting.seconds() < patience_seconds;) {
-    if (driver()->query_stream(stream) != CUDA_ERROR_NOT_READY) return true;
+detail::located_view view_of(const copy_call& call, const copy_side& side, bool on_host) {
+  detail::strided_box box{side.base, call.row_bytes};
+  box.extend({call.rows, side.pitch});
+  box.extend({call.slices, side.slice_pitch});
+  return {detail::view(box), call.bytes(), on_host ? memory_kind::pageable : memory_kind::device};
+}
+
+route route_of(detail::copy_way way, std::size_t bytes) {
+  switch (way) {
+    case detail::copy_way::staged: return route::staged;
+    case detail::copy_way::small: return bytes < least_large_bytes ? route::small : route::early;
+    case detail::copy_way::early: return route::early;
+    case detail::copy_way::compared: return route::compared;
+    case detail::copy_way::driver_faster: return route::driver_faster;
+    default: return route::no_memory;
   }
-  return false;
 }
 
-// By an event, which follows the default streams as a copy does. A synchronisation does not.
-void wait_for_earlier_work(CUstream stream, bool sleeping) {
-  CUevent marker = nullptr;
-  check(driver()->create_event(&marker,
-                               CU_EVENT_DISABLE_TIMING | (sleeping ? CU_EVENT_BLOCKING_SYNC : 0)),
-        "cuEventCreate");
-  CUresult status = driver()->record_event(marker, stream);
-  if (status == CUDA_SUCCESS) status = driver()->synchronize_event(marker);
-  driver()->destroy_event(marker);
-  check(status, "waiting for the stream");
-}
-
-route try_staging(const copy_call& call, verdict& found) {
+/// Unless the route is `staged`, the copy is left to `by_driver`, which may have been called.
+route try_staging(const copy_call& call, verdict& found, const std::function<void()>& by_driver) {
   if (!locate_sides(call, found)) return route::unusual;
   if (!found.pageable) return route::pinned;
   if (is_captured(call.stream)) return route::captured;
-  if (!is_ordinary(call, found)) return route::unusual;
-
-  const relaxed_capture relaxed;
   const std::shared_ptr<stager> staging = stager::of_current_context();
-  if (const auto refusal = staging->prepare(call.bytes())) return *refusal;
-  if (!call.blocking && found.way == heading::up && call.bytes() < least_bytes_to_wait &&
-      !is_idle_soon(call.stream)) {
-    return route::busy;
-  }
-  // Before the ring is taken: that work may itself be waiting for another thread's copy.
-  const detail::stopwatch waiting;
-  wait_for_earlier_work(call.stream, staging->sleeps());
-  found.waited_seconds = waiting.seconds();
+  if (!staging) return route::no_memory;
+  if (!is_ordinary(call, found, staging->context())) return route::unusual;
 
-  const trial chosen = staging->choose(found.way, call.bytes());
-  if (chosen.choice.way != way::driver) return staging->copy(call, found.way, chosen);
-  found.by_driver = chosen;
-  return chosen.choice.is_favourite ? route::driver_faster : route::compared;
+  const bool up = found.way == heading::up;
+  if (!call.blocking && up && call.bytes() < least_bytes_to_wait &&
+      (call.bytes() <= most_bytes_taken_at_once || !staging->is_idle_soon(call.stream))) {
+    return call.bytes() < least_large_bytes ? route::small : route::busy;
+  }
+  detail::copy_request request{{}, detail::queue_of(call.stream)};
+  request.legs.push_back({view_of(call, call.to, !up), view_of(call, call.from, up), call.bytes()});
+  request.by_driver = by_driver;
+  const detail::copy_outcome outcome = staging->copy(std::move(request));
+  found.waited_seconds = outcome.waited_seconds;
+  return route_of(outcome.way, call.bytes());
 }
 
 void analyse_quietly(const copy_call& call, verdict found, double seconds,
@@ -166,26 +156,27 @@ CUresult route_copy(const copy_call& call, original_call original) {
   if (is_routing || call.stays_on_one_side()) return original();
   const std::size_t bytes = call.bytes();
   shared_counters* const counters = watching_counters();
+  const std::size_t least_staged_bytes = detail::host_profile().least_shared_bytes;
   if (bytes < least_staged_bytes && counters == nullptr) return original();
 
   const routing_scope scope;
   const detail::stopwatch clock;
   verdict found;
   found.way = call.declared_heading();
+  std::optional<CUresult> by_driver;
   if (bytes >= least_staged_bytes) {
     try {
-      found.taken = try_staging(call, found);
+      found.taken = try_staging(call, found, [&] { by_driver = original(); });
     } catch (const std::exception&) {
       // Nothing is in flight, and a copy may be made twice. The driver reports a lasting error.
       found.taken = route::failed;
     }
   }
-  const double before_driver = found.by_driver ? clock.seconds() : 0;
-  const CUresult result = found.taken == route::staged ? CUDA_SUCCESS : original();
+  if (!by_driver && found.taken != route::staged) by_driver = original();
+  const CUresult result = by_driver.value_or(CUDA_SUCCESS);
   if (result != CUDA_SUCCESS) return result;
 
   const double seconds = clock.seconds();
-  if (found.by_driver) found.by_driver->record(seconds - before_driver, false);
   if (counters == nullptr || !found.crosses) return result;
   const double copying = seconds - found.waited_seconds;
   add_copy(

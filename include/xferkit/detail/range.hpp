@@ -1,7 +1,8 @@
 #pragma once
 
+#include <xferkit/detail/contiguity.hpp>
+
 #include <cstddef>
-#include <string_view>  // The lightest header that declares std::data and std::size.
 #include <type_traits>
 #include <utility>
 
@@ -21,9 +22,14 @@ auto raw_pointer(const Fancy& pointer) -> decltype(pointer.get()) {
 template <class Range>
 using range_pointer = decltype(detail::raw_pointer(std::data(std::declval<Range&>())));
 
+/// Throws `errc::invalid_argument` if the range's elements lie apart.
 template <class Range>
 range_pointer<Range> range_data(Range& range) {
-  return detail::raw_pointer(std::data(range));
+  const range_pointer<Range> first = detail::raw_pointer(std::data(range));
+  const auto count = static_cast<std::size_t>(std::size(range));
+  if (first != nullptr && count > 1 && !detail::is_contiguous(range, first, count, preference<5>{}))
+    refuse_gaps();
+  return first;
 }
 
 template <class Range, class = void>

@@ -15,11 +15,7 @@ struct offset_list {
   bool is_signed = false;
 };
 
-/// Where the arrays of a `list` were when it was made.
-struct array_list {
-  std::vector<std::byte*> starts;
-  std::vector<std::size_t> offsets{0};  ///< In elements, with one more than `starts`.
-};
+struct array_list;
 
 /// Stands for a count that overflows, and for a length that nobody has given.
 inline constexpr std::size_t unbounded = std::numeric_limits<std::size_t>::max();
@@ -37,7 +33,6 @@ constexpr std::ptrdiff_t forward_stride(std::size_t count, std::size_t element_s
 /// Everything that a user said about a view. Nothing here is checked until it is used.
 struct view_spec {
   enum class form { box, rows, list };
-  static constexpr std::size_t most_dimensions = 4;
 
   form kind = form::box;
   void* data = nullptr;              ///< Of a box, its first element in the dense order.
@@ -47,15 +42,28 @@ struct view_spec {
   std::size_t width = 1;  ///< Elements in a row, or at each point of a box.
 
   std::size_t rank = 0;
-  std::size_t extents[most_dimensions] = {};     ///< The slowest first.
-  std::ptrdiff_t strides[most_dimensions] = {};  ///< In bytes, of either sign or 0.
+  std::vector<std::size_t> extents;     ///< The slowest first.
+  std::vector<std::ptrdiff_t> strides;  ///< In bytes, of either sign or 0.
   offset_list indices;
   std::shared_ptr<const array_list> arrays;
 
   void add_dimension(std::size_t extent, std::ptrdiff_t stride) {
-    extents[rank] = extent;
-    strides[rank++] = stride;
+    extents.push_back(extent);
+    strides.push_back(stride);
+    ++rank;
     count = product_of(count, extent);
+  }
+};
+
+/// Where the arrays of a `list` were when it was made.
+struct array_list {
+  std::vector<std::byte*> starts;
+  std::vector<std::size_t> offsets{0};  ///< In elements, with one more than `starts`.
+  std::vector<view_spec> members;       ///< One for each, if they were given as views.
+
+  void add(const void* start, std::size_t count) {
+    starts.push_back(static_cast<std::byte*>(const_cast<void*>(start)));
+    offsets.push_back(count > unbounded - offsets.back() ? unbounded : offsets.back() + count);
   }
 };
 

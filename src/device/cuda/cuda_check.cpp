@@ -41,7 +41,23 @@ errc classify(cudaError_t status) {
 
 }  // namespace
 
-void throw_cuda_error(cudaError_t status, const char* call) {
+// Asking the runtime spares users from linking libcuda.
+void* find_in_driver(const char* name) {
+  void* found = nullptr;
+#if CUDART_VERSION >= 12050
+  ignore_cuda(cudaGetDriverEntryPointByVersion(name, &found, 12000, cudaEnableLegacyStream));
+#else
+  ignore_cuda(cudaGetDriverEntryPoint(name, &found, cudaEnableLegacyStream));
+#endif
+  return found;
+}
+
+void clear_pending_error() noexcept {
+  static_cast<void>(cudaGetLastError());
+}
+
+void throw_cuda_error(int number, const char* call) {
+  const auto status = static_cast<cudaError_t>(number);
   ignore_cuda(status);
   error_details details;
   details.cuda_status = status;

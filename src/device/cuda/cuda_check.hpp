@@ -1,14 +1,12 @@
 #pragma once
 
-#include <xferkit/export.hpp>
-
 #include <cuda_runtime_api.h>
+
+#include "device/driver/driver.hpp"
 
 namespace xferkit::detail {
 
 /// Clears CUDA's pending error and throws it as an `error`.
-[[noreturn]] XFERKIT_EXPORT void throw_cuda_error(cudaError_t status, const char* call);
-
 inline void check_cuda(cudaError_t status, const char* call) {
   if (status != cudaSuccess) throw_cuda_error(status, call);
 }

@@ -30,10 +30,12 @@ __device__ void widen_tile(void* to, const void* packed, const packed_tile& tile
 }
 
 // A block takes one tile. Its used bytes cross the link once, in wide loads, into shared memory.
-__global__ void unpack_tiles(uint4* to, const uint4* from, const packed_tile* tiles) {
+__global__ void unpack_tiles(unpacking step) {
+  auto* const to = reinterpret_cast<uint4*>(step.to);
+  const auto* const from = reinterpret_cast<const uint4*>(step.from);
   __shared__ packed_tile tile;
   __shared__ uint4 packed[tile_vectors];
-  if (threadIdx.x == 0) tile = tiles[blockIdx.x];
+  if (threadIdx.x == 0) tile = step.tiles[blockIdx.x];
   __syncthreads();
 
   const std::size_t first = std::size_t{blockIdx.x} * tile_vectors;
@@ -64,21 +66,32 @@ __global__ void copy_late(unsigned long long nanoseconds, const piece_copy* copi
   }
 }
 
+class loaded_kernels final : public step_kernels {
+ public:
+  void launch(const device_step& step, step_sink& sink) const override {
+    if (const auto* boxes = std::get_if<box_copy>(&step)) return gather_.launch(*boxes, sink);
+    if (const auto* pieces = std::get_if<piece_copies>(&step)) return gather_.launch(*pieces, sink);
+    unpacking tiles = std::get<unpacking>(step);
+    sink.add(kernel_launch{unpack_, static_cast<unsigned>(tiles.count), unpack_threads, &tiles});
+  }
+
+ private:
+  gather_kernels gather_;
+  CUfunction unpack_ = load_kernel(unpack_tiles);
+};
+
 }  // namespace
 
-bool load_kernels() {
-  return load_kernel(unpack_tiles) && load_kernel(copy_late) && load_gather_kernels();
+std::unique_ptr<const step_kernels> load_kernels() try {
+  load_kernel(copy_late);
+  return std::make_unique<loaded_kernels>();
+} catch (const error&) {
+  return nullptr;
 }
 
 void launch_late_copies(stream_t stream, double seconds, const piece_copy* copies,
                         std::size_t count) {
   copy_late<<<1, 128, 0, stream>>>(static_cast<unsigned long long>(seconds * 1e9), copies, count);
-}
-
-void launch_unpack(stream_t stream, void* to, const void* from, const packed_tile* tiles,
-                   std::size_t count) {
-  unpack_tiles<<<static_cast<unsigned>(count), unpack_threads, 0, stream>>>(
-      static_cast<uint4*>(to), static_cast<const uint4*>(from), tiles);
 }
 
 }  // namespace xferkit::detail

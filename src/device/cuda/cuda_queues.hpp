@@ -2,12 +2,13 @@
 
 #include <memory>
 
-#include "device/backend.hpp"
+#include "device/driver/driver_link.hpp"
 
 namespace xferkit::detail {
 
-/// The device must be current.
+/// The context must be current. `kernels` is null if the GPU cannot run them.
 [[nodiscard]] std::unique_ptr<device_queues> make_cuda_queues(
-    const device_description& gpu, std::shared_ptr<device_memory> memory);
+    std::shared_ptr<const driver_context> context, bool blocking_sync,
+    std::unique_ptr<const step_kernels> kernels);
 
 }  // namespace xferkit::detail

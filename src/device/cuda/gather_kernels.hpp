@@ -1,17 +1,28 @@
 #pragma once
 
-#include "device/device_queues.hpp"
+#include "device/driver/step_sinks.hpp"
 
 namespace xferkit::detail {
 
-/// Part of `load_kernels`.
-[[nodiscard]] bool load_gather_kernels();
+/// A list of pieces travels as a kernel's parameters, so it needs no memory that must outlive the
+/// call. Only since CUDA 13 does every GPU take more than 4 KiB of them.
+inline constexpr std::size_t few_piece_copies = 168;
+inline constexpr std::size_t most_piece_copies = CUDA_VERSION >= 13000 ? 1360 : few_piece_copies;
 
-/// Launches the kernel behind `device_queues::copy_box`.
-void launch_box_copy(stream_t stream, const box_position& to, const box_position& from,
-                     std::size_t bytes);
+/// The kernels that gather and scatter, as the current context knows them.
+class gather_kernels {
+ public:
+  /// Loads them. Throws `error` if this GPU cannot run them.
+  gather_kernels();
 
-/// Launches the kernels behind `device_queues::copy_pieces`.
-void launch_piece_copies(stream_t stream, const piece_copy* copies, std::size_t count);
+  void launch(const box_copy& step, step_sink& sink) const;
+  void launch(const piece_copies& step, step_sink& sink) const;
+
+ private:
+  CUfunction few_axes_;
+  CUfunction any_axes_;
+  CUfunction short_list_;
+  CUfunction long_list_;
+};
 
 }  // namespace xferkit::detail

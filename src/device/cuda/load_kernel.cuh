@@ -1,16 +1,20 @@
 #pragma once
 
+#include <cuda.h>
+
 #include "device/cuda/cuda_check.hpp"
 
 namespace xferkit::detail {
 
-/// Asking about a kernel loads it. False if this GPU cannot run it.
+/// Asking about a kernel loads it. Throws `error` if this GPU cannot run it.
 template <class Kernel>
-[[nodiscard]] bool load_kernel(Kernel* kernel) {
+CUfunction load_kernel(Kernel* kernel) {
   cudaFuncAttributes ignored{};
-  const cudaError_t status = cudaFuncGetAttributes(&ignored, kernel);
-  ignore_cuda(status);
-  return status == cudaSuccess;
+  CUfunction function = nullptr;
+  check_cuda(cudaFuncGetAttributes(&ignored, kernel), "cudaFuncGetAttributes");
+  check_cuda(cudaGetFuncBySymbol(&function, reinterpret_cast<const void*>(kernel)),
+             "cudaGetFuncBySymbol");
+  return function;
 }
 
 }  // namespace xferkit::detail

@@ -1,15 +1,14 @@
 #include <xferkit/error.hpp>
 
-#include <array>
+#include <future>
 #include <string>
 
 #include "device/backend.hpp"
 #include "device/cuda/cuda_check.hpp"
 #include "device/cuda/cuda_kernels.hpp"
-#include "device/cuda/cuda_memory.hpp"
 #include "device/cuda/cuda_queues.hpp"
-#include "device/cuda/driver.hpp"
-#include "util/text.hpp"
+#include "device/cuda/gather_kernels.hpp"
+#include "device/driver/driver_memory.hpp"
 
 namespace xferkit::detail {
 namespace {
@@ -45,47 +44,69 @@ std::string uuid_text(const cudaUUID_t& uuid) {
   return text;
 }
 
-device_description describe_gpu(int ordinal) {
+bool is_current(int ordinal) noexcept {
+  int current = -1;
+  ignore_cuda(cudaGetDevice(&current));
+  return current == ordinal;
+}
+
+// The runtime follows the driver, unless something between the two numbers the GPUs anew.
+bool let_runtime_follow(int ordinal) noexcept {
+  if (!is_current(ordinal)) ignore_cuda(cudaSetDevice(ordinal));
+  return is_current(ordinal);
+}
+
+/// The calling thread's context if that is on this GPU, or else the GPU's primary one.
+std::shared_ptr<const driver_context> open_context(int ordinal) {
+  const auto current = [=] { return driver_context::current(let_runtime_follow, ordinal); };
+  const auto primary = [=] {
+    check_cuda(cudaSetDevice(ordinal), "cudaSetDevice");
+    return current();
+  };
+  // On a thread of its own, so that the caller's current device stays as it is.
+  auto found = is_current(ordinal) ? current() : std::async(std::launch::async, primary).get();
+  if (!found) found = primary();
+  if (!found) throw_cuda_error(cudaErrorDeviceUninitialized, "cuCtxGetCurrent");
+  return std::make_shared<driver_context>(*found);
+}
+
+device_description describe_gpu(const driver_context& context, int ordinal) {
   cudaDeviceProp properties{};
   check_cuda(cudaGetDeviceProperties(&properties, ordinal), "cudaGetDeviceProperties");
-  std::array<char, 32> pci_id{};
-  ignore_cuda(cudaDeviceGetPCIBusId(pci_id.data(), pci_id.size(), ordinal));
-
-  device_description gpu;
+  device_description gpu = context.describe();
   gpu.name = properties.name;
   gpu.ordinal = ordinal;
   gpu.uuid = uuid_text(properties.uuid);
-  gpu.pci_id = lower_case(pci_id.data());
   check_cuda(cudaDriverGetVersion(&gpu.driver_version), "cudaDriverGetVersion");
   gpu.total_bytes = properties.totalGlobalMem;
   gpu.cache_bytes = static_cast<std::size_t>(properties.l2CacheSize);
-  gpu.capabilities.mapping = properties.canMapHostMemory != 0;
   gpu.capabilities.registration = properties.hostRegisterSupported != 0;
   gpu.capabilities.managed = properties.managedMemory != 0;
   gpu.capabilities.concurrent_managed = properties.concurrentManagedAccess != 0;
   gpu.capabilities.copy_engines = properties.asyncEngineCount;
   gpu.capabilities.pageable_access = properties.pageableMemoryAccess != 0;
-  gpu.runs_own_kernels = load_kernels();
-  unsigned flags = 0;
-  check_driver(driver().context_flags(&flags), "cuCtxGetFlags");
-  gpu.blocking_sync = (flags & CU_CTX_SCHED_MASK) == CU_CTX_SCHED_BLOCKING_SYNC;
   return gpu;
 }
 
 }  // namespace
 
 backend open_cuda(std::optional<int> ordinal, const device_allocator& allocator) {
+  const uncancellable whole;
   backend opened;
   const int chosen = choose_device(ordinal);
-  opened.memory = make_cuda_memory(chosen, allocator);
+  const auto context = open_context(chosen);
+  opened.memory = make_driver_memory(context, allocator);
   const device_scope scope(*opened.memory);
-  opened.description = describe_gpu(chosen);
-  opened.queues = make_cuda_queues(opened.description, opened.memory);
+  auto kernels = load_kernels();
+  opened.description = describe_gpu(*context, chosen);
+  opened.description.runs_own_kernels = kernels != nullptr;
+  opened.description.most_piece_copies = most_piece_copies;
+  opened.queues = make_cuda_queues(context, opened.description.blocking_sync, std::move(kernels));
   return opened;
 }
 
 std::shared_ptr<device_memory> open_current_cuda_memory() {
-  return make_cuda_memory(choose_device(std::nullopt), {});
+  return make_driver_memory(open_context(choose_device(std::nullopt)));
 }
 
 }  // namespace xferkit::detail

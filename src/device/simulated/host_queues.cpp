@@ -17,78 +17,108 @@ void unpack_on_host(std::byte* to, const std::byte* from, const packed_tile& til
   }
 }
 
+/// Checks steps as CUDA would, and turns them into work for the scheduler.
+class step_checker {
+ public:
+  explicit step_checker(host_memory& memory) : memory_(memory) {}
+
+  std::vector<late_scheduler::work> listed;
+
+  void operator()(const handshake& step) {
+    if (step.raised != nullptr) {
+      memory_.admit("set_flag");
+      listed.push_back({[step] { *step.raised = step.raised_to; }});
+    }
+    if (step.awaited != nullptr) {
+      memory_.admit("wait_for_flag");
+      listed.push_back({nullptr, step.awaited, step.awaited_value});
+    }
+  }
+
+  void operator()(const engine_copy& step) {
+    memory_.admit("copy");
+    const auto row_of = [](const engine_copy::side& side, std::size_t slice, std::size_t row) {
+      return side.data + (slice * side.rows_a_slice + row) * side.pitch;
+    };
+    for (const engine_copy::side& side : {step.to, step.from}) {
+      const std::byte* const end = row_of(side, step.slices - 1, step.rows - 1) + step.row_bytes;
+      memory_.require_one_range(side.data, static_cast<std::size_t>(end - side.data));
+    }
+    listed.push_back({[=] {
+      for (std::size_t slice = 0; slice < step.slices; ++slice) {
+        for (std::size_t row = 0; row < step.rows; ++row)
+          std::memcpy(row_of(step.to, slice, row), row_of(step.from, slice, row), step.row_bytes);
+      }
+    }});
+  }
+
+  void operator()(const migration& step) {
+    memory_.admit("prefetch");
+    memory_.require_migratable(step.data, step.bytes);
+  }
+
+  void operator()(const box_copy& step) {
+    memory_.admit("copy");
+    for (const box_position* side : {&step.to, &step.from})
+      memory_.require_reachable(side->box.base);
+    listed.push_back({[step] {
+      for (std::size_t done = 0, length = 0; done < step.bytes; done += length) {
+        length = step.bytes - done;
+        for (const box_position* side : {&step.to, &step.from}) {
+          const std::size_t run = side->box.run;
+          if (!side->box.axes.empty()) length = std::min(length, run - (side->offset + done) % run);
+        }
+        std::memcpy(step.to.box.at(step.to.offset + done),
+                    step.from.box.at(step.from.offset + done), length);
+      }
+    }});
+  }
+
+  void operator()(const piece_copies& step) {
+    memory_.admit("copy");
+    for (const piece_copy& each : step.pieces) {
+      memory_.require_reachable(each.to);
+      memory_.require_reachable(each.from);
+    }
+    listed.push_back({[step] {
+      for (const piece_copy& each : step.pieces) std::memcpy(each.to, each.from, each.bytes);
+    }});
+  }
+
+  void operator()(const unpacking& step) {
+    memory_.admit("unpack");
+    memory_.require_one_range(step.to, step.count * tile_bytes);
+    listed.push_back({[step] {
+      for (std::size_t i = 0; i < step.count; ++i)
+        unpack_on_host(step.to + i * tile_bytes, step.from + i * tile_bytes, step.tiles[i]);
+    }});
+  }
+
+ private:
+  host_memory& memory_;
+};
+
 }  // namespace
 
 host_queues::host_queues(std::shared_ptr<host_memory> memory)
     : memory_(std::move(memory)), scheduler_(memory_->settings().seed) {}
 
-void host_queues::copy(queue on, void* to, const void* from, std::size_t bytes) {
-  copy_rows(on, {to, bytes}, {const_cast<void*>(from), bytes}, bytes, 1);
+void host_queues::add(queue on, const device_step& step) {
+  step_checker checked(*memory_);
+  std::visit(checked, step);
+  scheduler_.add(on, std::move(checked.listed));
 }
 
-void host_queues::copy_rows(queue on, strided to, strided from, std::size_t row_bytes,
-                            std::size_t rows) {
-  memory_->admit("copy");
-  for (const strided& side : {to, from}) {
-    memory_->require_one_range(side.data, (rows - 1) * side.pitch + row_bytes);
-  }
-  scheduler_.add(on, [=] {
-    for (std::size_t row = 0; row < rows; ++row) {
-      std::memcpy(static_cast<std::byte*>(to.data) + row * to.pitch,
-                  static_cast<const std::byte*>(from.data) + row * from.pitch, row_bytes);
-    }
-  });
-}
-
-void host_queues::copy_box(queue on, const box_position& to, const box_position& from,
-                           std::size_t bytes) {
-  memory_->admit("copy");
-  for (const box_position& side : {to, from}) memory_->require_reachable(side.box.base);
-  scheduler_.add(on, [=] {
-    for (std::size_t done = 0, length = 0; done < bytes; done += length) {
-      length = bytes - done;
-      for (const box_position* side : {&to, &from}) {
-        const std::size_t run = side->box.run;
-        if (side->box.rank != 0) length = std::min(length, run - (side->offset + done) % run);
-      }
-      std::memcpy(to.box.at(to.offset + done), from.box.at(from.offset + done), length);
-    }
-  });
-}
-
-void host_queues::copy_pieces(queue on, const piece_copy* copies, std::size_t count) {
-  memory_->admit("copy");
-  std::vector<piece_copy> listed(copies, copies + count);
-  for (const piece_copy& each : listed) {
-    memory_->require_reachable(each.to);
-    memory_->require_reachable(each.from);
-  }
-  scheduler_.add(on, [listed = std::move(listed)] {
-    for (const piece_copy& each : listed) std::memcpy(each.to, each.from, each.bytes);
-  });
+void host_queues::add_as_one(queue on, const device_steps& steps) {
+  step_checker checked(*memory_);
+  for (const device_step& each : steps) std::visit(checked, each);
+  scheduler_.add(on, std::move(checked.listed));
 }
 
 void host_queues::fill(queue on, void* to, std::byte value, std::size_t bytes) {
   memory_->admit("fill");
   memory_->require_one_range(to, bytes);
   scheduler_.add(on, [=] { std::memset(to, static_cast<int>(value), bytes); });
-}
-
-void host_queues::prefetch(queue /*on*/, const void* data, std::size_t bytes, bool /*to_device*/) {
-  memory_->admit("prefetch");
-  memory_->require_migratable(data, bytes);
-}
-
-void host_queues::unpack(queue on, void* to, const void* from, const packed_tile* tiles,
-                         std::size_t count) {
-  memory_->admit("unpack");
-  memory_->require_one_range(to, count * tile_bytes);
-  scheduler_.add(on, [=] {
-    for (std::size_t i = 0; i < count; ++i) {
-      unpack_on_host(static_cast<std::byte*>(to) + i * tile_bytes,
-                     static_cast<const std::byte*>(from) + i * tile_bytes, tiles[i]);
-    }
-  });
 }
 
 // Everything here is late already.
@@ -104,16 +134,6 @@ void host_queues::copy_after(queue on, double /*seconds*/, const piece_copy* cop
 void host_queues::launch(kernel_call& call) {
   memory_->admit("launch");
   scheduler_.add(queue::compute, call.detached());
-}
-
-void host_queues::set_flag(queue on, flag& counter, std::uint32_t value) {
-  memory_->admit("set_flag");
-  scheduler_.add(on, [&counter, value] { counter = value; });
-}
-
-void host_queues::wait_for_flag(queue on, const flag& counter, std::uint32_t value) {
-  memory_->admit("wait_for_flag");
-  scheduler_.wait_for_flag(on, counter, value);
 }
 
 event host_queues::create_event(bool /*timed*/) {

@@ -16,20 +16,11 @@ class host_queues : public device_queues {
   /// For playing the application: its work, and its waits.
   [[nodiscard]] late_scheduler& scheduler() { return scheduler_; }
 
-  void copy(queue on, void* to, const void* from, std::size_t bytes) override;
-  void copy_rows(queue on, strided to, strided from, std::size_t row_bytes,
-                 std::size_t rows) override;
-  void copy_box(queue on, const box_position& to, const box_position& from,
-                std::size_t bytes) override;
-  void copy_pieces(queue on, const piece_copy* copies, std::size_t count) override;
+  void add(queue on, const device_step& step) override;
+  void add_as_one(queue on, const device_steps& steps) override;
   void fill(queue on, void* to, std::byte value, std::size_t bytes) override;
-  void prefetch(queue on, const void* data, std::size_t bytes, bool to_device) override;
-  void unpack(queue on, void* to, const void* from, const packed_tile* tiles,
-              std::size_t count) override;
   void copy_after(queue on, double seconds, const piece_copy* copies, std::size_t count) override;
   void launch(kernel_call& call) override;
-  void set_flag(queue on, flag& counter, std::uint32_t value) override;
-  void wait_for_flag(queue on, const flag& counter, std::uint32_t value) override;
   event create_event(bool timed) override;
   void record(event marker, queue on) override;
   void wait(queue on, event marker) override;

@@ -4,6 +4,8 @@
 #include <array>
 #include <utility>
 
+#include "platform/threads.hpp"
+
 namespace xferkit::detail {
 namespace {
 
@@ -13,7 +15,8 @@ constexpr std::array own_queues{queue::upload, queue::compute, queue::download};
 
 late_scheduler::late_scheduler(std::uint64_t seed) : random_(seed) {
   for (const queue own : own_queues) make_blocking(own);
-  thread_ = std::thread([this] { serve(); });
+  make_blocking(queue::lookout);
+  thread_ = start_thread({}, [this] { serve(); });
 }
 
 late_scheduler::~late_scheduler() {
@@ -60,9 +63,14 @@ const late_scheduler::mark& late_scheduler::push(queue on, step added) {
   return last_added_ = target.steps.emplace_back(std::move(added)).end;
 }
 
-void late_scheduler::add(queue on, std::function<void()> work) {
+void late_scheduler::add(queue on, std::function<void()> call) {
   const std::lock_guard lock(mutex_);
-  push(on, {std::move(work)});
+  push(on, {std::move(call)});
+}
+
+void late_scheduler::add(queue on, std::vector<work> listed) {
+  const std::lock_guard lock(mutex_);
+  for (work& each : listed) push(on, {std::move(each.call), {}, each.counter, each.value});
 }
 
 void late_scheduler::wait_for_flag(queue on, const flag& counter, std::uint32_t value) {
@@ -173,11 +181,11 @@ late_scheduler::stream* late_scheduler::draw_stream() {
 void late_scheduler::run_front(stream& drawn, std::unique_lock<std::mutex>& lock) {
   step& next = drawn.steps.front();
   const bool cancelled = failed_step_ != 0 && next.number > failed_step_ && is_own(drawn);
-  if (next.work && !cancelled) {
+  if (next.call && !cancelled) {
     std::exception_ptr thrown;
     lock.unlock();
     try {
-      next.work();
+      next.call();
     } catch (...) {
       thrown = std::current_exception();
     }

@@ -24,6 +24,13 @@ namespace xferkit::detail {
 /// The exception comes out of the next question from the thread that added the work.
 class late_scheduler {
  public:
+  /// A call, which may be null, once `counter`, if there is one, has reached `value`.
+  struct work {
+    std::function<void()> call;
+    const flag* counter = nullptr;
+    std::uint32_t value = 0;
+  };
+
   explicit late_scheduler(std::uint64_t seed);
   late_scheduler(const late_scheduler&) = delete;
   late_scheduler& operator=(const late_scheduler&) = delete;
@@ -34,7 +41,9 @@ class late_scheduler {
   /// From now on all work runs in the order in which it was added, as in one hardware queue.
   void share_one_hardware_queue();
 
-  void add(queue on, std::function<void()> work);
+  void add(queue on, std::function<void()> call);
+  /// Nothing comes between them.
+  void add(queue on, std::vector<work> listed);
   void wait_for_flag(queue on, const flag& counter, std::uint32_t value);
   [[nodiscard]] event create_event();
   void record(event marker, queue on);
@@ -54,7 +63,7 @@ class late_scheduler {
   using mark = std::shared_ptr<progress>;
 
   struct step {
-    std::function<void()> work;
+    std::function<void()> call;
     std::vector<mark> follows;
     const flag* counter = nullptr;
     std::uint32_t value = 0;

@@ -50,8 +50,8 @@ std::size_t room_for_copy(const bound_buffer& buffer, std::size_t bytes) {
   if (!buffer.is_scattered()) return buffer.data.extent(0, bytes);
   if (buffer.pieces) return bytes + (buffer.pieces->piece_at(bytes) + 1) * widest_copied_gap;
   const strided_box& box = buffer.data.box();
-  return divide_up(bytes, box.run) *
-         std::min(std::max(length_of(box.strides[0]), 2 * box.run), box.run + widest_copied_gap);
+  return divide_up(bytes, box.run) * std::min(std::max(length_of(box.axes[0].stride), 2 * box.run),
+                                              box.run + widest_copied_gap);
 }
 
 /// Gives a view stretches of the same lengths from `start` on, at rising addresses.
@@ -64,6 +64,7 @@ void compact(bound_buffer& buffer, std::byte* start) {
   const auto arrays = std::make_shared<array_list>(*buffer.pieces->arrays);
   auto table = std::make_shared<piece_table>(*buffer.pieces);
   table->arrays = arrays;
+  table->boxes.clear();
   for (std::size_t i = 0; i < table->count(); ++i) {
     arrays->starts[i] = reinterpret_cast<std::byte*>(address_of(start) + table->offset_of(i) +
                                                      i * widest_copied_gap);
@@ -95,7 +96,8 @@ bool can_afford(const bound_job& job, std::size_t items, const budgets& room) {
   for (const bound_buffer& buffer : job.buffers) {
     const std::size_t bytes = buffer.part(0, items).last + page_bytes;
     const bool append = buffer.role() == buffer_role::append;
-    if (!buffer.is_resident()) (buffer.is_split() || append ? split_windows : whole_windows) += bytes;
+    if (!buffer.is_resident())
+      (buffer.is_split() || append ? split_windows : whole_windows) += bytes;
     if (append && buffer.declared->results_per_item != 0) {
       need[buffer.memory] += appended_at_most(buffer, items) + page_bytes;
       need[memory_kind::pageable] += appended_at_most(buffer, items);
@@ -259,7 +261,7 @@ allocation working_copy::make_copy(std::size_t buffer, memory_kind kind, page_st
   std::byte* const start = memory.get();
   if (pages == page_state::untouched_huge) ask_for_huge_pages(start, extent + page_bytes);
   if (kind == memory_kind::pageable && !copied.declared->is_region && !copied.is_gathered()) {
-    touch_pages(start, extent + page_bytes, machine_.info.threads);
+    touch_pages(start, extent + page_bytes, machine_.info.threads, machine_.workers.cpus());
   }
   std::byte* const first =
       start + (address_of(copied.data.base()) - address_of(start)) % page_bytes;

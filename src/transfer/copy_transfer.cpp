@@ -1,0 +1,142 @@
+#include "transfer/copy_transfer.hpp"
+
+#include <utility>
+
+#include "transfer/device_step.hpp"
+#include "transfer/staging.hpp"
+
+namespace xferkit::detail {
+namespace {
+
+bool stays_on_host(const copy_leg& leg) {
+  return is_on_host(leg.far().memory);
+}
+
+/// Whether a copy engine takes any range of the view in a few calls, and at full speed.
+bool suits_engines(const view& data, const profile& host) {
+  if (const piece_table* pieces = data.pieces()) return pieces->count() <= host.most_engine_pieces;
+  const strided_box& box = data.box();
+  if (box.axes.empty()) return true;
+  const axis& rows = box.axes[0];
+  return box.run >= host.shortest_engine_row && is_engine_pitch(rows.stride, box.run) &&
+         (box.axes.size() == 1 ||
+          (box.axes.size() == 2 &&
+           rows_between_slices(box.axes[1].stride, rows.stride, rows.extent) != 0));
+}
+
+}  // namespace
+
+chooser copy_history::now() {
+  const std::lock_guard lock(mutex);
+  return learned;
+}
+
+void copy_history::record(bool helped, double seconds, std::size_t bytes) {
+  const std::lock_guard lock(mutex);
+  helped ? learned.record_helped(seconds, bytes) : learned.record_alone(seconds, bytes);
+}
+
+copy_transfer::copy_transfer(std::vector<copy_leg> legs, const device_description& device,
+                             const profile& host)
+    : legs_(std::move(legs)), host_(host), has_kernels_(can_gather(device)) {
+  std::size_t stretches = 0;
+  facts_.needs_ring = false;
+  for (copy_leg& leg : legs_) {
+    put_in_memory_order(leg, has_kernels_ && leg.far().reachable);
+    if (!wants_threads(leg)) continue;
+    const std::size_t stretch = leg.near().data.stretch_bytes();
+    stretches += stretch == 0 ? 1 : divide_up(leg.bytes, stretch);
+    facts_.bytes += stays_on_host(leg) ? leg.bytes : round_up(leg.bytes, 256);
+    facts_.needs_ring = facts_.needs_ring || !stays_on_host(leg);
+  }
+  facts_.piece_bytes = stretches > 1 ? facts_.bytes / stretches : 0;
+  facts_.is_one_call = as_one_call() != nullptr && facts_.needs_ring;
+}
+
+const engine_copy* copy_transfer::as_one_call() const {
+  const copy_leg& leg = legs_.front();
+  if (legs_.size() != 1 || !leg.as_one_call || stays_on_host(leg)) return nullptr;
+  const bool is_fast = wants_threads(leg) ? leg.as_one_call->row_bytes >= shortest_mapped_stretch
+                                          : !wants_kernel(leg, false);
+  return is_fast || leg.as_one_call->rows == 1 ? &*leg.as_one_call : nullptr;
+}
+
+bool copy_transfer::wants_threads(const copy_leg& leg) const {
+  const located_view& near = leg.near();
+  if (!is_on_host(near.memory)) return false;
+  if (stays_on_host(leg) || near.memory == memory_kind::pageable) return true;
+  if (!has_kernels_ || !near.reachable) return !suits_engines(near.data, host_);
+  return !near.data.is_dense() && near.data.stretch_bytes() < shortest_mapped_stretch &&
+         leg.bytes >= host_.least_shared_bytes;
+}
+
+bool copy_transfer::wants_kernel(const copy_leg& leg, bool staged) const {
+  if (!has_kernels_ || !leg.far().reachable || !(staged || leg.near().reachable)) return false;
+  if (legs_.size() > host_.most_engine_pieces && leg.bytes < host_.bytes_worth_an_engine)
+    return true;
+  if (staged) return !suits_engines(leg.far().data, host_);
+  if (leg.to.data.is_dense() && leg.from.data.is_dense()) return false;
+  const bool are_boxes = leg.to.data.pieces() == nullptr && leg.from.data.pieces() == nullptr;
+  return !is_on_host(leg.near().memory) || (are_boxes && !leg.as_one_call) ||
+         !suits_engines(leg.to.data, host_) || !suits_engines(leg.from.data, host_);
+}
+
+void copy_transfer::stage(const schedule& staging) {
+  leave_unstaged();
+  is_staged_ = true;
+  cache_ = staging.cache;
+  shape_.threads = staging.threads;
+  std::size_t up = 0;
+  std::size_t down = 0;
+  for (const copy_leg& leg : legs_) {
+    if (wants_threads(leg) && !stays_on_host(leg))
+      (leg.goes_down() ? down : up) += round_up(leg.bytes, 256);
+  }
+  shape_.up = lay_ring(up, 1, staging, staging.ramp, pinned_need());
+  shape_.down = lay_ring(down, 1, staging, staging.ramp, pinned_need());
+}
+
+void copy_transfer::leave_unstaged() {
+  is_staged_ = false;
+  shape_ = {};
+  shape_.finishes_on_host = std::any_of(legs_.begin(), legs_.end(), stays_on_host);
+}
+
+bool copy_transfer::open_part(std::size_t /*ticket*/, std::vector<segment>& uploads) {
+  list(false, uploads);
+  return true;
+}
+
+void copy_transfer::list_downloads(std::size_t /*ticket*/, std::vector<segment>& downloads) {
+  list(true, downloads);
+}
+
+void copy_transfer::list(bool down, std::vector<segment>& segments) const {
+  for (const copy_leg& leg : legs_) {
+    if (leg.goes_down() != down) continue;
+    segment& moved = segments.emplace_back();
+    moved.host = leg.near().data;
+    moved.offset = down ? leg.to_offset : leg.from_offset;
+    moved.bytes = leg.bytes;
+    moved.partner = &leg.far().data;
+    moved.partner_lead = (down ? leg.from_offset : leg.to_offset) - moved.offset;
+    moved.streaming = is_worth_streaming(facts_.bytes);
+    if (stays_on_host(leg)) continue;
+    moved.step = segment::device_step::copy;
+    moved.through_ring = is_staged_ && wants_threads(leg);
+    moved.pageable = leg.near().memory == memory_kind::pageable;
+    moved.by_kernel = wants_kernel(leg, moved.through_ring);
+    moved.cache = cache_;
+  }
+}
+
+std::size_t copy_transfer::begin_host_steps() {
+  is_helped_ = !history_ || history_->now().wants_helpers();
+  return is_helped_ ? shape_.threads : 1;
+}
+
+void copy_transfer::end_host_steps(double seconds) {
+  if (history_) history_->record(is_helped_, seconds, facts_.bytes);
+}
+
+}  // namespace xferkit::detail

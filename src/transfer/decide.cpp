@@ -1,0 +1,88 @@
+#include "transfer/decide.hpp"
+
+#include <algorithm>
+
+#include "transfer/staging.hpp"
+#include "util/arithmetic.hpp"
+
+namespace xferkit::detail {
+namespace {
+
+/// As many dense bytes as would take a thread as long.
+std::size_t work_of(const copy_facts& copy, const profile& host) {
+  if (copy.piece_bytes == 0) return copy.bytes;
+  return saturating_multiply(copy.bytes, divide_up(host.cheapest_stretch, copy.piece_bytes));
+}
+
+// Streams that are stalled cannot share a ring: one that has started may sit behind another in a
+// hardware queue, and would then hold the ring that the other needs. So each further stream gets
+// half as much.
+void shape_ring(const copy_facts& copy, const copy_means& means, const profile& host,
+                schedule& ring) {
+  constexpr std::size_t least_depth = 3;
+  const std::size_t room = room_for_a_ring(means.pinned_budget);
+  const std::size_t halvings = std::min<std::size_t>(means.busy_streams, 32);
+  ring.depth = 1;
+  ring.block_bytes = round_up(copy.bytes, 256);
+  if (ring.block_bytes <= std::min(host.largest_single_block, room)) return;
+
+  ring.depth = host.copy_depth;
+  ring.block_bytes =
+      std::clamp(floor_power_of_two(copy.bytes / 4), host.least_copy_block,
+                 std::max(host.largest_copy_block >> halvings, host.least_copy_block));
+  if (copy.queued && copy.bytes / host.most_queued_blocks > ring.block_bytes) {
+    ring.block_bytes = round_up(copy.bytes / host.most_queued_blocks, host.least_copy_block);
+    ring.depth = least_depth;
+  }
+  if (ring.block_bytes > room / ring.depth) ring.depth = least_depth;
+  ring.block_bytes = std::min(ring.block_bytes, round_down(room / ring.depth, 256));
+  ring.ramp = copy.bytes >= host.bytes_worth_a_ramp;
+}
+
+}  // namespace
+
+chooser first_belief(const copy_facts& copy, std::size_t threads, const profile& host) {
+  const std::size_t least = (copy.in_loop ? host.bytes_worth_helpers : host.bytes_worth_waking) *
+                            (threads < host.many_threads ? 4 : 1);
+  const std::size_t work = work_of(copy, host);
+  const bool pays = work >= (threads == 1 ? host.bytes_worth_waking * 4 : least);
+  return {pays, host.best_rate_alone * static_cast<double>(copy.bytes + 1) /
+                    static_cast<double>(work + 1)};
+}
+
+copy_decision decide(const copy_facts& copy, const copy_means& means, const chooser& history,
+                     const profile& host) {
+  const bool driver_will_do = copy.is_one_call && !copy.queued;
+  const std::size_t work = work_of(copy, host);
+  if (driver_will_do && work < host.least_shared_bytes) return {copy_way::small};
+
+  copy_decision made;
+  if (copy.needs_ring) {
+    shape_ring(copy, means, host, made.staging);
+    if (means.pinned_budget < least_staging_budget && (driver_will_do || made.staging.depth > 1))
+      return {copy_way::no_memory};
+    if (driver_will_do && means.bytes_seen < host.bytes_worth_a_ring) return {copy_way::early};
+  }
+  made.is_timed = work >= host.least_shared_bytes && (driver_will_do || means.threads > 1);
+  // A queued copy asks the chooser again when its turn comes.
+  made.is_helped = made.is_timed && (copy.queued || history.wants_helpers());
+  if (made.is_helped) {
+    made.staging.threads = usual_staging_threads(work, means.threads, host);
+  } else if (driver_will_do) {
+    made.way = history.is_comparing() ? copy_way::compared : copy_way::driver_faster;
+    if (!history.has_tried_helpers()) made.way = copy_way::small;
+  }
+  made.staging.cache =
+      usual_staging_cache(copy.bytes, made.staging.threads, copy.piece_bytes, host);
+  return made;
+}
+
+std::size_t ring_size_class(std::size_t bytes, const copy_means& means, const profile& host) {
+  if (bytes == 0 || means.busy_streams != 0) return bytes;
+  const std::size_t full = host.copy_depth * host.largest_copy_block / 256 * 257;  // With headers.
+  std::size_t size = 4 * kib;
+  while (size < bytes) size *= 4;
+  return std::max(bytes, std::min({size, full, means.pinned_budget / 2}));
+}
+
+}  // namespace xferkit::detail
