@@ -23,11 +23,14 @@ namespace xferkit {
 
 /// One device, with the streams, threads, staging memory and decisions that jobs on it share.
 ///
-/// Make one and keep it: its first runs allocate, and later ones do not. Threads may share it;
-/// their calls take turns. A job's function must not call its own context. Work queued earlier on
-/// the default streams is seen. Everything throws `error`, and a job's own exceptions pass through;
-/// afterwards none of that call's work is in flight, and the context works again unless CUDA's
-/// error is sticky. After `cudaDeviceReset` a context can only be destroyed.
+/// Make one and keep it: its first calls allocate, and later ones do not. Threads may share it.
+/// Their copies go on side by side, and their runs take turns. A job's function must not call its
+/// own context.
+///
+/// Any call that uses the device throws `error` with `errc::device_failure` if CUDA reports one, or
+/// after `cudaDeviceReset`; and with `errc::unsupported` in a forked child, or on a stream that is
+/// being captured. Afterwards none of that call's work is in flight, and the context works again
+/// unless CUDA's error is sticky. A job's own exceptions pass through.
 class XFERKIT_EXPORT context {
  public:
   /// The current CUDA device. Throws `errc::no_device` if there is none.
@@ -86,8 +89,11 @@ class XFERKIT_EXPORT context {
   /// `context_options::frozen_decisions`.
   void export_decisions(const std::string& path);
 
-  /// A blocking copy between memory of any kinds, ordered as `cudaMemcpy` is, and much faster for
-  /// large pageable memory. The two must not overlap, and ranges must be equally long.
+  /// Copies between memory of any kinds, much faster than `cudaMemcpy` for large pageable memory.
+  /// It waits as `cudaMemcpy` does, and is one step of the legacy default stream. On return the
+  /// source may be reused, and a destination on the host is complete. Throws
+  /// `errc::invalid_argument`, before anything is written, if a pointer is null, the two sides
+  /// overlap or differ in length, or a range has gaps.
   template <class T>
   void copy(const T* source, std::size_t count, T* destination) {
     copy_elements(source, count, destination, count, detail::describe_element<T>().size);
@@ -109,9 +115,10 @@ class XFERKIT_EXPORT context {
                std::nullopt);
   }
 
-  /// A copy that is ordered by a stream, as `cudaMemcpyAsync` is on pinned memory, for memory of
-  /// any kinds. It returns without waiting unless the budgets are used up. Both sides must live,
-  /// and be left alone by the host, until the stream has got past the copy.
+  /// Queues a copy between memory of any kinds as one step of a stream. It returns without waiting
+  /// unless the pinned budget is used up. Both sides must live, and be left alone by the host,
+  /// until the stream has got past the copy. It throws as `copy` does; later failures come from
+  /// `synchronize`.
   template <class T>
   void copy_async(const T* source, std::size_t count, T* destination, stream_t stream) {
     queue_copy(source, count, destination, count, detail::describe_element<T>().size, stream);

@@ -75,7 +75,8 @@ class allocator {
 
 // Standard allocators of 512-byte aligned memory. By default they use CUDA's current device; built
 // from a context, they use its device, which may be the host device. The memory may outlive the
-// context. `allocate` throws `error`.
+// context. `allocate` throws `error` with `errc::out_of_memory`. Freeing may wait for all work on
+// the card, as `cudaFree` does.
 
 /// Pinned, mapped host memory. Large blocks use huge pages, and some freed blocks are kept for
 /// reuse.
@@ -88,7 +89,7 @@ using managed_allocator = detail::allocator<T, memory_kind::managed>;
 
 /// Pins existing host memory for as long as this object lives; the memory must live longer.
 /// Memory that is pinned already is left as it is, and stays pinned while any of these has it.
-/// Throws `error` if it cannot be pinned.
+/// Throws `error` if it cannot be pinned. Unpinning waits for all work on the card.
 class registration {
  public:
   registration() = default;

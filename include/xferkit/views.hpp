@@ -48,7 +48,8 @@ struct region {
 /// `inout`, `copy_of`, `copy` and `copy_async`.
 ///
 /// Made by `list`, `rows`, `field` and `box`. It holds addresses, and owns none of the elements.
-/// It is checked when it is used, before anything is written.
+/// Making one never waits. The call that uses it checks it before anything is written, and throws
+/// `errc::invalid_argument` if it leaves its array, or writes an element twice.
 template <class T>
 class [[nodiscard]] view {
  public:
