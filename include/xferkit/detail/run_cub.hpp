@@ -14,7 +14,7 @@ namespace xferkit {
 namespace detail {
 
 /// Clears CUDA's pending error and throws it as an `error`.
-[[noreturn]] XFERKIT_EXPORT void throw_cuda_error(cudaError_t status, const char* call);
+[[noreturn]] XFERKIT_EXPORT void throw_cuda_error(int number, const char* call);
 
 }  // namespace detail
 
