@@ -1,4 +1,4 @@
-"""Usage: python targets.py cupy|torch
+"""Usage: python targets.py cupy|torch [--json FILE]
 
 Times xferkit beside the framework's own calls, in turns in one process, and says which targets are
 met. The large cases cycle through more memory than any cache holds. Exit status 1: one is missed.
@@ -7,20 +7,17 @@ met. The large cases cycle through more memory than any cache holds. Exit status
 import argparse
 import dataclasses
 import importlib
-import statistics
 import sys
 import time
 from collections.abc import Callable
 from typing import Any
 
 import numpy as np
+from timing import BUFFERS, MIB, medians, record, save_records, verdict
 
 import xferkit as xk
 
-MIB = 1 << 20
 COUNT = 256 * MIB // 4
-BUFFERS = 4
-ROUNDS = 9
 
 
 @dataclasses.dataclass
@@ -35,6 +32,7 @@ class Framework:
     download_into: Callable[[Any, Any], object]
     wait: Callable[[], object]
     download_target: float
+    title: str
 
 
 def load(name: str) -> Framework:
@@ -49,6 +47,7 @@ def load(name: str) -> Framework:
             download_into=lambda source, destination: source.get(out=destination),
             wait=module.cuda.runtime.deviceSynchronize,
             download_target=3.5,
+            title="CuPy",
         )
     return Framework(
         module,
@@ -59,27 +58,12 @@ def load(name: str) -> Framework:
         download_into=lambda source, destination: destination.copy_(source),
         wait=module.cuda.synchronize,
         download_target=5,
+        title="PyTorch",
     )
 
 
-def medians(wait: Callable[[], object], *calls: Callable[[int], object]) -> list[float]:
-    """Seconds for each call, which is told the buffer to use. Freeing its result is not timed."""
-    samples: list[list[float]] = [[] for _ in calls]
-    for turn in range((1 + ROUNDS) * len(calls)):
-        start = time.perf_counter()
-        result = calls[turn % len(calls)](turn % BUFFERS)
-        wait()
-        samples[turn % len(calls)].append(time.perf_counter() - start)
-        del result
-    return [statistics.median(each[1:]) for each in samples]
-
-
-def verdict(case: str, figures: str, target: str, met: bool) -> bool:
-    print(f"{case:22}{figures:48}target {target:12}{'met' if met else 'MISSED'}", flush=True)
-    return met
-
-
-def speed_up(case: str, target: float, theirs: float, ours: float) -> bool:
+def speed_up(case: str, framework: Framework, target: float, theirs: float, ours: float) -> bool:
+    record(f"{case} of 256 MiB, with {framework.title}", ours, f"{framework.title}'s own", theirs)
     figures = f"theirs {theirs * 1e3:.1f} ms, xferkit {ours * 1e3:.1f} ms: {theirs / ours:.1f}x"
     return verdict(case, figures, f"{target}x", theirs >= target * ours)
 
@@ -106,7 +90,7 @@ def large_cases(framework: Framework) -> list[bool]:
     up = medians(
         wait, lambda i: framework.upload(inputs[i]), lambda i: xk.to_device(inputs[i], like)
     )
-    met = [speed_up("to_device", 5, *up)]
+    met = [speed_up("to_device", framework, 5, *up)]
     before = xk.default_context().held("pinned")
     xk.to_device(framework.on_host(np.tile(values, 4)), like)
     after = xk.default_context().held("pinned")
@@ -116,10 +100,10 @@ def large_cases(framework: Framework) -> list[bool]:
     down = medians(
         wait, lambda i: framework.download(on_device[i]), lambda i: xk.to_host(on_device[i])
     )
-    met.append(speed_up("to_host", framework.download_target, *down))
-    met.append(speed_up("map, untuned", 7, *medians(wait, by_hand, mapped)))
+    met.append(speed_up("to_host", framework, framework.download_target, *down))
+    met.append(speed_up("untuned map", framework, 7, *medians(wait, by_hand, mapped)))
     report = xk.tune(wave, inputs[0], out=outputs[0], like=like, between_runs=pause)
-    met.append(speed_up("map, tuned", 7, *medians(wait, by_hand, mapped)))
+    met.append(speed_up("tuned map", framework, 7, *medians(wait, by_hand, mapped)))
     print(f"{'':22}by {report.best.plan}")
     if not np.allclose(np.asarray(outputs[1]), np.sin(values + 1) * 2 + 1, atol=1e-5):
         sys.exit("map gave wrong results")
@@ -145,13 +129,16 @@ def small_case(case: str, framework: Framework, theirs: Any, source: Any, destin
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("framework", choices=["cupy", "torch"])
-    framework = load(parser.parse_args().framework)
+    parser.add_argument("--json")
+    arguments = parser.parse_args()
+    framework = load(arguments.framework)
     print(f"{framework.module.__name__} {framework.module.__version__}, {xk.default_context()}")
     met = large_cases(framework)
     small = framework.on_host(np.ones(1024, np.float32))
     on_device = framework.upload(small)
     met.append(small_case("4 KiB up", framework, framework.upload_into, small, on_device))
     met.append(small_case("4 KiB down", framework, framework.download_into, on_device, small))
+    save_records(arguments.json)
     return 0 if all(met) else 1
 
 

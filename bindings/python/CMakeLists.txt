@@ -13,7 +13,8 @@ find_package(nanobind CONFIG REQUIRED)
 set(report ${PROJECT_SOURCE_DIR}/tools/report)
 # nanobind uses the stable ABI from Python 3.12 on.
 nanobind_add_module(xferkit_python STABLE_ABI NB_SUPPRESS_WARNINGS NOMINSIZE
-  src/array.cpp src/job.cpp src/module.cpp src/report.cpp src/session.cpp
+  src/array.cpp src/job.cpp src/kept_array.cpp src/module.cpp src/pieces.cpp src/report.cpp
+  src/result_pool.cpp src/session.cpp src/views.cpp
   # Again, as a module's code must be position-independent.
   ${report}/charts.cpp ${report}/html.cpp ${report}/markup.cpp ${report}/summary.cpp)
 xferkit_set_build_options(xferkit_python)
@@ -23,6 +24,12 @@ set_target_properties(xferkit_python PROPERTIES OUTPUT_NAME _core)
 target_link_libraries(xferkit_python PRIVATE xferkit_internals)
 # Stored decisions are keyed by the build id.
 target_link_options(xferkit_python PRIVATE LINKER:--build-id)
+
+# The stub is committed, so that mypy needs no build. A test fails if it is out of date.
+add_custom_target(xferkit_python_stub
+  COMMAND ${Python_EXECUTABLE} -m nanobind.stubgen --quiet --module _core --include-private
+    --import $<TARGET_FILE_DIR:xferkit_python> --output-file xferkit/_core.pyi
+  WORKING_DIRECTORY ${CMAKE_CURRENT_SOURCE_DIR} DEPENDS xferkit_python)
 
 set(in_the_wheel COMPONENT python EXCLUDE_FROM_ALL)
 install(TARGETS xferkit_python DESTINATION xferkit ${in_the_wheel})

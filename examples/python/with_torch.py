@@ -8,7 +8,6 @@ model = torch.nn.Sequential(torch.nn.Linear(256, 64), torch.nn.ReLU()).cuda()
 samples = torch.randn(100_000, 256)
 
 # [model]
-features = torch.empty(len(samples), 64)
-xk.map(lambda x, y: y.copy_(model(x)), samples, out=features)
+features = xk.map(model, samples)  # a tensor on the CPU
 # [model]
 assert torch.allclose(features, model(xk.to_device(samples)).cpu(), atol=1e-4)

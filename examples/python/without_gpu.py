@@ -1,4 +1,4 @@
-"""A halo and a reduction, checked on the host device. On a GPU, leave the context out."""
+"""A halo, a reduction and time steps, on the host device. On a GPU, leave the context out."""
 
 from typing import Any
 
@@ -25,3 +25,22 @@ print(report)
 assert all(each.status != "wrong" for each in report.candidates)
 assert (v[1:-1] == (u[:-2] + u[2:]) / 2).all()
 assert np.isclose(change, abs(v - u).sum())
+before = v.copy()
+
+
+# [steps]
+def diffuse(now: Any, after: Any) -> None:
+    after[...] = (now[:-2] + 2 * now[1:-1] + now[2:]) / 4
+
+
+xk.map(diffuse, xk.state(v, halo=1), steps=10, context=host)  # the rows at both ends stay
+# [steps]
+# [keep]
+kept = xk.keep(v, context=host)  # or at most some bytes: xk.keep(v, 1 << 30)
+for _ in range(3):
+    xk.map(diffuse, xk.state(kept, halo=1), steps=10)
+kept.fetch()  # v is whole again
+# [keep]
+for _ in range(40):
+    diffuse(before, before[1:-1])
+assert (v == before).all()

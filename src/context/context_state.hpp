@@ -104,6 +104,7 @@ struct access {
   [[nodiscard]] static context_state& state_of(const context& owner) {
     return usable(owner.state_.get());
   }
+  [[nodiscard]] static auto shared_state_of(const context& owner) { return owner.state_; }
 };
 
 }  // namespace xferkit::detail

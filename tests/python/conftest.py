@@ -13,6 +13,7 @@ import numpy as np
 import pytest
 
 import xferkit as xk
+from xferkit import _task
 
 # numba-cuda 0.30 compiles no kernel without this name, which NumPy 2.5 has dropped.
 vars(np).setdefault("row_stack", np.vstack)
@@ -45,11 +46,12 @@ class Side:
 
     def __init__(self, name):
         self.name = name
-        self.device = "host" if name == "host" else None
-        if name != "host" and why_no_gpu():
+        self.device = "host" if name in ("host", "torch_cpu") else None
+        if not self.device and why_no_gpu():
             pytest.skip(why_no_gpu())
-        self.like = pytest.importorskip({"host": "numpy", "numba": "numba.cuda"}.get(name, name))
-        self.context = xk.Context("host") if name == "host" else None
+        modules = {"host": "numpy", "torch_cpu": "torch", "numba": "numba.cuda"}
+        self.like = pytest.importorskip(modules.get(name, name))
+        self.context = self.device and xk.Context("host")
         self.options = {"like": self.like, "context": self.context}
 
     def put(self, values):
@@ -58,6 +60,9 @@ class Side:
             made = xk.to_device(np.zeros_like(values), context=self.context)
             made[...] = values
             return made
+        if self.name == "torch_cpu":
+            made = xk.to_device(np.zeros_like(values), **self.options)
+            return made.copy_(self.like.from_numpy(values))
         if self.name == "torch":
             return self.like.from_numpy(values).cuda()
         return self.like.asarray(values) if self.name == "cupy" else self.like.to_device(values)
@@ -65,23 +70,36 @@ class Side:
     def get(self, array):
         if self.name == "host":
             return array.copy()
-        if self.name == "torch":
-            return array.cpu().numpy()
+        if self.name.startswith("torch"):
+            return array.cpu().numpy().copy()
         return array.get() if self.name == "cupy" else array.copy_to_host()
 
     def copy(self, source, destination, stream=None):
         xk.copy(source, destination, stream, self.context)
 
 
-@pytest.fixture(params=["host", "cupy", "torch", "numba"])
+@pytest.fixture(params=["host", "torch_cpu", "cupy", "torch", "numba"])
 def side(request):
     return Side(request.param)
 
 
-@pytest.fixture(params=["host", "cupy", "torch"])
+@pytest.fixture(params=["host", "torch_cpu", "cupy", "torch"])
 def computing(request):
     """The sides whose arrays have operators."""
     return Side(request.param)
+
+
+@pytest.fixture(params=["torch_cpu", "torch"])
+def tensors(request):
+    """PyTorch on the host device, and on a GPU."""
+    return Side(request.param)
+
+
+@pytest.fixture(autouse=True)
+def _first_use():
+    """Every test's functions are new to `map`."""
+    for known in (_task._has_run, _task._may_cut, _task._forms):
+        known.clear()
 
 
 @pytest.fixture

@@ -43,7 +43,6 @@ def test_types_stay(side, numbers, dtype):
         np.array(["one", "three"]),
         np.array([(1, 2.5), (3, 4.5)], [("a", "i1"), ("b", "f8")]),
         np.array([(1, 2.5), (3, 4.5)], [("a", "i1"), ("b", "f8")])["b"],
-        np.arange(3, dtype=">i4"),
     ],
 )
 def test_numpy_s_other_arrays_move(host, values):
@@ -74,7 +73,7 @@ def test_views_on_the_host_move(side, numbers, name):
 
 @pytest.mark.parametrize("name", VIEWS)
 def test_views_on_the_device_move(computing, numbers, name):
-    if (computing.name, name) == ("torch", "backwards"):
+    if computing.name.startswith("torch") and name == "backwards":
         pytest.skip("PyTorch has no negative strides")
     view = VIEWS[name]
     values = numbers(36, 64, 120)
@@ -136,6 +135,76 @@ def test_take_moves_rows(side, numbers):
     assert_equal(side.get(on_device), table)
 
 
+def test_take_has_masks_strided_tables_and_indices_on_the_device(side, numbers):
+    cache = numbers(60, 2, 4, 6)
+    mask = np.arange(60) % 7 == 3
+    for table in (cache[:, 1], cache[::-1, :, ::2], cache.transpose(0, 3, 2, 1)):
+        for indices in (mask, np.array([4, -1, 0])):
+            for given in (indices, side.put(indices)):
+                rows = xk.to_device(xk.take(table, given), **side.options)
+                assert_equal(side.get(rows), table[indices])
+    expected = cache.copy()
+    expected[mask, 1] = -1
+    side.copy(side.put(expected[mask, 1]), xk.take(cache[:, 1], mask))
+    assert_equal(cache, expected)
+
+
+def test_two_lists_match_member_by_member_or_row_by_row(host, numbers):
+    source = [numbers(2, 3), numbers(2)]
+    for target in ([np.zeros(2, "f4"), np.zeros((2, 3), "f4")], [np.zeros(8, "f4")]):
+        with pytest.raises(ValueError, match=r"\[0\]: .*\(2, 3\)|has 2 arrays"):
+            xk.copy(source, target, context=host)
+        assert not any(each.any() for each in target)
+    rows, target = numbers(7, 3), np.zeros((7, 3), "f4")
+    xk.copy([rows[:5], rows[5:]], [target[:1], target[1:3], target[3:]], context=host)
+    assert_equal(target, rows)
+
+
+@pytest.mark.parametrize("dtype", [">i2", ">f8", ">c8"])
+def test_big_endian_data_arrives_in_native_order(side, numbers, dtype):
+    values = (numbers(300, 50) * (1 + 2j if "c" in dtype else 3)).astype(dtype)
+    for source, expected in [
+        (values, values),
+        (values.T, values.T),
+        ([values[:9], values[20::2]], np.concatenate([values[:9], values[20::2]])),
+        (xk.take(values, [5, 2]), values[[5, 2]]),
+    ]:
+        arrived = xk.to_device(source, **side.options)
+        assert side.get(arrived).dtype.isnative
+        assert_equal(side.get(arrived), expected)
+    back = np.zeros((2, 50), dtype)
+    side.copy(arrived, back)
+    assert_equal(back, values[[5, 2]])
+
+
+def test_a_big_endian_table_arrives_in_native_order(host):
+    kind = [("id", ">i4"), ("flag", "u1"), ("at", ">f8", 2), ("name", ">U2"), ("own", "<i2")]
+    table = np.array([(1, 2, (3.5, 4), "ab", 5), (6, 7, (8, 9), "c", 10)], kind)
+    arrived = xk.to_device(table, context=host)
+    assert arrived.dtype == table.dtype.newbyteorder("=")
+    assert all((arrived[name] == table[name]).all() for name in table.dtype.names)
+
+
+def test_what_numpy_can_read_is_a_source(side):
+    pandas, arrow, xarray = map(pytest.importorskip, ("pandas", "pyarrow", "xarray"))
+    values = np.array([1.5, 2.5])
+    for source in (
+        pandas.Series(values, [7, 3]),
+        pandas.Series(values, dtype="Float64"),
+        arrow.array(values),
+        arrow.chunked_array([[1.5], [2.5]]),
+        xarray.DataArray(values),
+        [1.5, 2.5],
+    ):
+        assert_equal(side.get(xk.to_device(source, **side.options)), values)
+    assert_equal(side.get(xk.to_device(arrow.array([True, False]), **side.options)), [True, False])
+    for source in (pandas.Series([1, None], dtype="Int64"), arrow.array([1, None])):
+        with pytest.raises(TypeError, match="missing values"):
+            xk.to_device(source, **side.options)
+    with pytest.raises(ValueError, match="read-only"):
+        side.copy(values, pandas.Series(values))
+
+
 def test_a_list_is_its_arrays_joined(side, numbers):
     parts = [numbers(5, 3), numbers(0, 3), numbers(3, 700).T, numbers(9, 3)[::-1]]
     joined = xk.to_device(parts, **side.options)
@@ -173,19 +242,20 @@ def read_only(values):
     [
         (np.ones((2, 3)), np.zeros((3, 2)), ValueError, r"\(2, 3\).*\(3, 2\)"),
         (np.ones(3, "i4"), np.zeros(3, "f4"), TypeError, "int32.*float32"),
-        (np.ones(3, ">f8"), np.zeros(3), TypeError, ">f8"),
+        (np.ones(3, ">f4"), np.zeros(3), TypeError, ">f4"),
         (np.ones(3, object), np.zeros(3, object), TypeError, "Python objects"),
         (np.ones(3), read_only(np.zeros(3)), ValueError, "read-only"),
         (np.ones(3), np.lib.stride_tricks.as_strided(np.zeros(1), [3], [0]), ValueError, "itself"),
         (np.ma.ones(3), np.zeros(3), TypeError, "mask"),
-        ([1.0, 2.0], np.zeros(2), TypeError, "float is not an array"),
+        (["a", "b"], np.zeros(2), TypeError, "str is not an array"),
         (None, np.zeros(2), TypeError, "NoneType is not an array"),
         ([], np.zeros(0), ValueError, "empty list"),
         ([np.ones(1), np.ones(1, "f4")], np.zeros(2), TypeError, "mixes"),
         ([[np.ones(1)]], np.zeros(1), TypeError, "cannot hold a list"),
         (xk.take(np.ones(4), [0, 4]), np.zeros(2), ValueError, r"indices\[1\] = 4"),
         (xk.take(np.ones(4), [0, -5]), np.zeros(2), ValueError, r"indices\[1\] = -5"),
-        (xk.take(np.ones(4)[::2], [0]), np.zeros(1), ValueError, "contiguous"),
+        (xk.take(np.ones(4)[::2], [2]), np.zeros(1), ValueError, r"indices\[0\] = 2"),
+        ((np.ones(1),), np.zeros(1), ValueError, "has tuple, but the destination ndarray"),
     ],
 )
 @pytest.mark.parametrize("stream", [None, 0])
@@ -210,7 +280,11 @@ def test_overlaps_are_refused(host):
 
 def test_other_bad_arguments_are_refused(host):
     with pytest.raises(TypeError, match="integers"):
-        xk.take(np.ones(3), [True, False, True])
+        xk.take(np.ones(3), [0.5])
+    with pytest.raises(ValueError, match="mask"):
+        xk.take(np.ones(3), [True, False])
+    with pytest.raises(TypeError, match="tuple"):
+        xk.take(np.ones((3, 3)), np.nonzero(np.eye(3)))
     with pytest.raises(TypeError, match="like is"):
         xk.to_device(np.ones(3), like=array, context=host)
     with pytest.raises(TypeError, match="Context"):

@@ -1,6 +1,8 @@
 """What is particular to a framework: its streams, its pool and its kinds of array."""
 
+import signal
 import sys
+import threading
 
 import numpy as np
 import pytest
@@ -22,6 +24,7 @@ class Streams:
             self.current = lambda: module.cuda.current_stream().cuda_stream
             self.stall = lambda: module.cuda._sleep(STALL_CYCLES)
             self.is_done = lambda stream: stream.query()
+            self.default = module.cuda.default_stream
         else:
             self.new, self.use = lambda: module.cuda.Stream(non_blocking=True), lambda s: s
             self.current = lambda: module.cuda.get_current_stream().ptr
@@ -29,6 +32,7 @@ class Streams:
             kernel = module.RawKernel(f'extern "C" __global__ void stall() {{ {code} }}', "stall")
             self.stall = lambda: kernel((1,), (1,), ())
             self.is_done = lambda stream: stream.done
+            self.default = lambda: module.cuda.Stream.null
 
     def filled_late(self, value, count=COUNT):
         """On the current stream. Kernels are loaded first, as loading waits for the card."""
@@ -88,10 +92,55 @@ def test_a_function_follows_the_current_stream_and_has_its_own(streams, numbers)
         mine = streams.current()
         for value in (1, 2):
             offset = streams.filled_late(value, 1)
-            y = xk.map(shift, x, out=np.empty_like(x), like=streams.module)
+            y = xk.map(shift, x, out=np.empty_like(x), like=streams.module, check=False)
             assert_equal(y, x + 2 * value)
         assert streams.current() == mine
     assert len(seen - {0, mine}) == len(seen) == 1
+
+
+@pytest.mark.parametrize("count", [20_000, 250_000, 500_000])
+def test_a_blocking_upload_has_arrived_for_every_stream(streams, count):
+    side, values = streams.new(), np.ones(count, np.float32)
+    traffic = np.ones(1 << 24, np.float32)
+    sink, third = xk.to_device(traffic, streams.module), streams.new()
+    with xk.pin(traffic):
+        for value in range(20):
+            xk.copy(traffic, sink, third)
+            arrived = xk.to_device(values * value, streams.module)
+            with streams.use(side):
+                assert bool((arrived == value).all())
+
+
+def test_a_copy_on_a_side_stream_leaves_the_default_one_alone(streams):
+    values, side = np.ones(COUNT, np.float32), streams.new()
+    for _ in range(2):  # The first allocates.
+        streams.default().synchronize()
+        for _ in range(4):
+            streams.stall()
+        with streams.use(side):
+            xk.to_device(values, streams.module)
+        busy = not streams.is_done(streams.default())
+    assert busy
+
+
+def test_ctrl_c_stops_a_wait_for_a_stream(streams):
+    on_device, values = streams.filled_late(1), np.ones(COUNT, np.float32)
+    waits = [
+        lambda: xk.to_host(on_device),
+        lambda: xk.map(lambda x: x, on_device, check=False),
+        lambda: (xk.copy(values, on_device, 0), xk.default_context().synchronize()),
+    ]
+    before = signal.signal(signal.SIGINT, signal.default_int_handler)
+    for wait in waits:
+        wait()
+        for _ in range(10):
+            streams.stall()
+        threading.Timer(0.05, signal.raise_signal, [signal.SIGINT]).start()
+        with pytest.raises(KeyboardInterrupt):
+            wait()
+        assert not streams.is_done(streams.default())
+        streams.default().synchronize()
+    signal.signal(signal.SIGINT, before)
 
 
 def test_protocols_carry_a_framework_s_stream(streams):
@@ -187,6 +236,34 @@ def test_numba_kernels_run_on_the_chunk_s_stream(gpu, numbers):
     xk.copy(x, on_device, stream)
     launch(on_device, on_device)
     assert_equal(xk.to_host(on_device[::2]), 2 * x[::2])
+
+
+@pytest.mark.parametrize("kind", ["managed_array", "mapped_array"])
+def test_numba_s_arrays_on_the_host_keep_their_stream(gpu, kind):
+    cuda, streams = pytest.importorskip("numba.cuda"), Streams("cupy")
+    stream = streams.new()
+    array = getattr(cuda, kind)(4, stream=cuda.external_stream(stream.ptr))
+    address = array.__cuda_array_interface__["data"][0]
+    code = "*reinterpret_cast<double*>(at) = value;"
+    store = streams.module.RawKernel(
+        f'extern "C" __global__ void store(size_t at, double value) {{ {code} }}', "store"
+    )
+    for value, view in enumerate([array, array, array[:2]]):
+        with stream:
+            streams.stall()
+            store((1,), (1,), (np.uint64(address), np.float64(value)))
+        assert xk.to_host(view)[0] == value
+
+
+def test_the_default_framework_stays_when_another_is_imported(gpu, python):
+    for name in ("cupy", "torch"):
+        pytest.importorskip(name)
+    program = """
+        import torch
+        import cupy
+        print(type(xk.to_device(np.ones(3))).__name__)
+    """
+    assert python(program) == "Tensor"
 
 
 @pytest.mark.parametrize("dtype", ["float32", "bfloat16"])

@@ -31,7 +31,8 @@ def test_chunks_are_the_framework_s_arrays(computing, numbers):
         y[...] = x.sum(1)
 
     x = numbers(100_000, 3)
-    y = xk.map(note, x, out=np.empty(100_000, np.float32), plan=CHUNKED, **computing.options)
+    options = {"plan": CHUNKED, "check": False, **computing.options}
+    y = xk.map(note, x, out=np.empty(100_000, np.float32), **options)
     assert_equal(y, x.sum(1))
     assert len(seen) > 10
     assert sum(rows for _, rows, _, _ in seen) == 100_000
@@ -42,7 +43,8 @@ def test_chunks_are_the_framework_s_arrays(computing, numbers):
 def test_an_untuned_map_makes_few_calls(computing, mib, fewest, most):
     calls = []
     x = np.random.default_rng(1).random(mib << 17)
-    xk.map(lambda x, y: calls.append(len(x)), x, out=np.empty_like(x), **computing.options)
+    options = {"out": np.empty_like(x), "check": False, **computing.options}
+    xk.map(lambda x, y: calls.append(len(x)), x, **options)
     assert fewest <= len(calls) <= most
 
 
@@ -92,6 +94,93 @@ def test_a_halo_brings_neighbours(computing, numbers):
         assert_equal(v, expected)
 
 
+@pytest.mark.parametrize("count", [1, 3, 5000])
+@pytest.mark.parametrize(
+    ("mode", "padding"),
+    [
+        ("reflect", {"mode": "symmetric"}),
+        ("mirror", {"mode": "reflect"}),
+        ("nearest", {"mode": "edge"}),
+        ("wrap", {"mode": "wrap"}),
+        ("constant", {"constant_values": 7}),
+    ],
+)
+def test_a_halo_with_a_mode_keeps_the_shape(computing, numbers, mode, padding, count):
+    def stencil(u):
+        return u[:-6] + 2 * u[1:-5] + 3 * u[4:-2] - u[6:]
+
+    u = numbers(count, 16)
+    expected = stencil(np.pad(u, [(4, 2), (0, 0)], **padding))
+    for source in (u, computing.put(u)):
+        given = xk.halo(source, 4, 2, mode=mode, value=7)
+        result = xk.map(stencil, given, plan=CHUNKED, **computing.options)
+        assert_equal(result if source is u else computing.get(result), expected)
+
+
+@pytest.mark.parametrize("count", [0, 10, 100_000])
+def test_returned_results_are_joined(computing, numbers, count):
+    def several(x, weights):
+        return {"sums": x.sum(1), "more": [x * weights, x > 50], "kind": "mine", "none": None}
+
+    x, weights = numbers(count, 3), numbers(3)
+    for plan in (CHUNKED, None):
+        got = xk.map(several, x, xk.whole(weights), plan=plan, **computing.options)
+        assert (got["kind"], got["none"]) == ("mine", None)
+        assert_equal(got["sums"], x.sum(1), strict=True)
+        assert_equal(got["more"][0], x * weights, strict=True)
+        assert_equal(got["more"][1], x > 50, strict=True)
+
+
+def test_results_may_change_their_form_between_calls(computing, numbers):
+    x, widths = numbers(100_000, 4), [1]
+    for widths[0] in (2, 3, 1):
+        got = xk.map(lambda x: x[:, : widths[0]], x, check=False, **computing.options)
+        assert_equal(got, x[:, : widths[0]])
+
+
+@pytest.mark.parametrize(
+    ("function", "kind", "cause"),
+    [
+        (lambda x: None, TypeError, "needs out="),
+        (lambda x: {"mean": x.sum(0)}, ValueError, r'\["mean"\] has shape \(3,\).*xferkit.reduce'),
+        (lambda x: (x, float(x.sum())), ValueError, "differ between chunks"),
+    ],
+)
+def test_results_that_cannot_be_joined_are_refused(computing, numbers, function, kind, cause):
+    with pytest.raises(kind, match=cause):
+        xk.map(function, numbers(100_000, 3), plan=CHUNKED, **computing.options)
+
+
+@pytest.mark.parametrize("call", [xk.map, xk.tune])
+def test_rows_fixes_the_batch_size(computing, numbers, call):
+    sizes = set()
+
+    def note(x):
+        sizes.add(len(x))
+        return x + 1
+
+    x = numbers(1000, 512)
+    options = {"plans": ["pipelined:chunk=1MiB"]} if call is xk.tune else {}
+    got = call(note, x, rows=300, **options, **computing.options)
+    assert sizes == {300, 100}
+    assert got.best.median_seconds > 0 if options else (got == x + 1).all()
+
+
+def test_a_small_map_is_right_every_time(computing, numbers):
+    def step(u, weights, v, total):
+        v[...] = (u[:-2] + u[2:]) * weights
+        total += v
+
+    total, expected = np.zeros((8, 3), "f4"), 0
+    for _ in range(3):
+        u, weights, v = numbers(3, 10).T, numbers(3), np.zeros((8, 3), "f4")
+        inputs = xk.halo(u, 1), xk.whole(computing.put(weights))
+        xk.map(step, *inputs, out=(v, xk.inout(total)), **computing.options)
+        expected += (u[:-2] + u[2:]) * weights
+        assert_equal(v, (u[:-2] + u[2:]) * weights)
+        assert_equal(total, expected)
+
+
 def test_reductions_combine_chunks(computing, numbers):
     def survey(x, sums, least, most):
         sums += x.sum(0)
@@ -138,14 +227,15 @@ def test_a_kept_chunk_gets_a_warning(computing, numbers):
     kept = []
     x = numbers(1000)
     with pytest.warns(RuntimeWarning, match="kept a chunk") as caught:
-        xk.map(lambda x, y: kept.append(x[1:]), x, out=np.empty_like(x), **computing.options)
+        xk.map(lambda x: kept.append(x[1:]) or x, x, **computing.options)
     assert caught[0].filename == __file__
 
 
 def test_a_result_must_be_written(computing, numbers):
     x = numbers(1000)
-    with pytest.raises(TypeError, match="returned a new array"):
-        xk.map(lambda x, y: 2 * x, x, out=np.empty_like(x), **computing.options)
+    for function in (lambda x, y: 2 * x, lambda x, y: (2 * x,), lambda x, y: {"logits": 2 * x}):
+        with pytest.raises(TypeError, match="returned a new array"):
+            xk.map(function, x, out=xk.inout(x.copy()), **computing.options)
     y = np.zeros_like(x)
     xk.map(lambda x, y: computing.like.add(x, x, out=y), x, out=y, **computing.options)
     assert_equal(y, 2 * x)
@@ -178,7 +268,7 @@ def test_a_function_must_not_call_its_own_context(computing, numbers):
 def test_a_bad_job_is_refused_before_it_runs(host, inputs, out, kind, cause):
     y = np.zeros(10)
     with pytest.raises(kind, match=cause):
-        xk.map(lambda *chunks: pytest.fail("it ran"), *inputs(y), out=out(y), context=host)
+        xk.map(lambda *_: pytest.fail("it ran"), *inputs(y), out=out(y), context=host, check=False)
     assert not y.any()
 
 

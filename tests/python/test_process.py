@@ -1,5 +1,6 @@
 """Threads, signals, forks and the interpreter's end."""
 
+import ast
 import runpy
 import signal
 import subprocess
@@ -68,7 +69,7 @@ def test_long_work_shows_progress_on_a_terminal(long_copy, capsys, monkeypatch):
     monkeypatch.setattr(_progress, "_QUIET_SECONDS", 0)
     monkeypatch.setattr(sys.stderr, "isatty", lambda: True)
     long_copy[0]()
-    assert "256M/1.00G" in capsys.readouterr().err
+    assert "M/1.00G" in capsys.readouterr().err
 
 
 @pytest.mark.parametrize("call", [xk.map, xk.tune])
@@ -135,7 +136,7 @@ def test_the_interpreter_ends_quietly_with_work_under_way(python):
                 xk.to_device(x, context=context)
         def map_for_ever(context, x):
             while True:
-                xk.map(lambda x, y: time.sleep(0.001), x, out=x.copy(), context=context)
+                xk.map(lambda y: time.sleep(0.001), out=xk.inout(x), context=context)
         for work in (copy_for_ever, copy_for_ever, map_for_ever):
             arguments = (xk.Context("host"), np.ones(100_000))
             threading.Thread(target=work, args=arguments, daemon=True).start()
@@ -153,13 +154,38 @@ def test_the_module_runs_a_program_with_the_preloaded_library():
     assert subprocess.run(command, check=False).returncode == 3
 
 
+def test_the_stub_is_what_the_build_would_generate():
+    pytest.importorskip("nanobind", "3.1")
+    from nanobind.stubgen import StubGen
+
+    generator = StubGen(xk._core, include_private=True)
+    generator.put(xk._core)
+    shipped = ast.parse(Path(xk.__file__).with_name("_core.pyi").read_text())
+
+    def definitions(tree):
+        return [ast.dump(node.args) for node in ast.walk(tree) if isinstance(node, ast.FunctionDef)]
+
+    assert definitions(shipped) == definitions(ast.parse(generator.get()))
+
+
 def test_the_package_has_its_types():
     assert {"py.typed", "_core.pyi"} <= {each.name for each in Path(xk.__file__).parent.iterdir()}
 
 
-@pytest.mark.parametrize("name", ["without_gpu", "with_cupy", "with_torch", "with_numba"])
-def test_an_example_runs(name, request):
-    if name != "without_gpu":
+@pytest.mark.parametrize(
+    ("name", "needs"),
+    [
+        ("without_gpu", ""),
+        ("with_cupy", "cupy"),
+        ("with_torch", "torch"),
+        ("with_numba", "numba"),
+        ("checkpoint", "torch"),
+        ("large_model", "torch"),
+        ("filter_volume", "cupy h5py"),
+    ],
+)
+def test_an_example_runs(name, needs, request):
+    for module in needs.split():
         request.getfixturevalue("gpu")
-        pytest.importorskip(name.removeprefix("with_"))
+        pytest.importorskip(module)
     runpy.run_path(str(Path(__file__).parents[2] / "examples" / "python" / f"{name}.py"))

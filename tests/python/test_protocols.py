@@ -1,5 +1,6 @@
 """Arrays and streams of libraries that xferkit does not know, on the host device."""
 
+import threading
 import weakref
 
 import numpy as np
@@ -88,13 +89,30 @@ def test_arrays_live_while_they_are_in_flight(host, numbers):
     watched = [weakref.ref(each) for each in (source, on_device, stream)]
     xk.copy(source, on_device, stream, host)
     del source
-    assert watched[0]() is not None
     xk.copy(on_device, result, stream, host)
     del on_device, stream
-    assert watched[1]() is not None
     host.synchronize()
     assert_equal(result, values)
     assert [each() for each in watched] == [None] * 3
+
+
+def test_arrays_are_let_go_without_another_call(host):
+    source, result = np.ones(1 << 20), np.zeros(1 << 20)
+    result_when_dropped = []
+    dropped = threading.Event()
+    weakref.finalize(source, lambda: (result_when_dropped.append(result.all()), dropped.set()))
+    xk.copy(source, result, STREAM, host)
+    del source
+    assert dropped.wait(30)
+    assert result_when_dropped == [True]
+
+
+@pytest.mark.parametrize(
+    "dtype", [np.dtype([("a", "f4")]), np.dtype([("a", "u1"), ("b", "f4"), ("c", "u1")], True)]
+)
+def test_an_interface_describes_fields_and_gaps(host, dtype):
+    values = np.ones(3, dtype)
+    assert_equal(xk.to_host(Interfaced(values), context=host), values, strict=True)
 
 
 def test_a_context_ends_after_its_copies(numbers):

@@ -1,5 +1,6 @@
 import functools
 import html
+import pickle
 
 import numpy as np
 import pytest
@@ -64,7 +65,7 @@ def test_a_floating_point_reduction_is_cut_if_it_has_a_tolerance(computing):
         calls.append(len(x))
         total += x.sum()
 
-    xk.map(add_up, x, out=xk.reduce(total), **computing.options)
+    xk.map(add_up, x, out=xk.reduce(total), check=False, **computing.options)
     assert calls == [1 << 21]
     options = {"out": xk.reduce(total), "rtol": 1e-9, **computing.options}
     plan = "pipelined:chunk=1MiB"
@@ -147,6 +148,28 @@ def test_a_report_is_html_in_a_notebook(host, numbers):
     assert "<table" in page
     assert "&lt;script&gt;" in page
     assert "<script>'" not in page
+
+
+def test_a_report_can_be_pickled(host, numbers):
+    report = xk.tune(lambda x: x + 1, numbers(1000), plans=["pinned"], context=host)
+    again = pickle.loads(pickle.dumps(report))
+    assert (again, str(again), again.best.status) == (report, str(report), "ok")
+
+
+def test_what_tune_disproved_holds_in_place_and_through_partial(host, numbers):
+    def centre(x, y):
+        y[...] = x - x.max(0) if len(x) > 16 else x  # Too few rows do not show it.
+
+    x = numbers(20_000, 64, dtype=np.int64) + np.arange(20_000)[:, None]
+    report = xk.tune(centre, x, out=x.copy(), plans=[CHUNKED], context=host)
+    assert status_of(report, CHUNKED) == "wrong"
+    z = x.copy()
+    for function, source, out in [
+        (centre, z, z),
+        (centre, x, xk.inout(x.copy())),
+        (functools.partial(centre), x, x.copy()),
+    ]:
+        assert_equal(xk.map(function, source, out=out, context=host), x - x.max(0))
 
 
 def test_between_runs_is_called_and_may_raise(host, numbers):

@@ -1,5 +1,7 @@
 #include "array.hpp"
 
+#include <xferkit/detail/view_spec.hpp>
+
 #include <cuda_runtime_api.h>
 #include <nanobind/ndarray.h>
 #include <nanobind/stl/optional.h>
@@ -8,106 +10,13 @@
 
 #include <algorithm>
 #include <cstdlib>
+#include <numeric>
+#include <optional>
 
 namespace xferkit::python {
 namespace {
 
-using detail::view_spec;
 using namespace nb::literals;
-
-struct axis {
-  std::size_t extent;
-  std::ptrdiff_t stride;
-};
-
-/// Runs of `width` elements on a grid with as few axes as will do, the slowest first.
-struct grid {
-  std::size_t width = 1;
-  std::vector<axis> axes;
-
-  grid(const sizes& shape, const sizes& strides, std::size_t element_size) {
-    for (std::size_t i = shape.size(); i-- != 0;) {
-      const auto extent = static_cast<std::size_t>(shape[i]);
-      if (extent == 1) continue;
-      std::size_t& inner = axes.empty() ? width : axes.front().extent;
-      const auto step = axes.empty() ? element_size : static_cast<std::size_t>(axes.front().stride);
-      if (static_cast<std::size_t>(strides[i]) == inner * step) {
-        inner = detail::product_of(inner, extent);
-      } else {
-        axes.insert(axes.begin(), {extent, strides[i]});
-      }
-    }
-  }
-
-  void list_runs(std::byte* first, detail::array_list& runs, std::size_t level = 0) const {
-    if (level == axes.size()) {
-      runs.starts.push_back(first);
-      runs.offsets.push_back(runs.offsets.back() + width);
-      return;
-    }
-    for (std::size_t i = 0; i < axes[level].extent; ++i)
-      list_runs(first + static_cast<std::ptrdiff_t>(i) * axes[level].stride, runs, level + 1);
-  }
-};
-
-view_spec list_of(std::shared_ptr<const detail::array_list> runs, std::size_t element_size) {
-  view_spec spec;
-  spec.kind = view_spec::form::list;
-  spec.element_size = element_size;
-  spec.count = runs->offsets.back();
-  spec.arrays = std::move(runs);
-  return spec;
-}
-
-view_spec view_of(std::byte* data, const grid& laid, std::size_t element_size) {
-  if (laid.axes.size() > view_spec::most_dimensions) {
-    const auto runs = std::make_shared<detail::array_list>();
-    laid.list_runs(data, *runs);
-    return list_of(runs, element_size);
-  }
-  view_spec spec;
-  spec.data = data;
-  spec.element_size = element_size;
-  spec.count = spec.width = laid.width;
-  for (const axis& each : laid.axes) spec.add_dimension(each.extent, each.stride);
-  return spec;
-}
-
-/// The view of `seen` when both sides of a copy are taken in the order of `leader`'s addresses.
-view_spec view_in_order_of(const array& leader, const array& seen) {
-  std::vector<std::size_t> order(leader.shape.size());
-  for (std::size_t i = 0; i < order.size(); ++i) order[i] = i;
-  // An axis that only repeats counts as the slowest.
-  const auto length = [&](std::size_t i) {
-    return static_cast<std::size_t>(std::abs(leader.strides[i])) - 1;
-  };
-  std::stable_sort(order.begin(), order.end(),
-                   [&](std::size_t a, std::size_t b) { return length(a) > length(b); });
-  std::byte* first = seen.data;
-  sizes shape;
-  sizes strides;
-  for (const std::size_t i : order) {
-    const bool backwards = leader.strides[i] < 0;
-    if (backwards) first += (seen.shape[i] - 1) * seen.strides[i];
-    shape.push_back(seen.shape[i]);
-    strides.push_back(backwards ? -seen.strides[i] : seen.strides[i]);
-  }
-  return view_of(first, grid(shape, strides, seen.element_size), seen.element_size);
-}
-
-nb::tuple shape_of(const array& described) {
-  return nb::tuple(nb::cast(described.shape));
-}
-
-template <class... Arguments>
-[[noreturn]] void refuse(PyObject* kind, const char* format, const Arguments&... arguments) {
-  PyErr_SetObject(kind, nb::str(format).format(arguments...).ptr());
-  throw nb::python_error();
-}
-
-bool have_one_type(const array& a, const array& b) {
-  return a.element_size == b.element_size && (a.dtype.is(b.dtype) || a.dtype.equal(b.dtype));
-}
 
 array make_array(nb::object owner, std::uintptr_t address, sizes shape,
                  std::optional<sizes> strides, nb::object dtype, std::size_t element_size,
@@ -117,16 +26,17 @@ array make_array(nb::object owner, std::uintptr_t address, sizes shape,
     throw nb::value_error("the array's shape and strides make no sense");
   }
   if (element_size == 0) refuse(PyExc_TypeError, "elements of type {} have no bytes", dtype);
-  if (!strides) {
-    strides.emplace(shape.size());
-    std::size_t step = element_size;
-    for (std::size_t i = shape.size(); i-- != 0; step *= static_cast<std::size_t>(shape[i]))
-      (*strides)[i] = static_cast<std::ptrdiff_t>(step);
-  }
-  array made{std::move(owner), std::move(dtype), element_size, std::move(shape), writable, device};
-  if (stream) made.streams.push_back(reinterpret_cast<stream_t>(*stream));
+  array made;
   made.data = reinterpret_cast<std::byte*>(address);
-  made.strides = std::move(*strides);
+  made.strides = strides ? std::move(*strides)
+                         : dense_strides(shape, static_cast<std::ptrdiff_t>(element_size));
+  made.shape = std::move(shape);
+  made.owner = std::move(owner);
+  made.dtype = std::move(dtype);
+  made.element_size = element_size;
+  made.writable = writable;
+  made.device = device;
+  if (stream) made.streams.push_back(reinterpret_cast<stream_t>(*stream));
   return made;
 }
 
@@ -156,13 +66,14 @@ array from_dlpack(const nb::capsule& exported, const nb::callable& dtype_for, bo
   }
   const nb::dlpack::dtype type = tensor.dtype();
   nb::object dtype = dtype_for(type.code, type.bits, type.lanes);
+  const int element_size = type.bits * type.lanes / 8;
   sizes strides(tensor.stride_ptr(), tensor.stride_ptr() + tensor.ndim());
-  for (std::ptrdiff_t& each : strides) each *= type.bits / 8;
+  for (std::ptrdiff_t& each : strides) each *= element_size;
   const auto end = [](void* held) noexcept { delete static_cast<nb::ndarray<nb::ro>*>(held); };
   return make_array(nb::capsule(new nb::ndarray<nb::ro>(tensor), end),
                     reinterpret_cast<std::uintptr_t>(tensor.data()),
                     sizes(tensor.shape_ptr(), tensor.shape_ptr() + tensor.ndim()),
-                    std::move(strides), std::move(dtype), type.bits / 8,
+                    std::move(strides), std::move(dtype), element_size,
                     may_write && writable.is_valid(), device, stream);
 }
 
@@ -170,56 +81,6 @@ nb::ndarray<> to_dlpack(std::uintptr_t address, const std::vector<std::size_t>& 
                         std::pair<std::uint8_t, std::uint8_t> type, int device, nb::handle owner) {
   return nb::ndarray<>(reinterpret_cast<void*>(address), shape.size(), shape.data(), owner, nullptr,
                        {type.first, type.second, 1}, nb::device::cuda::value, device);
-}
-
-array joined(const nb::list& members) {
-  if (members.empty()) throw nb::value_error("an empty list of arrays has no element type");
-  const auto& first = nb::cast<const array&>(members[0]);
-  array all{members, first.dtype, first.element_size, first.shape, true};
-  const auto runs = std::make_shared<detail::array_list>();
-  bool rows_agree = !first.shape.empty();
-  std::ptrdiff_t rows = 0;
-  for (const nb::handle member : members) {
-    const auto& each = nb::cast<const array&>(member);
-    if (each.pieces) throw nb::type_error("a list of arrays cannot hold a list, or a take()");
-    if (!have_one_type(first, each))
-      refuse(PyExc_TypeError, "the list mixes arrays of {} and of {}", first.dtype, each.dtype);
-    if (std::min(all.device, each.device) != array::on_host && all.device != each.device)
-      throw nb::value_error("the list's arrays are on different GPUs");
-    all.device = std::max(all.device, each.device);
-    all.writable = all.writable && each.writable;
-    add_streams(all.streams, each.streams);
-    rows_agree = rows_agree && each.shape.size() == first.shape.size() &&
-                 std::equal(each.shape.begin() + 1, each.shape.end(), first.shape.begin() + 1);
-    if (rows_agree) rows += each.shape[0];
-    if (each.count() != 0)
-      grid(each.shape, each.strides, each.element_size).list_runs(each.data, *runs);
-  }
-  all.pieces = list_of(runs, all.element_size);
-  if (rows_agree) {
-    all.shape[0] = rows;
-  } else {
-    all.shape = {static_cast<std::ptrdiff_t>(all.pieces->count)};
-  }
-  return all;
-}
-
-/// `indices` are 64-bit integers that lie together on the host.
-array taken(const array& table, const array& indices) {
-  view_spec spec = table.view();
-  if (table.shape.empty() || !is_dense(spec))
-    throw nb::value_error("take() needs a table of rows that is contiguous, in C's order");
-  array rows = table;
-  rows.owner = nb::make_tuple(table.owner, indices.owner);
-  rows.shape.erase(rows.shape.begin());
-  spec.width = rows.count();
-  rows.shape.insert(rows.shape.begin(), indices.shape.begin(), indices.shape.end());
-  spec.kind = view_spec::form::rows;
-  spec.capacity = table.bytes();
-  spec.count = rows.count();
-  spec.indices = {indices.data, indices.count(), sizeof(std::int64_t), true};
-  rows.pieces = spec;
-  return rows;
 }
 
 int device_of(std::uintptr_t address) {
@@ -231,23 +92,99 @@ int device_of(std::uintptr_t address) {
   return on_gpu ? facts.device : array::on_host;
 }
 
+/// For each box with elements, its lowest address and the one after its highest.
+std::vector<std::pair<std::uintptr_t, std::uintptr_t>> spans_of(const array& self) {
+  std::vector<std::pair<std::uintptr_t, std::uintptr_t>> spans;
+  const auto add = [&](const box& each) {
+    if (each.count() == 0) return;
+    auto low = reinterpret_cast<std::uintptr_t>(each.data);
+    auto high = low + self.element_size;
+    for (std::size_t i = 0; i < each.shape.size(); ++i)
+      (each.strides[i] < 0 ? low : high) += (each.shape[i] - 1) * each.strides[i];
+    spans.emplace_back(low, high);
+  };
+  if (self.kind == array::form::plain) add(self);
+  std::for_each(self.members.begin(), self.members.end(), add);
+  return spans;
+}
+
+/// In elements, for a new array without gaps whose axes lie in the same order. Nothing for C's.
+std::optional<sizes> layout_of(const array& self) {
+  if (self.kind != array::form::plain || self.count() == 0) return std::nullopt;
+  const auto size = static_cast<std::ptrdiff_t>(self.element_size);
+  if (self.strides == dense_strides(self.shape, size)) return std::nullopt;
+  std::vector<std::size_t> order(self.shape.size());
+  std::iota(order.rbegin(), order.rend(), 0);
+  for (const std::size_t i : order) {
+    if (self.strides[i] == 0) return std::nullopt;  // Broadcast, which says nothing of an order.
+  }
+  // Of two axes with one stride, one has a single element, and is the faster.
+  const auto rank = [&](std::size_t i) {
+    return std::pair(std::abs(self.strides[i]), self.shape[i]);
+  };
+  std::stable_sort(order.begin(), order.end(),
+                   [&](std::size_t a, std::size_t b) { return rank(a) < rank(b); });
+  sizes strides(order.size());
+  std::ptrdiff_t step = 1;
+  for (const std::size_t i : order) strides[i] = std::exchange(step, step * self.shape[i]);
+  return strides;
+}
+
+bool is_same(const array& a, const array& b) {
+  return &a == &b || (a.kind == array::form::plain && b.kind == a.kind && a.data == b.data &&
+                      a.shape == b.shape && a.strides == b.strides && have_one_type(a, b));
+}
+
 }  // namespace
 
-std::size_t array::count() const {
+std::size_t box::count() const {
   std::size_t all = 1;
   for (const std::ptrdiff_t extent : shape)
     all = detail::product_of(all, static_cast<std::size_t>(extent));
   return all;
 }
 
-view_spec array::view() const {
-  if (pieces) return *pieces;
-  grid laid(shape, strides, element_size);
-  if (count() == 0) {
-    laid.width = 0;
-    laid.axes.clear();
+bool box::is_dense(std::size_t element_size) const {
+  std::size_t step = element_size;
+  for (std::size_t i = shape.size(); i-- != 0; step *= static_cast<std::size_t>(shape[i])) {
+    if (shape[i] != 1 && static_cast<std::size_t>(strides[i]) != step) return count() == 0;
   }
-  return view_of(data, laid, element_size);
+  return true;
+}
+
+box box::part(std::size_t axis, std::ptrdiff_t begin, std::ptrdiff_t end) const {
+  box cut{data + begin * strides[axis], shape, strides};
+  cut.shape[axis] = end - begin;
+  return cut;
+}
+
+box box::row(std::ptrdiff_t index) const {
+  return {data + index * strides[0], sizes(shape.begin() + 1, shape.end()),
+          sizes(strides.begin() + 1, strides.end())};
+}
+
+std::size_t array::bytes() const {
+  return detail::product_of(count(), element_size);
+}
+
+array array::at(box place) const {
+  return {std::move(place), owner, dtype, element_size, writable, device, streams};
+}
+
+sizes dense_strides(const sizes& shape, std::ptrdiff_t step) {
+  sizes strides(shape.size());
+  auto next = static_cast<std::size_t>(step);  // It may wrap, for a size that is refused later.
+  for (std::size_t i = shape.size(); i-- != 0; next *= static_cast<std::size_t>(shape[i]))
+    strides[i] = static_cast<std::ptrdiff_t>(next);
+  return strides;
+}
+
+nb::tuple tuple_of(const sizes& values) {
+  return nb::tuple(nb::cast(values));
+}
+
+bool have_one_type(const array& a, const array& b) {
+  return a.element_size == b.element_size && (a.dtype.is(b.dtype) || a.dtype.equal(b.dtype));
 }
 
 void add_streams(std::vector<stream_t>& streams, const std::vector<stream_t>& more) {
@@ -256,52 +193,52 @@ void add_streams(std::vector<stream_t>& streams, const std::vector<stream_t>& mo
   }
 }
 
-std::pair<view_spec, view_spec> pair_up(const array& source, const array& destination) {
-  if (!have_one_type(source, destination)) {
-    refuse(PyExc_TypeError, "the source has type {}, but the destination {}", source.dtype,
-           destination.dtype);
-  }
-  if (source.shape != destination.shape) {
-    refuse(PyExc_ValueError, "the source has shape {}, but the destination {}", shape_of(source),
-           shape_of(destination));
-  }
-  if (!destination.writable) throw nb::value_error("the destination is read-only");
-  if (source.pieces || destination.pieces || source.count() == 0)
-    return {source.view(), destination.view()};
-  // A CPU is slow out of order, and a GPU hardly minds.
-  const array& leader = source.device < destination.device ? source : destination;
-  if (leader.shape.size() == 1 && leader.strides[0] >= 0)
-    return {source.view(), destination.view()};
-  return {view_in_order_of(leader, source), view_in_order_of(leader, destination)};
-}
-
 void define_arrays(nb::module_& module) {
-  nb::class_<array>(module, "Array")
-      .def("__init__",
-           [](array* made, nb::object owner, std::uintptr_t address, sizes shape,
-              std::optional<sizes> strides, nb::object dtype, std::size_t element_size,
-              bool writable, int device, std::optional<std::uintptr_t> stream) {
-             new (made)
-                 array(make_array(std::move(owner), address, std::move(shape), std::move(strides),
-                                  std::move(dtype), element_size, writable, device, stream));
-           })
-      .def_prop_ro("shape", shape_of)
+  nb::class_<array>(module, "Array", "Where an array's elements are. Strides are in bytes.")
+      .def(
+          "__init__",
+          [](array* made, nb::object owner, std::uintptr_t address, sizes shape,
+             std::optional<sizes> strides, nb::object dtype, std::size_t element_size,
+             bool writable, int device, std::optional<std::uintptr_t> stream) {
+            new (made)
+                array(make_array(std::move(owner), address, std::move(shape), std::move(strides),
+                                 std::move(dtype), element_size, writable, device, stream));
+          },
+          "owner"_a, "address"_a, "shape"_a, "strides"_a.none(), "dtype"_a, "itemsize"_a,
+          "writable"_a, "device"_a, "stream"_a.none())
+      .def_prop_ro(
+          "shape", [](const array& self) { return tuple_of(self.shape); },
+          nb::sig("def shape(self, /) -> tuple[int, ...]"))
+      .def_prop_ro(
+          "dtype", [](const array& self) { return self.dtype; },
+          nb::sig("def dtype(self, /) -> typing.Any"))
       .def_prop_ro("nbytes", &array::bytes)
       .def_prop_ro("address",
                    [](const array& self) { return reinterpret_cast<std::uintptr_t>(self.data); })
-      .def_ro("dtype", &array::dtype)
+      .def_prop_ro("is_plain", [](const array& self) { return self.kind == array::form::plain; })
+      .def_prop_ro("is_dense",
+                   [](const array& self) {
+                     return self.kind == array::form::plain && self.is_dense(self.element_size);
+                   })
+      .def_prop_ro("layout", layout_of,
+                   "Strides in elements for a new array in the same order. None is C's.")
+      .def_prop_ro("spans", spans_of, "The ranges of addresses that hold the elements.")
+      .def_ro("owner", &array::owner)
+      .def_ro("strides", &array::strides)
       .def_ro("itemsize", &array::element_size)
-      .def_ro("writable", &array::writable)
-      .def_ro("device", &array::device)
-      .def("is_same", [](const array& a, const array& b) {
-        return &a == &b || (!a.pieces && !b.pieces && a.data == b.data && a.shape == b.shape &&
-                            a.strides == b.strides && have_one_type(a, b));
-      });
+      .def_rw("writable", &array::writable)
+      .def_ro("device", &array::device, "-1 on the host.")
+      .def("is_same", is_same)
+      .def(
+          "follow",
+          [](array& self, std::uintptr_t stream) {
+            add_streams(self.streams, {reinterpret_cast<stream_t>(stream)});
+          },
+          "Adds a stream whose earlier work may be using the array.");
   module.def("from_numpy", from_numpy, "array"_a, "stream"_a.none());
-  module.def("from_dlpack", from_dlpack);
+  module.def("from_dlpack", from_dlpack, "capsule"_a, "dtype_for"_a, "may_write"_a, "device"_a,
+             "stream"_a.none());
   module.def("to_dlpack", to_dlpack);
-  module.def("joined", joined);
-  module.def("taken", taken);
   module.def("device_of", device_of);
 }
 

@@ -55,13 +55,19 @@ struct raised {
   std::exception_ptr cause;
 };
 
-/// Runs signal handlers, and then the function. It needs the GIL, and throws `raised`.
+/// Runs signal handlers. It needs the GIL, and throws `raised`.
+inline void check_signals() {
+  if (unless_python_ends(PyErr_CheckSignals) != 0)
+    throw raised{std::make_exception_ptr(nb::python_error())};
+}
+
+/// The same, and then calls the function.
 template <class... Arguments>
 nb::object call(nb::handle function, const Arguments&... arguments) {
   const nb::tuple packed = nb::make_tuple(arguments...);
-  PyObject* const result = unless_python_ends([&] {
-    return PyErr_CheckSignals() == 0 ? PyObject_CallObject(function.ptr(), packed.ptr()) : nullptr;
-  });
+  check_signals();
+  PyObject* const result =
+      unless_python_ends([&] { return PyObject_CallObject(function.ptr(), packed.ptr()); });
   if (result == nullptr) throw raised{std::make_exception_ptr(nb::python_error())};
   return nb::steal(result);
 }

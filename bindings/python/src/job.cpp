@@ -10,9 +10,10 @@
 #include <cstring>
 
 #include "context/context_state.hpp"
-#include "context/copies.hpp"
+#include "kept_array.hpp"
 #include "report.hpp"
 #include "session.hpp"
+#include "views.hpp"
 
 namespace xferkit::python {
 namespace {
@@ -28,12 +29,16 @@ class python_function final : public detail::chunk_function {
   void operator()(const chunk& part, const detail::argument* arguments) override {
     const with_gil held;
     nb::list addresses;
-    for (std::size_t i = 0; i < buffers; ++i)
+    for (std::size_t i = 0; i < is_state.size(); ++i) {
       addresses.append(reinterpret_cast<std::uintptr_t>(arguments[i].data));
-    call(function_, part.begin, part.size, addresses);
+      if (is_state[i]) addresses.append(reinterpret_cast<std::uintptr_t>(arguments[i].next));
+    }
+    const nb::object shortage = call(function_, part.begin, part.size, addresses);
+    // Smaller chunks may need less, so this is the engine's business.
+    if (!shortage.is_none()) throw error(errc::out_of_memory, nb::cast<std::string>(shortage));
   }
 
-  std::size_t buffers = 0;
+  std::vector<bool> is_state;  ///< For each buffer.
 
  private:
   nb::handle function_;
@@ -106,13 +111,13 @@ class python_job {
     session_.require_reachable(elements);
     if (role != buffer_role::in && !elements.writable)
       throw error(errc::invalid_argument, name + " is read-only");
-    detail::view_spec spec = elements.view();
+    detail::view_spec spec = view_of(elements);
     detail::declaration declared;
     declared.name = std::move(name);
     declared.role = role;
     declared.count = spec.count;
     declared.element = {elements.element_size, alignment, exact, false};
-    if (is_dense(spec)) {
+    if (elements.kind == array::form::plain && elements.is_dense(elements.element_size)) {
       declared.data = spec.data;
       declared.no_mapping = reinterpret_cast<std::uintptr_t>(spec.data) % alignment != 0;
     } else if (role == buffer_role::reduce) {
@@ -126,12 +131,29 @@ class python_job {
       declared.halo = declared.ghosts = {halo.first, halo.second};
     }
     data().buffers.push_back(std::move(declared));
-    ++function_->buffers;
+    function_->is_state.push_back(false);
     kept_.push_back(elements.owner);
     add_streams(streams_, elements.streams);
   }
 
-  // These two are about the buffer that was added last.
+  void fix_chunks(std::size_t rows) {
+    data().multiple_of = data().least_items = data().most_items = rows;
+  }
+
+  void repeat(std::size_t steps, const nb::callable& progress) {
+    kept_.push_back(progress);
+    data().steps = steps;
+    data().progress = [told = nb::handle(progress)](std::size_t done, std::size_t /*steps*/) {
+      const with_gil held;
+      call(told, done);
+    };
+  }
+
+  // These are about the buffer that was added last.
+
+  void make_state() { function_->is_state.back() = data().buffers.back().is_state = true; }
+
+  void keep_part(const kept_array& kept) { kept.copy().stand_for_host(data().buffers.back()); }
 
   void tolerate(std::string_view type, std::pair<double, double> allowed) {
     data().buffers.back().tolerance = tolerance_for(type, allowed);
@@ -143,17 +165,15 @@ class python_job {
   }
 
   void run(const std::optional<std::string>& chosen) {
-    session_.release_ended();
-    in_engine([&] {
-      context& engine = when_ready();
-      chosen ? engine.run(job_, plan(*chosen)) : engine.run(job_);
-    });
+    context& engine = when_ready();
+    in_engine([&] { chosen ? engine.run(job_, plan(*chosen)) : engine.run(job_); });
   }
 
   report tune(bool once, std::optional<double> budget_seconds, bool exhaustive, bool cold_cache,
               const std::vector<std::string>& plans, const nb::callable& progress,
               const std::optional<nb::callable>& between_runs) {
     tune_options options;
+    options.language = language::python;
     options.budget_seconds = budget_seconds;
     options.exhaustive = exhaustive;
     options.cold_cache = cold_cache;
@@ -168,20 +188,17 @@ class python_job {
         call(*between_runs);
       };
     }
-    session_.release_ended();
-    return in_python_terms(in_engine([&] {
-      context& engine = when_ready();
-      return once ? engine.tune_once(job_, options) : engine.tune(job_, options);
-    }));
+    context& engine = when_ready();
+    return in_python_terms(in_engine(
+        [&] { return once ? engine.tune_once(job_, options) : engine.tune(job_, options); }));
   }
 
  private:
   detail::job_data& data() { return const_cast<detail::job_data&>(detail::access::data_of(job_)); }
 
-  /// The engine waits for the default stream itself.
+  /// The engine would wait for the default stream itself, but out of the reach of Ctrl-C.
   context& when_ready() {
-    streams_.erase(std::remove(streams_.begin(), streams_.end(), nullptr), streams_.end());
-    if (!streams_.empty()) detail::wait_for_streams(session_.engine(), streams_);
+    session_.wait_for_streams(streams_);
     return session_.engine();
   }
 
@@ -205,7 +222,12 @@ void define_jobs(nb::module_& module) {
       .def(nb::init<session&, std::string, std::string, std::size_t, const nb::callable&,
                     std::uintptr_t>(),
            nb::keep_alive<1, 2>())
-      .def("add", &python_job::add)
+      .def("add", &python_job::add, "array"_a, "name"_a, "role"_a, "per_item"_a.none(), "halo"_a,
+           "alignment"_a, "exact"_a)
+      .def("fix_chunks", &python_job::fix_chunks)
+      .def("repeat", &python_job::repeat)
+      .def("make_state", &python_job::make_state)
+      .def("keep_part", &python_job::keep_part, nb::keep_alive<1, 2>())
       .def("tolerate", &python_job::tolerate)
       .def("reduce", &python_job::reduce)
       .def("run", &python_job::run)

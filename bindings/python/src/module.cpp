@@ -1,4 +1,4 @@
-// xferkit._core: the engine, for the Python files beside it. _core.pyi describes it.
+// xferkit._core: the engine, for the Python files beside it.
 
 #include <xferkit/error.hpp>
 #include <xferkit/version.hpp>
@@ -7,6 +7,8 @@
 
 #include "array.hpp"
 #include "job.hpp"
+#include "kept_array.hpp"
+#include "pieces.hpp"
 #include "session.hpp"
 
 namespace xferkit::python {
@@ -49,13 +51,13 @@ NB_MODULE(_core, module) {  // NOLINT(performance-unnecessary-value-param)
   using namespace xferkit::python;
   // Daemon threads and the frameworks' caches may keep objects for good.
   nb::set_leak_warnings(false);
-  PyObject* const error_type = PyErr_NewExceptionWithDoc(
-      "xferkit.Error", "A failure of the device or the engine. Its `code` names the kind.",
-      PyExc_RuntimeError, nullptr);
-  module.attr("Error") = nb::handle(error_type);
-  nb::register_exception_translator(translate, error_type);
+  module.def("raise_errors_as", [](nb::object type) {
+    nb::register_exception_translator(translate, type.release().ptr());
+  });
   module.attr("VERSION") = XFERKIT_VERSION_STRING;
   define_arrays(module);
+  define_pieces(module);
   define_session(module);
+  define_kept_arrays(module);
   define_jobs(module);
 }

@@ -3,7 +3,6 @@
 #include <xferkit/memory.hpp>
 
 #include <cuda_runtime_api.h>
-#include <nanobind/ndarray.h>
 #include <nanobind/stl/optional.h>
 #include <nanobind/stl/string.h>
 
@@ -11,26 +10,21 @@
 
 #include "context/copies.hpp"
 #include "platform/backoff.hpp"
+#include "platform/host_limits.hpp"
+#include "views.hpp"
 
 namespace xferkit::python {
 namespace {
 
 using namespace nb::literals;
-using bytes_view = view<std::byte>;
-
-/// Whether `cudaMemcpy`'s ordering is enough. It may return before a device array has been read or
-/// written, which is safe only if that array's framework works on the default stream.
-bool is_on_default_stream(const array& side) {
-  return side.streams.empty() ? side.device == array::on_host
-                              : side.streams.size() == 1 && side.streams[0] == nullptr;
-}
+using mark = detail::stream_order::mark;
 
 std::string place_of(int device) {
   return device == array::on_host ? "the host device" : "GPU " + std::to_string(device);
 }
 
 void open_session(session* made, bool on_host, std::optional<int> device, std::size_t threads,
-                  std::size_t pinned_limit, std::size_t device_limit,
+                  std::size_t pinned_limit, std::size_t device_limit, std::size_t pageable_limit,
                   std::optional<std::string> cache_dir) {
   context_options options;
   options.device = device;
@@ -39,11 +33,12 @@ void open_session(session* made, bool on_host, std::optional<int> device, std::s
   options.budgets.device = device_limit;
   options.cache_dir = std::move(cache_dir);
   new (made) session(
-      in_engine([&] { return on_host ? context(host_device{}, options) : context(options); }));
+      in_engine([&] { return on_host ? context(host_device{}, options) : context(options); }),
+      pageable_limit != 0 ? pageable_limit : detail::usable_memory() / 8);
 }
 
 /// For the host device, whose memory NumPy can use.
-nb::ndarray<nb::numpy, std::uint8_t> allocate_on_device(session& self, std::size_t bytes) {
+memory_block allocate_on_device(session& self, std::size_t bytes) {
   using block = std::unique_ptr<void, std::function<void(void*)>>;
   const auto source = detail::source_of(self.engine());
   auto taken = std::make_unique<block>(
@@ -54,6 +49,11 @@ nb::ndarray<nb::numpy, std::uint8_t> allocate_on_device(session& self, std::size
   return {data, {bytes}, nb::capsule(taken.release(), end)};
 }
 
+registration pin_bytes(session& self, std::uintptr_t address, std::size_t bytes) {
+  const auto* const data = reinterpret_cast<const std::byte*>(address);
+  return in_engine([&] { return registration(self.engine(), data, bytes); });
+}
+
 int current_device() {
   const without_gil released;
   int device = 0;  // Opening it will say what is wrong.
@@ -61,16 +61,31 @@ int current_device() {
   return device;
 }
 
+/// Without the GIL, which it takes now and then to look for Ctrl-C.
+void await_mark(context& engine, const mark& end) {
+  detail::backoff idle(detail::eager);
+  for (double looked = 0; !detail::has_passed(engine, end); idle.pause()) {
+    if (idle.waited_seconds() < looked + 0.02) continue;
+    looked = idle.waited_seconds();
+    const with_gil held;
+    check_signals();
+  }
+}
+
 }  // namespace
 
+struct session::request {
+  std::vector<detail::copy_pair> pairs;
+  std::vector<stream_t> streams;  ///< Whose earlier work it follows.
+};
+
 session::~session() {
-  std::list<nb::object> kept;
-  for (queued_copy& each : in_flight_) kept.push_back(std::move(each.kept));
+  std::vector<mark> ends;
+  for (auto& [number, each] : in_flight_) ends.push_back(std::move(each.end));
   const without_gil released;
   // A thread of the parent may have held the lock that a mark takes as it ends.
-  if (process_.forked())
-    static_cast<void>(new (std::nothrow) std::list<queued_copy>(std::move(in_flight_)));
-  in_flight_.clear();
+  if (process_.forked()) static_cast<void>(new (std::nothrow) std::vector<mark>(std::move(ends)));
+  ends.clear();
   engine_.reset();  // This waits for the copies.
 }
 
@@ -81,106 +96,133 @@ void session::require_reachable(const array& used) const {
                                           ", but the context is for " + place_of(mine));
 }
 
-void session::release_ended() {
-  if (in_flight_.empty()) return;
-  std::list<queued_copy> asked;
-  std::list<queued_copy> ended;
-  asked.swap(in_flight_);  // Other threads may use the list meanwhile.
-  const auto ask = [&] {
-    std::vector<stream_t> busy;
-    for (auto next = asked.begin(); next != asked.end();) {
-      const auto each = next++;
-      if (std::find(busy.begin(), busy.end(), each->stream) != busy.end()) continue;
-      if (detail::has_passed(*engine_, each->end)) {
-        ended.splice(ended.end(), asked, each);
-      } else {
-        busy.push_back(each->stream);
-      }
+session::request session::request_for(const nb::list& sides) const {
+  request made;
+  for (std::size_t i = 0; i + 1 < sides.size(); i += 2) {
+    const auto& source = nb::cast<const array&>(sides[i]);
+    const auto& destination = nb::cast<const array&>(sides[i + 1]);
+    for (const array* side : {&destination, &source}) {
+      require_reachable(*side);
+      add_streams(made.streams, side->streams);
     }
-  };
-  try {
-    in_engine(ask);
-  } catch (const error&) {
-    // The call that follows meets the same failure, and says so.
+    add_copy(source, destination, made.pairs);
   }
-  in_flight_.splice(in_flight_.begin(), asked);
+  return made;
 }
 
-void session::copy(const array& source, const array& destination, nb::handle progress) {
-  for (const array* side : {&source, &destination}) require_reachable(*side);
-  const auto views = pair_up(source, destination);
-  release_ended();
+void session::copy(const nb::list& sides, nb::handle progress) {
+  request asked = request_for(sides);
+  stream_t on = nullptr;
+  if (!asked.streams.empty()) {
+    on = asked.streams.front();
+    asked.streams.erase(asked.streams.begin());
+  }
   in_engine([&] {
-    const auto& [from, to] = views;
-    if (source.bytes() <= detail::copy_slice_bytes && is_on_default_stream(source) &&
-        is_on_default_stream(destination)) {
-      if (!is_dense(from) || !is_dense(to)) return engine_->copy(bytes_view(from), bytes_view(to));
-      return engine_->copy(static_cast<const std::byte*>(from.data), source.bytes(),
-                           static_cast<std::byte*>(to.data));
-    }
-    std::vector<stream_t> earlier = source.streams;
-    add_streams(earlier, destination.streams);
-    if (earlier.empty()) earlier.push_back(nullptr);
-    detail::wait_for_streams(*engine_, earlier);
-    detail::copy_in_slices(*engine_, from, to, [&](std::size_t done) {
+    if (!asked.streams.empty()) detail::follow_streams(*engine_, on, asked.streams);
+    detail::copy_on(*engine_, asked.pairs, on, true, [&](std::size_t done) {
       const with_gil held;
-      call(progress, done);
+      progress.is_none() ? check_signals() : static_cast<void>(call(progress, done));
     });
   });
 }
 
-void session::copy_async(const array& source, const array& destination, std::uintptr_t handle,
-                         nb::handle stream) {
-  for (const array* side : {&source, &destination}) require_reachable(*side);
-  const auto views = pair_up(source, destination);
-  release_ended();
-  auto* const on = reinterpret_cast<stream_t>(handle);
-  std::vector<stream_t> earlier = source.streams;
-  add_streams(earlier, destination.streams);
-  std::list<queued_copy> added{{on, {}, nb::make_tuple(source.owner, destination.owner, stream)}};
-  added.front().end = in_engine([&] {
-    detail::follow_streams(*engine_, on, earlier);
-    engine_->copy_async(bytes_view(views.first), bytes_view(views.second), on);
+std::size_t session::queue_copy(const nb::list& sides, std::uintptr_t stream, nb::object kept) {
+  request asked = request_for(sides);
+  auto* const on = reinterpret_cast<stream_t>(stream);
+  auto& earlier = asked.streams;
+  earlier.erase(std::remove(earlier.begin(), earlier.end(), on), earlier.end());
+  mark end = in_engine([&] {
+    if (!earlier.empty()) detail::follow_streams(*engine_, on, earlier);
+    detail::copy_on(*engine_, asked.pairs, on, false);
     return detail::mark_end_of(*engine_, on);
   });
-  in_flight_.splice(in_flight_.end(), added);
+  in_flight_.emplace(++queued_, queued_copy{on, std::move(end), std::move(kept)});
+  return queued_;
+}
+
+bool session::release_ended() {
+  if (in_flight_.empty() || process_.forked()) return false;
+  // Other threads may change the map while this one is without the GIL, or drops an array.
+  std::map<stream_t, std::vector<std::pair<std::size_t, mark>>> by_stream;
+  for (const auto& [number, each] : in_flight_)
+    by_stream[each.stream].emplace_back(number, each.end);
+  std::vector<std::size_t> ended;
+  in_engine([&] {
+    for (const auto& [stream, copies] : by_stream) {
+      for (const auto& [number, end] : copies) {
+        if (!detail::has_passed(*engine_, end)) break;
+        ended.push_back(number);
+      }
+    }
+  });
+  for (const std::size_t number : ended) static_cast<void>(in_flight_.extract(number));
+  return !in_flight_.empty();
+}
+
+bool session::is_in_flight(std::size_t copy) {
+  return release_ended() && in_flight_.count(copy) != 0;
+}
+
+void session::wait_for_copy(std::size_t copy) {
+  const auto found = in_flight_.find(copy);
+  if (found == in_flight_.end() || process_.forked()) return;
+  const mark end = found->second.end;
+  in_engine([&] { await_mark(*engine_, end); });
+  static_cast<void>(in_flight_.extract(copy));
+}
+
+void session::wait_for_streams(const std::vector<stream_t>& streams) {
+  in_engine([&] {
+    for (stream_t each : streams) {
+      detail::follow_streams(*engine_, each, {each});  // This refuses one that is being captured.
+      await_mark(*engine_, detail::mark_end_of(*engine_, each));
+    }
+  });
 }
 
 void session::synchronize() {
-  std::vector<detail::stream_order::mark> ends;
-  for (const queued_copy& each : in_flight_) ends.push_back(each.end);
-  in_engine([&] {
-    engine_->synchronize();
-    // The marks come just behind the copies.
-    for (const auto& end : ends) {
-      for (detail::backoff idle(detail::eager); !detail::has_passed(*engine_, end);) idle.pause();
-    }
-  });
-  release_ended();
+  const std::size_t last = queued_;
+  while (!process_.forked() && !in_flight_.empty() && in_flight_.begin()->first <= last)
+    wait_for_copy(in_flight_.begin()->first);
+  in_engine([&] { engine_->synchronize(); });
 }
 
 void define_session(nb::module_& module) {
+  nb::class_<registration>(module, "Pin").def("release", [](registration& self) {
+    in_engine([&] { self = {}; });
+  });
   nb::class_<session>(module, "Session")
-      .def("__init__", open_session)
-      .def("copy", &session::copy, "source"_a, "destination"_a, "progress"_a.none())
-      .def("copy_async", &session::copy_async)
+      .def("__init__", open_session, "on_host"_a, "device"_a.none(), "threads"_a, "pinned_limit"_a,
+           "device_limit"_a, "pageable_limit"_a, "cache_dir"_a.none())
+      .def("copy", &session::copy, "sides"_a, "progress"_a.none() = nb::none())
+      .def("queue_copy", &session::queue_copy)
+      .def("release_ended", &session::release_ended)
+      .def("is_in_flight", &session::is_in_flight)
+      .def("wait_for_copy", &session::wait_for_copy)
+      .def("wait_for_array",
+           [](session& self, const array& used) { self.wait_for_streams(used.streams); })
       .def("synchronize", &session::synchronize)
       .def("allocate_on_device", allocate_on_device)
+      .def("allocate_result",
+           [](session& self, std::size_t bytes) { return self.results().take(bytes); })
+      .def("pin", pin_bytes)
       .def("held",
            [](session& self, bool pinned) {
              const memory_kind kind = pinned ? memory_kind::pinned : memory_kind::device;
              return in_engine([&] { return self.engine().held(kind); });
            })
       .def("release_memory",
-           [](session& self) { in_engine([&] { self.engine().release_memory(); }); })
-      .def_prop_ro("has_work_in_flight", &session::has_work_in_flight)
+           [](session& self) {
+             self.results().shrink_to(0);
+             in_engine([&] { self.engine().release_memory(); });
+           })
+      .def_prop_ro("idle_result_bytes", [](session& self) { return self.results().idle_bytes(); })
       .def_prop_ro("device", [](session& self) { return self.engine().device().ordinal; })
       .def_prop_ro("name", [](session& self) { return self.engine().device().name; })
       .def_prop_ro("stream", [](session& self) {
         return reinterpret_cast<std::uintptr_t>(self.engine().stream());
       });
   module.def("current_device", current_device);
-  module.attr("SLICE_BYTES") = detail::copy_slice_bytes;
 }
 
 }  // namespace xferkit::python

@@ -2,34 +2,44 @@
 
 #include <xferkit/context.hpp>
 
-#include <list>
+#include <map>
+#include <optional>
 
 #include "array.hpp"
 #include "device/stream_order.hpp"
+#include "result_pool.hpp"
 #include "util/process.hpp"
 
 namespace xferkit::python {
 
-/// A context, with the arrays that its asynchronous copies are using. Every method needs the GIL.
+/// A context, with the arrays that its queued copies are using. Every method needs the GIL, and
+/// Ctrl-C interrupts those that wait.
 class session {
  public:
-  explicit session(context opened) : engine_(std::move(opened)) {}
+  session(context opened, std::size_t result_limit)
+      : engine_(std::move(opened)), results_(std::make_shared<result_pool>(result_limit)) {}
   session(const session&) = delete;
   session& operator=(const session&) = delete;
   ~session();
 
-  /// `progress` is told the bytes done, if there are many.
-  void copy(const array& source, const array& destination, nb::handle progress);
-  void copy_async(const array& source, const array& destination, std::uintptr_t handle,
-                  nb::handle stream);
+  /// `sides` has an `Array` for each source, followed by one for its destination. `progress` is
+  /// None, or is told the bytes done.
+  void copy(const nb::list& sides, nb::handle progress);
+  /// Holds `kept` until the copy has ended, and returns the copy's number.
+  std::size_t queue_copy(const nb::list& sides, std::uintptr_t stream, nb::object kept);
+
+  /// Lets go of what the copies that have ended were holding, and says whether others are left.
+  bool release_ended();
+  [[nodiscard]] bool is_in_flight(std::size_t copy);
+  void wait_for_copy(std::size_t copy);
+  void wait_for_streams(const std::vector<stream_t>& streams);
+  /// Waits for all queued copies, and throws what went wrong in them.
   void synchronize();
-  [[nodiscard]] bool has_work_in_flight() const { return !in_flight_.empty(); }
 
   /// Throws unless this context's device can use the array.
   void require_reachable(const array& used) const;
-  /// Lets go of the arrays of copies that have ended.
-  void release_ended();
   [[nodiscard]] context& engine() { return *engine_; }
+  [[nodiscard]] result_pool& results() { return *results_; }
 
  private:
   struct queued_copy {
@@ -37,9 +47,14 @@ class session {
     detail::stream_order::mark end;
     nb::object kept;
   };
+  struct request;
+
+  [[nodiscard]] request request_for(const nb::list& sides) const;
 
   std::optional<context> engine_;
-  std::list<queued_copy> in_flight_;
+  std::shared_ptr<result_pool> results_;
+  std::map<std::size_t, queued_copy> in_flight_;
+  std::size_t queued_ = 0;
   detail::process_mark process_;
 };
 

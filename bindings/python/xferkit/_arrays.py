@@ -9,6 +9,8 @@ import numpy as np
 import numpy.typing as npt
 
 from . import _core, _frameworks, _protocols
+from ._context import context_for
+from ._dtypes import for_numpy
 
 Describer = Callable[[Any, int | None], _core.Array]
 
@@ -21,19 +23,46 @@ class Rows:
     indices: npt.NDArray[np.int64]
 
 
-def take(table: Any, indices: npt.ArrayLike) -> Rows:
+def take(table: Any, indices: Any) -> Rows:
     """Stands for `table[indices]` as a source or a destination. Only those rows travel.
 
-    The table is contiguous. The indices are integers on the host, and are copied now.
+    Args:
+        table: An array, which may be strided. The result holds on to it, and it is read or written
+            only when the result is used.
+        indices: Integers, or a mask with an entry for each row. They are copied now, which waits
+            for them if they are on a GPU. The call that uses them checks their range.
+
+    Raises:
+        TypeError: The indices are a tuple, or neither integers nor a mask.
+        ValueError: The mask's length is not the table's.
     """
-    given = np.asarray(indices)
+    if isinstance(indices, tuple):
+        raise TypeError(
+            "take() selects rows, and a tuple would index several axes; give one array of indices"
+        )
+    given = _on_host(indices)
+    if given.dtype.kind == "b":
+        shape = describe(table).shape
+        if given.ndim != 1 or given.shape != shape[:1]:
+            raise ValueError(f"a mask of shape {given.shape} does not fit the rows of {shape}")
+        given = np.flatnonzero(given)
     if given.size != 0 and given.dtype.kind not in "iu":
-        raise TypeError(f"indices are integers, not {given.dtype}")
+        raise TypeError(f"indices are integers or a mask, not {given.dtype}")
     rows = given.astype(np.int64, order="C")
     if given.dtype.kind == "i" and given.size != 0 and rows.min() < 0:
         count = sum(describe(table).shape[:1])
         rows[(rows < 0) & (rows >= -count)] += count
     return Rows(table, rows)
+
+
+def _on_host(values: Any) -> npt.NDArray[Any]:
+    if hasattr(values, "__dlpack__") or hasattr(values, "__cuda_array_interface__"):
+        described = describe(values)
+        if described.device >= 0:
+            made = np.empty(described.shape, for_numpy(described.dtype))
+            context_for(None, described.device)._session.copy([described, describe(made)])
+            return made
+    return np.asarray(values)
 
 
 def _describe_rows(rows: Rows, stream: int | None) -> _core.Array:
@@ -42,13 +71,19 @@ def _describe_rows(rows: Rows, stream: int | None) -> _core.Array:
 
 
 def _describe_list(members: list[Any], stream: int | None) -> _core.Array:
+    first: object = members
+    while isinstance(first, list) and first:
+        first = first[0]
+    if isinstance(first, int | float | complex):
+        return _protocols.from_values(members)
+    if any(issubclass(kind, list | Rows) for kind in set(map(type, members))):
+        raise TypeError("a list of arrays cannot hold a list, or a take()")
     return _core.joined([describe(each, stream) for each in members])
 
 
 _BUILT_IN: dict[type, Describer] = {
     np.ndarray: _core.from_numpy,
     list: _describe_list,
-    tuple: _describe_list,
     Rows: _describe_rows,
 }
 _describers = dict(_BUILT_IN)
@@ -57,11 +92,13 @@ _describers = dict(_BUILT_IN)
 def _find_describer(array: object) -> Describer:
     if "numpy.ma" in sys.modules and isinstance(array, np.ma.MaskedArray):
         raise TypeError("a masked array would lose its mask; copy its data and its mask")
+    # First, as some of Numba's arrays are NumPy's too.
+    if owner := _frameworks.of(array):
+        return owner.describe
     for kind, describer in _BUILT_IN.items():
         if isinstance(array, kind):
             return describer
-    owner = _frameworks.of(array)
-    return owner.describe if owner else _protocols.describe
+    return _protocols.describe
 
 
 def describe(array: object, stream: int | None = None) -> _core.Array:
@@ -76,7 +113,7 @@ def describe_written(array: object, stream: int | None = None) -> _core.Array:
     """The same for an array that is about to be written."""
     described = describe(array, stream)
     if type(array) is not np.ndarray or array.dtype.names:
-        for member in array if isinstance(array, list | tuple) else [first_member(array)]:
+        for member in array if isinstance(array, list) else [first_member(array)]:
             _prepare_writing(member)
     return described
 
@@ -96,4 +133,4 @@ def first_member(array: object) -> object:
     """An array that shows the framework of a list or of a `take`."""
     if isinstance(array, Rows):
         return array.table
-    return array[0] if isinstance(array, list | tuple) and array else array
+    return array[0] if isinstance(array, list) and array else array

@@ -1,21 +1,30 @@
 """Contexts, and the one that each GPU gets by default."""
 
-import atexit
 import os
 import weakref
 from typing import Literal
 
-from . import _core
+from . import _core, _queued
 
 
 class Context:
     """One device, with the streams, threads, staging memory and decisions that calls share.
 
-    `device` is CUDA's number for a GPU, None for the current one, or "host" for a simulated device
-    that needs no GPU. `threads` includes the caller's, and the limits are in bytes; what is left
-    out comes from the XFERKIT_ variables. An empty `cache_dir` stores no decisions.
+    Threads may share a context. Their copies run side by side, and their maps take turns. Dropping
+    it waits for its queued copies. A limit that is left out comes from the `XFERKIT_` variables.
 
-    Threads may share a context; their calls take turns.
+    Args:
+        device: CUDA's number for a GPU, None for the current one, or "host" for a simulated device
+            that needs no GPU.
+        threads: How many copy the bytes, with the caller's.
+        pinned_limit: The most bytes of pinned memory that it takes.
+        device_limit: The same on the GPU. The frameworks' arrays do not count.
+        pageable_limit: The most bytes of dropped results that it keeps for reuse. By default that
+            is an eighth of the host's memory.
+        cache_dir: Where decisions are stored. An empty one stores none.
+
+    Raises:
+        Error: There is no such GPU, which the code "no_device" says.
     """
 
     def __init__(
@@ -25,11 +34,17 @@ class Context:
         threads: int | None = None,
         pinned_limit: int | None = None,
         device_limit: int | None = None,
+        pageable_limit: int | None = None,
         cache_dir: str | os.PathLike[str] | None = None,
     ) -> None:
         if isinstance(device, str) and device != "host":
             raise ValueError(f'a device is the number of a GPU or "host", not {device!r}')
-        counts = {"threads": threads, "pinned_limit": pinned_limit, "device_limit": device_limit}
+        counts = {
+            "threads": threads,
+            "pinned_limit": pinned_limit,
+            "device_limit": device_limit,
+            "pageable_limit": pageable_limit,
+        }
         for name, count in counts.items():
             if isinstance(count, float):
                 raise TypeError(f"{name} is an integer, not {count!r}")
@@ -41,18 +56,23 @@ class Context:
             threads or 0,
             pinned_limit or 0,
             device_limit or 0,
+            pageable_limit or 0,
             None if cache_dir is None else os.fspath(cache_dir),
         )
-        _live.add(self)
+        self._device = self._session.device
+        # Also at exit, when the frameworks free their memory whoever holds their arrays.
+        weakref.finalize(self, _queued.finish, self._session)
 
     def synchronize(self) -> None:
         """Waits for every copy that was given a stream, and raises what went wrong in them."""
         self._session.synchronize()
 
-    def held(self, kind: Literal["pinned", "device"]) -> int:
-        """The bytes of staging memory that the context holds now."""
+    def held(self, kind: Literal["pinned", "device", "pageable"]) -> int:
+        """The bytes that the context holds now: for staging, or as "pageable" for new results."""
+        if kind == "pageable":
+            return self._session.idle_result_bytes
         if kind not in ("pinned", "device"):
-            raise ValueError(f'the kind is "pinned" or "device", not {kind!r}')
+            raise ValueError(f'the kind is "pinned", "device" or "pageable", not {kind!r}')
         return self._session.held(kind == "pinned")
 
     def release_memory(self) -> None:
@@ -63,12 +83,15 @@ class Context:
         return f"<xferkit.Context on {self._session.name}>"
 
 
-_live: weakref.WeakSet[Context] = weakref.WeakSet()
 _defaults: dict[int, Context] = {}
 
 
 def default_context(device: int | None = None) -> Context:
-    """The context of calls that name none: one for each GPU, by default the current one."""
+    """The context of calls that name none: one for each GPU, by default the current one.
+
+    It is made on first use, which raises `Error` if there is no such GPU, and lives until the
+    process ends.
+    """
     if device is None or device < 0:
         device = _core.current_device()
     return _defaults.get(device) or _defaults.setdefault(device, Context(device))
@@ -81,14 +104,3 @@ def context_for(given: Context | None, device: int) -> Context:
     if not isinstance(given, Context):
         raise TypeError(f"context is an xferkit.Context, not {given!r}")
     return given
-
-
-@atexit.register
-def _finish_copies() -> None:
-    # The frameworks free their memory as the interpreter ends, whoever holds their arrays.
-    for context in list(_live):
-        if context._session.has_work_in_flight:
-            context.synchronize()
-
-
-os.register_at_fork(after_in_child=_live.clear)

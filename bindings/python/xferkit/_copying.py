@@ -1,23 +1,73 @@
 """Copies."""
 
+from collections.abc import Iterable
 from typing import Any
 
-from . import _core, _frameworks
-from ._arrays import describe, describe_written, first_member
+from . import _core, _dtypes, _structures
+from ._arrays import describe, describe_written
 from ._context import Context, context_for
-from ._frameworks import numpy as host_device
-from ._progress import Progress
-from ._protocols import stream_handle
+from ._moving import Move
+from ._structures import Path, is_structure
+from ._transfer import SHOWN_BYTES, Transfer
 
 
-def _copy_now(
-    source: _core.Array, destination: _core.Array, context: Context, progress: bool | None
+def _is_list_of_arrays(value: object) -> bool:
+    return isinstance(value, list) and bool(_structures.arrays_of(value[:1]))
+
+
+def _copy_members(
+    members: Iterable[tuple[Path, Any, Any]],
+    stream: Any,
+    context: Context | None,
+    progress: bool | None,
 ) -> None:
-    if source.nbytes <= _core.SLICE_BYTES:
-        return context._session.copy(source, destination, None)
-    style = {"unit": "B", "unit_scale": True, "unit_divisor": 1024}
-    with Progress(progress, desc="copy", total=source.nbytes, **style) as bar:
-        context._session.copy(source, destination, bar.show)
+    transfer = Transfer(stream)
+    pairs: list[tuple[Path, _core.Array, _core.Array]] = []
+    first_at: dict[int, int] = {}
+    device = -1
+    for path, source, destination in members:
+        try:
+            read = describe(source, transfer.handle)
+            written = describe_written(destination, transfer.handle)
+            first = first_at.setdefault(written.address, len(pairs))
+            if first < len(pairs) and written.nbytes and _are_tied(pairs[first], read, written):
+                continue
+        except (TypeError, ValueError) as failure:
+            raise _structures.at(path, failure) from None
+        pairs.append((path, read, written))
+        device = max(device, read.device, written.device)
+        transfer.uses(source, read)
+        transfer.uses(destination, written)
+    for path, read, written in pairs:
+        own = max(read.device, written.device)
+        try:
+            transfer.add(context_for(context, own if own >= 0 else device), read, written)
+        except (TypeError, ValueError) as failure:
+            raise _structures.at(path, failure) from None
+    transfer.run(progress)
+
+
+def _are_tied(
+    earlier: tuple[Path, _core.Array, _core.Array], read: _core.Array, written: _core.Array
+) -> bool:
+    """Whether an earlier member makes this very copy, perhaps transposed."""
+    path, earlier_read, earlier_written = earlier
+
+    def axes(source: _core.Array, destination: _core.Array) -> list[tuple[int, ...]]:
+        return sorted(zip(source.shape, source.strides, destination.strides, strict=False))
+
+    if not (written.is_plain and earlier_written.is_plain):
+        return False
+    if axes(written, written) != axes(earlier_written, earlier_written):
+        return False
+    _core.require_fit(read, written)
+    if read.is_plain and read.address == earlier_read.address:
+        same_types = _dtypes.same(read.dtype, earlier_read.dtype)
+        if same_types and axes(read, written) == axes(earlier_read, earlier_written):
+            return True
+    raise ValueError(
+        f"the destination is tied to {_structures.text_of(path)}, but the source is not"
+    )
 
 
 def copy(
@@ -28,41 +78,87 @@ def copy(
     *,
     progress: bool | None = None,
 ) -> None:
-    """Copies between two arrays of one shape and type, wherever they are.
+    """Copies between two arrays of one shape and type, or two structures of such, as one transfer.
 
-    It follows the work on their frameworks' current streams. Without `stream` it blocks. With one
-    it returns at once: leave both arrays alone until that stream has got past the copy.
+    It follows the work on their frameworks' current streams, and returns once the data has arrived.
+
+    Args:
+        source: An array on the host or a GPU, a list that stands for its arrays joined, a `take`,
+            or a tuple, dict or dataclass of arrays.
+        destination: The same. The members of structures are matched by their keys.
+        stream: Queues the copy there, and returns at once. Leave the arrays alone until the stream
+            has got past the copy. You may drop them, as the copy holds their memory until it ends.
+        context: By default, that of the arrays' GPU.
+        progress: Whether to show a bar. By default a terminal gets one after two seconds.
+
+    Raises:
+        TypeError: The types differ, or one side is no array. Nothing has been written.
+        ValueError: The shapes or structures differ, the arrays overlap, or the destination is
+            read-only. Nothing has been written.
+        Error: The device has failed, or a budget does not allow the copy.
     """
-    handle = None if stream is None else stream_handle(stream)
-    read = describe(source, handle)
-    written = describe_written(destination, handle)
-    context = context_for(context, max(read.device, written.device))
-    if handle is None:
-        _copy_now(read, written, context, progress)
-    else:
-        context._session.copy_async(read, written, handle, stream)
+    members: Iterable[tuple[Path, Any, Any]] = [((), source, destination)]
+    if is_structure(source) or is_structure(destination):
+        members = _structures.matched(source, destination)
+    elif isinstance(source, list):
+        lists = _is_list_of_arrays(source) and isinstance(destination, list)
+        if lists and len(source) == len(destination):
+            members = (
+                ((i,), *pair) for i, pair in enumerate(zip(source, destination, strict=True))
+            )
+    elif stream is None:
+        read, written = describe(source), describe_written(destination)
+        # The commonest copy, and the one for which microseconds count.
+        if read.dtype is written.dtype and read.nbytes <= SHOWN_BYTES:
+            context = context_for(context, max(read.device, written.device))
+            return context._session.copy([read, written])
+    _copy_members(members, stream, context, progress)
 
 
 def to_device(
-    array: Any, like: Any = None, *, context: Context | None = None, progress: bool | None = None
+    structure: Any,
+    like: Any = None,
+    dtype: Any = None,
+    stream: Any = None,
+    *,
+    context: Context | None = None,
+    progress: bool | None = None,
 ) -> Any:
-    """A new array on the GPU, from the pool of `like`: the module cupy, torch or numba.
+    """Makes a new array on the GPU, or a structure of them, and returns once the data has arrived.
 
-    By default that is the array's own framework, or else the first of these that is imported.
+    The order of axes in memory is kept, tied arrays stay tied, and a tensor gets its gradient.
+
+    Args:
+        structure: What `copy` takes as a source. Members that are no arrays pass through.
+        like: The module cupy, torch or numba.cuda, from whose pool the memory comes. By default it
+            is the array's own framework, or else the one that was imported first.
+        dtype: Converts an array, or those members of a structure that are numbers of its kind. The
+            call then waits for that, even with a stream.
+        stream: As for `copy`.
+        context: As for `copy`.
+        progress: As for `copy`.
+
+    Raises:
+        TypeError: Something is no array, or the framework lacks its type.
+        ValueError: A tensor has no memory, or needs a gradient that cannot flow.
+        Error: The device has failed. A full pool raises the framework's own error.
     """
-    source = describe(array)
-    framework, context = _frameworks.choose(like, context, [first_member(array)], source.device)
-    made = framework.empty(source.shape, source.dtype, context)
-    _copy_now(source, describe(made), context, progress)
-    return made
+    hint = type(dtype).__module__
+    return Move(structure, dtype, stream).to_device(like, context, progress, hint)
 
 
 def to_host(
-    array: Any, like: Any = None, *, context: Context | None = None, progress: bool | None = None
+    structure: Any,
+    like: Any = None,
+    dtype: Any = None,
+    stream: Any = None,
+    *,
+    context: Context | None = None,
+    progress: bool | None = None,
 ) -> Any:
-    """A new NumPy array, or with `like=torch` a new tensor on the CPU."""
-    source = describe(array)
-    owner = host_device if like is None else _frameworks.named(like)
-    made = owner.empty_on_host(source.shape, source.dtype)
-    _copy_now(source, describe(made), context_for(context, source.device), progress)
-    return made
+    """Like `to_device`, but makes NumPy arrays, or with `like=torch` tensors on the CPU.
+
+    It waits and raises as `to_device` does. The results reuse the memory of earlier ones that have
+    been dropped, which `Context.release_memory` frees.
+    """
+    return Move(structure, dtype, stream).to_host(like, context, progress)

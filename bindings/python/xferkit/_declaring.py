@@ -2,6 +2,7 @@
 
 import dataclasses
 import operator
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -11,12 +12,15 @@ from ._core import Role
 
 @dataclasses.dataclass(frozen=True, eq=False)
 class Declared:
-    """What `whole`, `halo`, `inout` and `reduce` return."""
+    """What `whole`, `halo`, `state`, `inout` and `reduce` return."""
 
     array: Any
     _role: Role
     _split: bool = True
     _halo: tuple[int, int] = (0, 0)
+    _is_state: bool = False
+    _mode: str | None = None
+    _value: Any = 0
     _operation: np.ufunc = np.add
     _identity: Any = None
 
@@ -28,15 +32,51 @@ def whole(array: Any) -> Declared:
     return Declared(array, Role.IN, _split=False)
 
 
-def halo(array: Any, before: int, after: int | None = None) -> Declared:
-    """An input whose chunks come with neighbouring rows: by default as many after as before.
+def _folded(index: int, period: int, last: int) -> int:
+    index %= period
+    return min(index, last - index)
 
-    The array, and so each of its chunks, has `before + after` more rows than the others.
-    """
-    margins = (operator.index(before), operator.index(before if after is None else after))
+
+BOUNDARIES: dict[str, Callable[[int, int], int]] = {
+    "reflect": lambda index, count: _folded(index, 2 * count, 2 * count - 1),
+    "mirror": lambda index, count: _folded(index, max(2 * count - 2, 1), 2 * count - 2),
+    "nearest": lambda index, count: min(max(index, 0), count - 1),
+    "wrap": lambda index, count: index % count,
+}
+"""For each mode, the row that stands for an index beyond an array of so many."""
+
+
+def _margins(before: int, after: int) -> tuple[int, int]:
+    margins = operator.index(before), operator.index(after)
     if min(margins) < 0:
         raise ValueError(f"a halo cannot be negative, and this one is {margins}")
-    return Declared(array, Role.IN, _halo=margins)
+    return margins
+
+
+def halo(
+    array: Any, before: int, after: int | None = None, *, mode: str | None = None, value: Any = 0
+) -> Declared:
+    """An input whose chunks come with neighbouring rows: by default as many after as before.
+
+    Without a `mode`, the array has `before + after` more rows than the others. With one it has as
+    many, and those beyond its ends are as in scipy.ndimage: "reflect", "mirror", "nearest", "wrap",
+    or "constant" for rows of `value`.
+    """
+    margins = _margins(before, before if after is None else after)
+    if mode not in (None, "constant", *BOUNDARIES):
+        raise ValueError(f"the mode is {', '.join(BOUNDARIES)} or constant, not {mode!r}")
+    return Declared(array, Role.IN, _halo=margins, _mode=mode, _value=value)
+
+
+def state(array: Any, halo: int | tuple[int, int] = 0) -> Declared:
+    """An input that each of `map`'s steps changes in place. The function gets two chunks for it.
+
+    The first has the values now, with `halo` more rows at each end, or (before, after). The second
+    is for the next values. The array includes those rows at its ends, which stay as they are, as do
+    elements that the function does not write.
+    """
+    margins = _margins(*halo) if isinstance(halo, tuple) else _margins(halo, halo)
+    return Declared(array, Role.IN, _halo=margins, _is_state=True)
 
 
 def inout(array: Any) -> Declared:

@@ -8,6 +8,8 @@ import inspect
 import site
 import sysconfig
 import types
+import weakref
+from collections.abc import Hashable
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -63,6 +65,8 @@ class Fingerprint:
     def __init__(self, function: object) -> None:
         self.modules: list[str] = []
         """The packages that it names."""
+        self.objects: list[Hashable] = []
+        """For this process: the models and kernels that it calls, and which are training."""
         self._parts: list[str] = []
         self._seen: dict[int, object] = {}
         self._add(function)
@@ -87,6 +91,7 @@ class Fingerprint:
                 self._add((value.func, value.args, tuple(value.keywords.items())))
             elif isinstance(value, types.MethodType):
                 self._add(value.__func__)
+                self._note(value.__self__)
                 self._add_members(value.__self__, (value.__name__,))
             elif callable(value) or hasattr(type(value), "__getitem__"):
                 self._add_object(value)
@@ -134,7 +139,15 @@ class Fingerprint:
                 assigned.update(code.assigned_attributes)
         self._parts += [repr(each) for each in constants.items() if each[0] not in assigned]
 
+    def _note(self, value: object) -> None:
+        if callable(value):
+            with contextlib.suppress(TypeError):  # It cannot be referred to, or hashed.
+                reference = weakref.ref(value)
+                hash(reference)
+                self.objects.append((reference, getattr(value, "training", None) is True))
+
     def _add_object(self, value: Any) -> None:
+        self._note(value)
         kind = value if isinstance(value, type) else type(value)
         self.modules.append(kind.__module__.partition(".")[0])
         self._parts.append(kind.__qualname__)

@@ -1,5 +1,6 @@
 """The protocols by which any library can hand over an array or a stream."""
 
+import contextlib
 from typing import Any
 
 import numpy as np
@@ -57,8 +58,8 @@ def from_cuda_interface(
     dtype = getattr(array, "dtype", None)
     if not isinstance(dtype, np.dtype):
         dtype = np.dtype(facts["typestr"])
-        if dtype.kind == "V" and len(facts.get("descr") or ()) > 1:
-            dtype = np.dtype(facts["descr"])
+        if dtype.kind == "V" and any(field[0] for field in facts.get("descr") or ()):
+            dtype = np.lib.format.descr_to_dtype(facts["descr"])  # A field without a name is a gap.
     if dtype.hasobject:
         raise TypeError(f"an array of type {dtype} holds Python objects, which cannot move")
     address, read_only = facts["data"]
@@ -75,20 +76,32 @@ def from_cuda_interface(
     )
 
 
-def from_buffer(array: Any, stream: int | None) -> _core.Array:
-    try:
-        memory = memoryview(array)
-    except TypeError:
-        raise TypeError(
-            f"{type(array).__name__} is not an array: it has neither DLPack, "
-            "__cuda_array_interface__ nor a buffer"
-        ) from None
-    return _core.from_numpy(np.asarray(memory), stream)
+def from_values(values: Any) -> _core.Array:
+    """What NumPy makes of it, which may be a copy, and so is a source only."""
+    missing = getattr(values, "null_count", 0)
+    if not isinstance(getattr(values, "dtype", None), np.dtype):
+        missing = getattr(values, "hasnans", missing)  # pandas' nullable types.
+    if isinstance(missing, int | np.bool_) and missing:
+        raise TypeError("the array has missing values, which would be lost; fill them in first")
+    described = _core.from_numpy(np.asarray(values), None)
+    described.writable = False
+    return described
 
 
 def describe(array: Any, stream: int | None) -> _core.Array:
-    if hasattr(array, "__dlpack__"):
+    # Arrow's DLPack lacks some of its types.
+    if hasattr(array, "__dlpack__") and not hasattr(array, "null_count"):
         return from_dlpack(array, stream)
     if hasattr(array, "__cuda_array_interface__"):
         return from_cuda_interface(array, stream)
-    return from_buffer(array, stream)
+    with contextlib.suppress(TypeError):
+        memory = memoryview(array)
+        return _core.from_numpy(np.asarray(memory), stream)
+    if hasattr(array, "__array__") or hasattr(array, "__array_interface__"):
+        return from_values(array)
+    if hasattr(array, "fetch") and type(array).__module__.startswith("xferkit."):
+        raise TypeError("only map and tune take a kept array; its fetch() gives the values")
+    raise TypeError(
+        f"{type(array).__name__} is not an array: it has neither DLPack, "
+        "__cuda_array_interface__, __array__ nor a buffer"
+    )

@@ -1,24 +1,35 @@
 """CuPy."""
 
 import contextlib
+import functools
 import math
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 import cupy
 
 from .. import _core
 from .._context import Context
-from .._dtypes import DType, for_gpu
+from .._dtypes import DType, for_numpy
+from . import Layout, Shape
+from .numpy import assign as assign
+from .numpy import converted as converted
 from .numpy import empty_on_host as empty_on_host
 
 ARRAY = cupy.ndarray
+OUT_OF_MEMORY = cupy.cuda.memory.OutOfMemoryError
+COMPUTES = True
 current_device = cupy.cuda.runtime.getDevice
 
 
 def current_stream(device: int) -> int:
     handle: int = cupy.cuda.get_current_stream(device).ptr
     return handle
+
+
+def new_stream(device: int) -> Any:
+    with cupy.cuda.Device(device):
+        return cupy.cuda.Stream(non_blocking=True)
 
 
 def describe(array: Any, _stream: int | None) -> _core.Array:
@@ -37,9 +48,15 @@ def describe(array: Any, _stream: int | None) -> _core.Array:
     )
 
 
-def empty(shape: tuple[int, ...], dtype: DType, context: Context) -> Any:
-    with cupy.cuda.Device(context._session.device):
-        return cupy.empty(shape, for_gpu(dtype))
+def empty(shape: Shape, layout: Layout, dtype: DType, context: Context) -> Any:
+    with cupy.cuda.Device(context._device):
+        made = cupy.empty(shape, for_numpy(dtype))
+        return restrided(made, shape, layout) if layout else made
+
+
+def restrided(array: Any, shape: Shape, layout: Sequence[int]) -> Any:
+    strides = tuple(step * array.itemsize for step in layout)
+    return cupy.ndarray(shape, array.dtype, array.data, strides)
 
 
 class _Stream:
@@ -50,22 +67,25 @@ class _Stream:
         return 0, self._handle
 
 
+@functools.cache
+def _adopted(handle: int) -> Any:
+    if hasattr(cupy.cuda.Stream, "from_external"):  # Since CuPy 14.
+        return cupy.cuda.Stream.from_external(_Stream(handle))
+    return cupy.cuda.ExternalStream(handle)
+
+
 @contextlib.contextmanager
-def using(context: Context) -> Iterator[None]:
-    handle = context._session.stream
-    with cupy.cuda.Device(context._session.device):
-        if hasattr(cupy.cuda.Stream, "from_external"):  # Since CuPy 14.
-            stream = cupy.cuda.Stream.from_external(_Stream(handle))
-        else:
-            stream = cupy.cuda.ExternalStream(handle)
-        with stream:
-            yield
+def _on_own_stream(context: Context) -> Iterator[None]:
+    with cupy.cuda.Device(context._device), _adopted(context._session.stream):
+        yield
 
 
-def lend(
-    address: int, shape: tuple[int, ...], dtype: DType, context: Context, owner: object
-) -> Any:
-    known = for_gpu(dtype)
+def calling(context: Context, own_stream: bool) -> contextlib.AbstractContextManager[object]:
+    return _on_own_stream(context) if own_stream else cupy.cuda.Device(context._device)
+
+
+def lend(address: int, shape: Shape, dtype: DType, context: Context, owner: object) -> Any:
+    known = for_numpy(dtype)
     nbytes = math.prod(shape) * known.itemsize
-    memory = cupy.cuda.UnownedMemory(address, nbytes, owner, context._session.device)
+    memory = cupy.cuda.UnownedMemory(address, nbytes, owner, context._device)
     return cupy.ndarray(shape, known, cupy.cuda.MemoryPointer(memory, 0))

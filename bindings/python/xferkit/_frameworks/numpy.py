@@ -1,8 +1,9 @@
-"""NumPy's arrays stand in for a framework's on the host device."""
+"""NumPy's arrays are the results on the host, and the arrays of the host device."""
 
 import contextlib
-import ctypes
+import itertools
 import math
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -10,43 +11,46 @@ import numpy as np
 from .. import _core
 from .._context import Context
 from .._dtypes import DType, for_numpy
+from . import Allocate, Layout, Shape
 
 ARRAY = np.ndarray
+OUT_OF_MEMORY = MemoryError
+COMPUTES = True
 describe = _core.from_numpy
 
-
-def empty_on_host(shape: tuple[int, ...], dtype: DType) -> Any:
-    return np.empty(shape, for_numpy(dtype))
+_handles = itertools.cycle(range(0x7F0000, 0x7F0100, 16))
 
 
 def current_stream(_device: int) -> int:
     return 0
 
 
-def empty(shape: tuple[int, ...], dtype: DType, context: Context) -> Any:
+def new_stream(_device: int) -> Any:
+    """The host device takes any number for a stream."""
+    return next(_handles)
+
+
+def empty_on_host(shape: Shape, layout: Layout, dtype: DType, allocate: Allocate) -> Any:
     known = for_numpy(dtype)
-    memory = context._session.allocate_on_device(math.prod(shape) * known.itemsize)
-    return np.ndarray(shape, known, memory)
+    strides = layout and [step * known.itemsize for step in layout]
+    return np.ndarray(shape, known, allocate(math.prod(shape) * known.itemsize), 0, strides)
 
 
-def using(_context: Context) -> contextlib.AbstractContextManager[object]:
+def empty(shape: Shape, layout: Layout, dtype: DType, context: Context) -> Any:
+    return empty_on_host(shape, layout, dtype, context._session.allocate_on_device)
+
+
+def calling(_context: Context, _own_stream: bool) -> contextlib.AbstractContextManager[object]:
     return contextlib.nullcontext()
 
 
-class _Copy(bytearray):
-    """A chunk is a copy, so that one that is kept, if only by a traceback, can still be read."""
-
-    def __init__(self, address: int, nbytes: int, owner: object) -> None:
-        self._original = memoryview((ctypes.c_char * nbytes).from_address(address)).cast("B")
-        self._owner = owner
-        super().__init__(self._original)
-
-    def write_back(self) -> None:
-        self._original[:] = self
+def assign(target: Any, values: Any) -> None:
+    target[...] = values
 
 
-def lend(
-    address: int, shape: tuple[int, ...], dtype: DType, _context: Context, owner: object
-) -> Any:
-    known = for_numpy(dtype)
-    return np.ndarray(shape, known, _Copy(address, math.prod(shape) * known.itemsize, owner))
+def converted(array: Any, dtype: DType) -> Any:
+    return array.astype(for_numpy(dtype))
+
+
+def restrided(array: Any, shape: Shape, layout: Sequence[int]) -> Any:
+    return np.ndarray(shape, array.dtype, array.base, 0, [step * array.itemsize for step in layout])

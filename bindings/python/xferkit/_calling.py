@@ -1,0 +1,174 @@
+"""Calls of a user's function on chunks."""
+
+import ctypes
+import math
+from collections.abc import Callable, Sequence
+from typing import Any
+
+from . import _core, _dtypes, _structures
+from ._buffers import Buffer
+from ._context import Context
+from ._core import Role
+from ._frameworks import Framework
+
+Forms = list[tuple[tuple[int, ...], _dtypes.DType]]
+"""Of each array that a function returns: the shape of a row, and the type."""
+
+
+class OtherForms(Exception):  # noqa: N818
+    """A function's first result is not of the forms that were expected. It has the real ones."""
+
+
+class _Copy(bytearray):
+    """On the host device a chunk is a copy, so that one that is kept, if only by a traceback, can
+    still be read."""
+
+    def __init__(self, address: int, nbytes: int, owner: object) -> None:
+        self._original = memoryview((ctypes.c_char * nbytes).from_address(address)).cast("B")
+        self._owner = owner
+        super().__init__(self._original)
+
+    def write_back(self) -> None:
+        self._original[:] = self
+
+
+class Function:
+    """Without `out`, it `returns` its results, and buffers for them follow its parameters'."""
+
+    def __init__(
+        self,
+        function: Callable[..., object],
+        name: str,
+        buffers: list[Buffer],
+        parameters: list[int],
+        returns: bool,
+        framework: Framework,
+        context: Context,
+    ) -> None:
+        self._function = function
+        self.name = name
+        self.buffers = buffers
+        self.parameters = parameters
+        self.returns = returns
+        self.framework = framework
+        self.context = context
+        self.forms: Forms = []
+        self.restart()
+
+    def restart(self) -> None:
+        self._called = False
+        self.outline: Any = None
+        """The first result, in a tuple of one, without its arrays' memory."""
+        self._others: list[tuple[_structures.Path, Any]] = []
+
+    def on_addresses(self, rows: int, addresses: list[int], owner: object) -> None:
+        """For the engine's chunks, which are on the context's stream."""
+        chunks, written = [], []
+        for each, address in zip(self.buffers, addresses, strict=True):
+            start = address - each.declared._halo[0] * each.row_bytes
+            shape = each.chunk_shape(rows)
+            if self.context._device >= 0:
+                chunks.append(self.framework.lend(start, shape, each.dtype, self.context, owner))
+                continue
+            memory = _Copy(start, math.prod(shape) * each.itemsize, owner)
+            chunks.append(self.framework.empty_on_host(shape, None, each.dtype, lambda _: memory))  # noqa: B023
+            if each.role is not Role.IN:
+                written.append(memory)
+        with self.framework.calling(self.context, True):
+            is_first = not self._called
+            expected = self.forms
+            results = self._call(chunks, rows)
+            if self.returns:
+                if not _are_equal(self.forms, expected):
+                    if is_first:
+                        raise OtherForms
+                    raise ValueError(
+                        f"{self.name} returned rows of {expected} for one chunk, "
+                        f"and of {self.forms} for another"
+                    )
+                for target, result in zip(chunks[len(self.parameters) :], results, strict=True):
+                    self.framework.assign(target, result)
+        for memory in written:
+            memory.write_back()
+
+    def on_copies(self, parts: Sequence[_core.Array], rows: int, fill: bool) -> list[_core.Array]:
+        """Calls it once without the engine, on the current stream, and gives its outputs where they
+        are. `parts` has one for each parameter's buffer. With `fill`, plain outputs travel too."""
+        framework, context = self.framework, self.context
+        chunks, outputs = [], []
+        sides: list[_core.Array] = []
+        for each, part in zip(self.buffers, parts, strict=False):
+            if not each.split and part.device >= 0 and part.is_dense:
+                context._session.wait_for_array(part)
+                chunks.append(framework.lend(part.address, part.shape, part.dtype, context, part))
+                continue
+            chunks.append(framework.empty(part.shape, None, part.dtype, context))
+            chunk = framework.describe(chunks[-1], None)
+            if fill or each.role is not Role.OUT:
+                sides += part, chunk
+            if each.role is not Role.IN:
+                outputs.append(chunk)
+        context._session.copy(sides)
+        with framework.calling(context, False):
+            results = self._call(chunks, rows)
+            return [framework.describe(each, None) for each in results] if self.returns else outputs
+
+    def _call(self, chunks: list[Any], rows: int) -> list[Any]:
+        if self.context._device < 0 and hasattr(chunks[0], "flags"):
+            for each, chunk in zip(self.buffers, chunks, strict=False):
+                chunk.flags.writeable = each.role is not Role.IN
+        result = self._function(*[chunks[index] for index in self.parameters])
+        was_called, self._called = self._called, True
+        if self.returns:
+            return self._accept(result, rows, was_called)
+        if result is not None and not was_called and not any(result is each for each in chunks):
+            self._refuse_new_arrays(result, chunks)
+        return []
+
+    def _accept(self, result: object, rows: int, was_called: bool) -> list[Any]:
+        others: list[tuple[_structures.Path, Any]] = []
+        found = _structures.arrays_of((result,), others)
+        if not found:
+            raise TypeError(f"{self.name} returned no array; a function that writes needs out=")
+        forms = []
+        for path, array in found:
+            what = f"{self.name}'s result{_structures.text_of(path[1:])}"
+            if not isinstance(array, self.framework.ARRAY):
+                raise TypeError(f"{what} is a {type(array).__name__}, unlike its chunks")
+            described = self.framework.describe(array, None)
+            if described.shape[:1] != (rows,):
+                raise ValueError(
+                    f"{what} has shape {described.shape} for {rows} rows, and must have as many; "
+                    "for a total, see xferkit.reduce"
+                )
+            forms.append((described.shape[1:], described.dtype))
+        self.forms = forms
+        # Any object that counts as an array would do.
+        outline = _structures.replaced((result,), (bytearray() for _ in found))
+        places = [(path, None) for path, _ in found] + others
+        if not was_called:
+            self.outline, self._others = outline, places
+        elif places != self._others:
+            raise ValueError(
+                f"{self.name}'s results differ between chunks in more than their arrays, "
+                "and only those can be joined"
+            )
+        return [array for _, array in found]
+
+    def _refuse_new_arrays(self, result: object, chunks: list[Any]) -> None:
+        lent = [self.framework.describe(chunk, None) for chunk in chunks]
+        for _, array in _structures.arrays_of((result,)):
+            if not isinstance(array, self.framework.ARRAY):
+                continue
+            made = self.framework.describe(array, None)
+            if made.nbytes and not any(0 <= made.address - c.address < c.nbytes for c in lent):
+                raise TypeError(
+                    f"{self.name} returned a new array, which would be lost; write to the "
+                    "output's chunk, as in y[...] = result, or leave out= out"
+                )
+
+
+def _are_equal(a: Forms, b: Forms) -> bool:
+    return len(a) == len(b) and all(
+        x[0] == y[0] and _dtypes.same(x[1], y[1]) for x, y in zip(a, b, strict=True)
+    )

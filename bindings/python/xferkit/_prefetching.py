@@ -1,0 +1,98 @@
+"""`prefetch`."""
+
+import collections
+import operator
+from collections.abc import Iterable, Iterator
+from typing import Any
+
+from . import _frameworks, _structures
+from ._arrays import first_member
+from ._context import Context
+from ._moving import Move
+from ._protocols import stream_handle
+
+
+class _Flight:
+    """One item on its way."""
+
+    def __init__(self, item: Any, copies: list[tuple[Context, int]]) -> None:
+        self.item = item
+        self._copies = copies
+
+    def has_arrived(self) -> bool:
+        return not any(context._session.is_in_flight(number) for context, number in self._copies)
+
+    def wait(self) -> None:
+        for context, number in self._copies:
+            context._session.wait_for_copy(number)
+
+
+class _Sender:
+    def __init__(self, like: Any, dtype: Any, context: Context | None) -> None:
+        self._like, self._dtype, self._context = like, dtype, context
+        self._stream: Any = None
+
+    def send(self, item: Any) -> _Flight:
+        hint = type(self._dtype).__module__
+        if self._stream is None:
+            arrays = [first_member(array) for _, array in _structures.arrays_of((item,))]
+            if not arrays:
+                return _Flight(item, [])
+            framework, self._context = _frameworks.choose(
+                self._like, self._context, arrays, -1, lambda: [hint]
+            )
+            self._stream = framework.new_stream(self._context._device)
+        # By its handle, so no pool takes note of the stream: the arrays are held until they arrive.
+        move = Move((item,), self._dtype, stream_handle(self._stream), wrapped=True)
+        return _Flight(move.to_device(self._like, self._context, False, hint)[0], move.queued)
+
+
+def prefetch(
+    iterable: Iterable[Any],
+    depth: int = 2,
+    *,
+    like: Any = None,
+    dtype: Any = None,
+    context: Context | None = None,
+) -> Iterator[Any]:
+    """Yields `to_device` of each item once it has arrived, while up to `depth` later ones travel.
+
+    The iterable runs on the caller's thread, and may reuse its buffer: it is asked for an item only
+    once the last has left its memory. An item that is a list stays one, as a DataLoader's batch
+    needs. Leaving the loop waits for the copies under way. `like`, `dtype` and `context` are as for
+    `to_device`.
+
+    Raises:
+        ValueError: `depth` is less than 1. What the iterable or `to_device` raises for an item
+            comes in that item's turn.
+    """
+    if operator.index(depth) < 1:
+        raise ValueError(f"depth must be at least 1, not {depth}")
+    all_exist = type(iterable) in (list, tuple)
+    return _prefetch(iter(iterable), depth, all_exist, _Sender(like, dtype, context))
+
+
+def _prefetch(items: Iterator[Any], depth: int, all_exist: bool, sender: _Sender) -> Iterator[Any]:
+    flights: collections.deque[_Flight] = collections.deque()
+    end: Exception | None = None
+    try:
+        while True:
+            while end is None and len(flights) <= depth:
+                if flights and not all_exist:
+                    if len(flights) == 1:
+                        flights[0].wait()  # The caller is about to, anyway.
+                    elif not flights[-1].has_arrived():
+                        break
+                try:
+                    flights.append(sender.send(next(items)))
+                except Exception as failure:
+                    end = failure
+            if not flights:
+                break
+            flights[0].wait()
+            yield flights.popleft().item
+    finally:
+        for each in flights:
+            each.wait()
+    if end is not None and not isinstance(end, StopIteration):
+        raise end

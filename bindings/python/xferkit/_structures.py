@@ -1,0 +1,145 @@
+"""Arrays within tuples, lists, mappings and dataclasses, nested at will."""
+
+import array
+import collections
+import copy
+import dataclasses
+import functools
+from collections.abc import Iterable, Iterator, Mapping
+from typing import Any
+
+import numpy as np
+
+from ._arrays import Rows
+
+Path = tuple[object, ...]
+
+_PROTOCOLS = ("__dlpack__", "__cuda_array_interface__", "__array__", "__array_interface__")
+_BUFFERS = (np.ndarray, Rows, bytearray, memoryview, array.array)
+
+
+class _Field(str):
+    """The key of a dataclass's or a named tuple's member."""
+
+
+class _Containers(dict[type, bool]):
+    def __missing__(self, kind: type) -> bool:
+        holds = issubclass(kind, tuple | list | Mapping) or (
+            dataclasses.is_dataclass(kind)
+            and not issubclass(kind, _BUFFERS)
+            and not any(hasattr(kind, name) for name in _PROTOCOLS)
+        )
+        return self.setdefault(kind, holds)
+
+
+_is_container = _Containers()
+
+
+def is_structure(value: object) -> bool:
+    """For a whole argument, where a list is one array in pieces."""
+    return _is_container[type(value)] and not isinstance(value, list)
+
+
+@functools.lru_cache(maxsize=256)
+def _is_array_type(kind: type) -> bool:
+    has_protocol = any(hasattr(kind, name) for name in _PROTOCOLS)
+    return issubclass(kind, _BUFFERS) or (has_protocol and not issubclass(kind, np.generic))
+
+
+def _is_array(value: Any) -> bool:
+    kind: type = type(value)
+    if _is_array_type(kind):
+        return True
+    return not isinstance(value, np.generic | type) and any(hasattr(value, n) for n in _PROTOCOLS)
+
+
+def _children(value: Any) -> Iterable[tuple[object, Any]]:
+    if isinstance(value, Mapping):
+        return value.items()
+    if isinstance(value, tuple) and hasattr(value, "_fields"):
+        return zip(map(_Field, value._fields), value, strict=True)
+    if isinstance(value, tuple | list):
+        return enumerate(value)
+    names = (each.name for each in dataclasses.fields(value))
+    return [(_Field(name), getattr(value, name)) for name in names if hasattr(value, name)]
+
+
+def text_of(path: Path) -> str:
+    """Such as `["layer3"][0]`."""
+
+    def step(key: object) -> str:
+        if isinstance(key, _Field):
+            return f".{key}"
+        return f'["{key}"]' if isinstance(key, str) else f"[{key!r}]"
+
+    return "".join(map(step, path))
+
+
+def at(path: Path, failure: Exception) -> Exception:
+    """The same refusal, with the member that it is about."""
+    if path and type(failure) in (TypeError, ValueError):
+        failure.args = (f"{text_of(path)}: {failure}",)
+    return failure
+
+
+def arrays_of(
+    value: Any, others: list[tuple[Path, Any]] | None = None, path: Path = ()
+) -> list[tuple[Path, Any]]:
+    """The arrays in a container. Its other members are added to `others`."""
+    found: list[tuple[Path, Any]] = []
+    for key, member in _children(value):
+        if _is_container[type(member)]:
+            found += arrays_of(member, others, (*path, key))
+        elif _is_array(member):
+            found.append(((*path, key), member))
+        elif others is not None:
+            others.append(((*path, key), member))
+    return found
+
+
+def replaced(value: Any, arrays: Iterator[Any]) -> Any:
+    """A container like this one, with other arrays in the order of `arrays_of`."""
+    members = {}
+    changed = False
+    for key, member in _children(value):
+        if _is_container[type(member)]:
+            members[key] = replaced(member, arrays)
+        else:
+            members[key] = next(arrays) if _is_array(member) else member
+        changed = changed or members[key] is not member
+    if not changed:
+        return value
+    if isinstance(value, tuple):
+        return getattr(value, "_make", type(value))(members.values())
+    if isinstance(value, dict | list | collections.UserDict):
+        made: Any = copy.copy(value)  # With its attributes, such as a state dict's versions.
+        for key, member in members.items():
+            made[key] = member
+        return made
+    if isinstance(value, Mapping):
+        return members  # A copy of it might write to the same store.
+    made = copy.copy(value)
+    for key, member in members.items():
+        object.__setattr__(made, str(key), member)
+    return made
+
+
+def matched(source: Any, destination: Any, path: Path = ()) -> Iterator[tuple[Path, Any, Any]]:
+    """The arrays at the same places in two structures. Raises if one lacks the other's."""
+
+    def holds_arrays(member: object) -> bool:
+        return bool(arrays_of(member)) if _is_container[type(member)] else _is_array(member)
+
+    if not (_is_container[type(source)] and _is_container[type(destination)]):
+        if _is_array(source) and _is_array(destination):
+            yield path, source, destination
+        elif not path or holds_arrays(source) or holds_arrays(destination):
+            kinds = ["nothing" if x is None else type(x).__name__ for x in (source, destination)]
+            raise at(path, ValueError("the source has {}, but the destination {}".format(*kinds)))
+        return
+    sources, targets = dict(_children(source)), dict(_children(destination))
+    are_sequences = isinstance(source, tuple | list) and isinstance(destination, tuple | list)
+    if are_sequences and type(source) is not type(destination):  # As a named tuple and a plain one.
+        sources, targets = dict(enumerate(source)), dict(enumerate(destination))
+    for key in {**sources, **targets}:
+        yield from matched(sources.get(key), targets.get(key), (*path, key))

@@ -1,0 +1,124 @@
+"""What `map` finds out about a function by itself."""
+
+import numpy as np
+import pytest
+from numpy.testing import assert_allclose
+from numpy.testing import assert_array_equal as assert_equal
+
+import xferkit as xk
+
+CHUNKED = "pipelined:chunk=64KiB"
+
+
+def centred(x):
+    return x - x.mean(0)
+
+
+def scaled(x):
+    return x / x.max()  # The pieces differ from the whole by very little.
+
+
+def shifted(x):
+    result = x + 0
+    result[1:] += x[:-1]
+    return result
+
+
+def by_length(x):
+    return x / len(x)
+
+
+def only_whole(x):
+    return x.reshape(20_000, 64) - x.sum(0)
+
+
+@pytest.mark.parametrize("function", [centred, scaled, shifted, by_length, only_whole])
+def test_a_function_that_depends_on_the_cut_runs_whole(computing, function):
+    def writing(x, y):
+        y[...] = function(x)
+
+    x = np.random.default_rng(1).random((20_000, 64))
+    z = x.copy()
+    assert_allclose(xk.map(writing, x, out=x.copy(), **computing.options), function(x), atol=1e-9)
+    assert_allclose(xk.map(writing, z, out=z, **computing.options), function(x), atol=1e-9)
+    if function is not only_whole:
+        got = xk.map(function, x, plan=CHUNKED, **computing.options)
+        assert_allclose(got, function(x), atol=1e-9)
+
+
+def test_blank_rows_prove_nothing(computing, numbers):
+    x = np.zeros((20_000, 64))
+    assert not xk.map(centred, x, **computing.options).any()
+    x[5000:15_000] = numbers(10_000, 64)
+    assert_allclose(xk.map(centred, x, **computing.options), centred(x), atol=1e-9)
+
+
+def test_a_halo_that_is_too_narrow_is_noticed(computing, numbers):
+    def smooth(u):
+        return shifted(shifted(u))[1:]
+
+    u = numbers(5001, 64)
+    assert_equal(xk.map(smooth, xk.halo(u, 1, 0), plan=CHUNKED, **computing.options), smooth(u))
+
+
+def test_rounding_is_no_dependence_and_the_check_is_made_once(computing, numbers):
+    sizes = []
+
+    def rounding(x):
+        sizes.append(len(x))
+        return x * (1.001 if len(x) % 2 else 1)  # As another batch size picks another kernel.
+
+    x = numbers(100_000, 4)
+    xk.map(rounding, x, plan=CHUNKED, **computing.options)
+    assert max(sizes) < len(x) < sum(sizes)
+    sizes.clear()
+    xk.map(rounding, x, plan=CHUNKED, **computing.options)
+    assert sum(sizes) == len(x)
+
+
+def nothing(x, y):
+    y = 2 * x  # noqa: F841
+
+
+def part(x, y):
+    y[:, 1:] = x[:, 1:]
+
+
+def adding(x, y):
+    y += x
+
+
+@pytest.mark.parametrize("count", [1, 3, 100_000])
+@pytest.mark.parametrize(
+    ("function", "cause"), [(nothing, "writes nothing to out"), (part, "inout"), (adding, "inout")]
+)
+def test_an_output_that_is_not_written_is_refused(computing, numbers, function, cause, count):
+    y = np.ones((count, 4), np.float32)
+    for _ in range(2):
+        with pytest.raises(ValueError, match=cause):
+            xk.map(function, numbers(count, 4) + 1, out=y, **computing.options)
+    assert (y == 1).all()
+
+
+def test_gaps_between_fields_need_not_be_written(host, numbers):
+    def fill(x, y):
+        y["a"], y["b"] = 1, x
+
+    x = numbers(100_000)
+    y = np.empty(len(x), np.dtype([("a", "u1"), ("b", "f4")], align=True))
+    assert_equal(xk.map(fill, x, out=y, context=host)["b"], x)
+
+
+def test_a_function_that_must_run_whole_and_cannot_gets_a_remedy(computing, numbers):
+    options = {
+        "like": computing.like,
+        "context": xk.Context(computing.device, device_limit=1 << 20),
+    }
+    x = numbers(1 << 16, 16)
+    with pytest.raises(xk.Error, match=r"centred must run on all rows.*check=False"):
+        xk.map(centred, x, **options)
+    assert xk.map(centred, x, check=False, **options).shape == x.shape
+    expected = np.concatenate([centred(each) for each in np.split(x, 64)])
+    assert_allclose(xk.map(centred, x, rows=1024, **options), expected, atol=1e-3)
+    with pytest.raises(ZeroDivisionError):
+        xk.map(lambda x, y: 1 / 0, x, out=x.copy(), **options)

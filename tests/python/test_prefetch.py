@@ -1,0 +1,64 @@
+import numpy as np
+import pytest
+from numpy.testing import assert_array_equal as assert_equal
+
+import xferkit as xk
+
+
+@pytest.mark.parametrize("depth", [1, 3])
+def test_a_source_may_reuse_its_buffer(side, depth):
+    def source():
+        buffer = np.empty(300_000, np.int32)
+        for i in range(12):
+            buffer[:] = i
+            yield [buffer, {"index": i, "label": np.array([i / 2])}]
+
+    items = list(xk.prefetch(source(), depth, **side.options))
+    assert [more["index"] for _, more in items] == list(range(12))
+    for i, (values, more) in enumerate(items):
+        assert_equal(side.get(values), i)
+        assert_equal(side.get(more["label"]), [i / 2])
+
+
+def test_the_items_of_a_list_can_be_used_at_once(computing, numbers):
+    layers = [numbers(500_000) for _ in range(8)]
+    total = sum(each * 2 for each in xk.prefetch(layers, **computing.options))
+    assert_equal(computing.get(total), 2 * sum(layers))
+
+
+@pytest.mark.parametrize(
+    ("last", "kind"), [(lambda: 1 / 0, ZeroDivisionError), (lambda: np.ones(1, object), TypeError)]
+)
+def test_an_exception_comes_in_its_turn(side, last, kind):
+    def source():
+        yield from (np.ones(3), "no array", np.ones(3))
+        yield last()
+
+    got = []
+    with pytest.raises(kind):
+        got.extend(xk.prefetch(source(), 5, **side.options))
+    assert len(got) == 3
+    assert got[1] == "no array"
+
+
+def test_leaving_early_ends_the_source_and_the_copies(side):
+    asked, closed = [], []
+
+    def source():
+        try:
+            while True:
+                asked.append(1)
+                yield np.ones(100_000)
+        finally:
+            closed.append(True)
+
+    for _ in xk.prefetch(source(), 2, **side.options):
+        break
+    assert closed == [True]
+    assert len(asked) <= 3
+    assert not (side.context or xk.default_context())._session.release_ended()
+
+
+def test_a_bad_depth_is_refused_at_once():
+    with pytest.raises(ValueError, match="depth"):
+        xk.prefetch([], 0)
