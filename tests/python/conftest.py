@@ -13,7 +13,7 @@ import numpy as np
 import pytest
 
 import xferkit as xk
-from xferkit import _task
+from xferkit import _small, _task
 
 # numba-cuda 0.30 compiles no kernel without this name, which NumPy 2.5 has dropped.
 vars(np).setdefault("row_stack", np.vstack)
@@ -98,7 +98,7 @@ def tensors(request):
 @pytest.fixture(autouse=True)
 def _first_use():
     """Every test's functions are new to `map`."""
-    for known in (_task._has_run, _task._may_cut, _task._forms):
+    for known in (_small.checked, _task._may_cut, _task._forms):
         known.clear()
 
 

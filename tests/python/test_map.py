@@ -181,6 +181,34 @@ def test_a_small_map_is_right_every_time(computing, numbers):
         assert_equal(total, expected)
 
 
+def test_a_small_map_of_plain_arrays_is_one_call_after_the_first(computing, numbers):
+    calls = []
+
+    def writing(x, w, y):
+        calls.append(len(x))
+        y[...] = x * w
+
+    def returning(x):
+        return {"twice": 2 * x, "sums": x.sum(1), "label": "mine"}
+
+    for _ in range(3):
+        x, w, y = numbers(3, 40).T, numbers(40, 3), np.zeros((3, 40), "f4").T
+        calls.clear()
+        assert xk.map(writing, x, computing.put(w), out=y, **computing.options) is y
+        assert_equal(y, x * w)
+        got = xk.map(returning, x, **computing.options)
+        assert got["label"] == "mine"
+        assert_equal(got["twice"], 2 * x)
+        assert_equal(got["sums"], x.sum(1))
+    assert calls == [40]
+    assert_equal(xk.map(writing, y, w, out=y, **computing.options), x * w * w)
+    assert_equal(xk.map(returning, x.astype(">f4"), **computing.options)["twice"], 2 * x)
+    with pytest.raises(ValueError, match="rows"):
+        xk.map(writing, x, w[1:], out=y, **computing.options)
+    with pytest.raises(ValueError, match="read-only"):
+        xk.map(writing, x, w, out=np.broadcast_to(y, y.shape), **computing.options)
+
+
 def test_reductions_combine_chunks(computing, numbers):
     def survey(x, sums, least, most):
         sums += x.sum(0)

@@ -5,12 +5,13 @@ import math
 from collections.abc import Callable, Sequence
 from typing import Any
 
-from . import _core, _dtypes, _structures
+from . import _core, _dtypes, _frameworks, _structures
 from ._buffers import Buffer
 from ._context import Context
 from ._core import Role
-from ._frameworks import Framework
+from ._frameworks import Framework, Layout, Shape
 
+Form = tuple[Shape, Layout, _dtypes.DType]
 Forms = list[tuple[tuple[int, ...], _dtypes.DType]]
 """Of each array that a function returns: the shape of a row, and the type."""
 
@@ -91,9 +92,9 @@ class Function:
         for memory in written:
             memory.write_back()
 
-    def on_copies(self, parts: Sequence[_core.Array], rows: int, fill: bool) -> list[_core.Array]:
+    def on_copies(self, parts: Sequence[_core.Array], rows: int) -> list[_core.Array]:
         """Calls it once without the engine, on the current stream, and gives its outputs where they
-        are. `parts` has one for each parameter's buffer. With `fill`, plain outputs travel too."""
+        are. `parts` has one for each parameter's buffer, outputs included."""
         framework, context = self.framework, self.context
         chunks, outputs = [], []
         sides: list[_core.Array] = []
@@ -104,8 +105,7 @@ class Function:
                 continue
             chunks.append(framework.empty(part.shape, None, part.dtype, context))
             chunk = framework.describe(chunks[-1], None)
-            if fill or each.role is not Role.OUT:
-                sides += part, chunk
+            sides += part, chunk
             if each.role is not Role.IN:
                 outputs.append(chunk)
         context._session.copy(sides)
@@ -114,35 +114,21 @@ class Function:
             return [framework.describe(each, None) for each in results] if self.returns else outputs
 
     def _call(self, chunks: list[Any], rows: int) -> list[Any]:
-        if self.context._device < 0 and hasattr(chunks[0], "flags"):
-            for each, chunk in zip(self.buffers, chunks, strict=False):
-                chunk.flags.writeable = each.role is not Role.IN
+        if self.context._device < 0:
+            protect([c for b, c in zip(self.buffers, chunks, strict=False) if b.role is Role.IN])
         result = self._function(*[chunks[index] for index in self.parameters])
         was_called, self._called = self._called, True
         if self.returns:
             return self._accept(result, rows, was_called)
-        if result is not None and not was_called and not any(result is each for each in chunks):
-            self._refuse_new_arrays(result, chunks)
+        if not was_called:
+            refuse_new_arrays(self.name, self.framework, result, chunks)
         return []
 
     def _accept(self, result: object, rows: int, was_called: bool) -> list[Any]:
         others: list[tuple[_structures.Path, Any]] = []
         found = _structures.arrays_of((result,), others)
-        if not found:
-            raise TypeError(f"{self.name} returned no array; a function that writes needs out=")
-        forms = []
-        for path, array in found:
-            what = f"{self.name}'s result{_structures.text_of(path[1:])}"
-            if not isinstance(array, self.framework.ARRAY):
-                raise TypeError(f"{what} is a {type(array).__name__}, unlike its chunks")
-            described = self.framework.describe(array, None)
-            if described.shape[:1] != (rows,):
-                raise ValueError(
-                    f"{what} has shape {described.shape} for {rows} rows, and must have as many; "
-                    "for a total, see xferkit.reduce"
-                )
-            forms.append((described.shape[1:], described.dtype))
-        self.forms = forms
+        described = checked_results(self.name, self.framework, found, rows)
+        self.forms = [(each.shape[1:], each.dtype) for each in described]
         # Any object that counts as an array would do.
         outline = _structures.replaced((result,), (bytearray() for _ in found))
         places = [(path, None) for path, _ in found] + others
@@ -155,17 +141,59 @@ class Function:
             )
         return [array for _, array in found]
 
-    def _refuse_new_arrays(self, result: object, chunks: list[Any]) -> None:
-        lent = [self.framework.describe(chunk, None) for chunk in chunks]
-        for _, array in _structures.arrays_of((result,)):
-            if not isinstance(array, self.framework.ARRAY):
-                continue
-            made = self.framework.describe(array, None)
-            if made.nbytes and not any(0 <= made.address - c.address < c.nbytes for c in lent):
-                raise TypeError(
-                    f"{self.name} returned a new array, which would be lost; write to the "
-                    "output's chunk, as in y[...] = result, or leave out= out"
-                )
+
+def protect(inputs: Sequence[Any]) -> None:
+    """On the host device, NumPy can catch a function that writes to its inputs."""
+    for each in inputs:
+        if hasattr(each, "flags"):
+            each.flags.writeable = False
+
+
+def checked_results(
+    name: str, framework: Framework, found: list[tuple[_structures.Path, Any]], rows: int
+) -> list[_core.Array]:
+    """`found` has the arrays in a tuple of one, which holds what a function has returned."""
+    if not found:
+        raise TypeError(f"{name} returned no array; a function that writes needs out=")
+    described = []
+    for path, array in found:
+        if not isinstance(array, framework.ARRAY):
+            what = _structures.text_of(path[1:])
+            raise TypeError(f"{name}'s result{what} is a {type(array).__name__}, unlike its chunks")
+        described.append(framework.describe(array, None))
+        shape = described[-1].shape
+        if shape[:1] != (rows,):
+            raise ValueError(
+                f"{name}'s result{_structures.text_of(path[1:])} has shape {shape} for {rows} "
+                "rows, and must have as many; for a total, see xferkit.reduce"
+            )
+    return described
+
+
+def refuse_new_arrays(name: str, framework: Framework, result: object, chunks: list[Any]) -> None:
+    """For the result of a function that was given its outputs."""
+    if result is None or result is chunks[-1]:
+        return
+    lent = [framework.describe(chunk, None) for chunk in chunks]
+    for _, array in _structures.arrays_of((result,)):
+        if not isinstance(array, framework.ARRAY):
+            continue
+        made = framework.describe(array, None)
+        if made.nbytes and not any(0 <= made.address - c.address < c.nbytes for c in lent):
+            raise TypeError(
+                f"{name} returned a new array, which would be lost; write to the output's chunk, "
+                "as in y[...] = result, or leave out= out"
+            )
+
+
+def new_result(
+    first: object, is_on_gpu: bool, form: Form, framework: Framework, context: Context
+) -> Any:
+    """It is made where the `first` array that is cut lives, and of its kind."""
+    if is_on_gpu:
+        return framework.empty(*form, context)
+    maker = framework if _frameworks.of(first) is framework else _frameworks.load("numpy")
+    return maker.empty_on_host(*form, context._session.allocate_result)
 
 
 def _are_equal(a: Forms, b: Forms) -> bool:

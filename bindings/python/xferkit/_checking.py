@@ -166,7 +166,7 @@ class _Trial:
                 memory = np.full(math.prod(shape) * buffer.itemsize, poison, np.uint8)
             parts.append(over(memory, shape, buffer))
         function.restart()
-        results = function.on_copies(parts, count, fill=True)
+        results = function.on_copies(parts, count)
         written = [(each.name, each.role) for each in self._buffers if each.role is not Role.IN]
         outputs = []
         sides: list[_core.Array] = []

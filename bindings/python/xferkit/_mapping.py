@@ -4,7 +4,7 @@ import itertools
 from collections.abc import Callable, Sequence
 from typing import Any
 
-from . import _core
+from . import _core, _small
 from ._context import Context
 from ._progress import Progress
 from ._report import Candidate, Report, report_of
@@ -60,6 +60,10 @@ def map(
         Error: The device has failed, or the job does not fit. After this, or an exception of the
             function's own, outputs may be partly written.
     """
+    if plan is None and rows is None and steps == 1:
+        result = _small.try_map(function, inputs, out, like, context)
+        if result is not None:
+            return result
     task = Task(function, inputs, out, like, context, rows, steps, (rtol, atol), tag)
     text = plan.plan if isinstance(plan, Candidate) else plan
     total, unit = (task.rows, " rows") if steps == 1 else (steps, " steps")

@@ -13,9 +13,9 @@ from collections.abc import Callable, Hashable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from typing import Any, TypeVar
 
-from . import _checking, _core, _dtypes, _frameworks, _slabs, _structures
+from . import _checking, _core, _dtypes, _frameworks, _slabs, _small, _structures
 from ._buffers import Buffer, count_rows, declare
-from ._calling import Forms, Function, OtherForms
+from ._calling import Forms, Function, OtherForms, new_result
 from ._context import Context, context_for
 from ._core import Role
 from ._declaring import Declared
@@ -24,22 +24,10 @@ from ._fingerprint import Fingerprint
 
 Result = TypeVar("Result")
 
-_SMALL_BYTES = 1 << 20
-"""Up to here nothing could overlap, and declaring a job takes longer than running it."""
 _MOST_REMEMBERED = 4096
 
-_has_run: set[Hashable] = set()
 _may_cut: dict[Hashable, bool] = {}
 _forms: dict[Hashable, Forms] = {}
-
-
-def _innermost(function: Any) -> Any:
-    while True:
-        partial = isinstance(function, functools.partial)
-        inner = function.func if partial else getattr(function, "__wrapped__", None)
-        if inner is None:
-            return function
-        function = inner
 
 
 class _Loan:
@@ -71,9 +59,7 @@ class Task:
         self._callable, self._out, self._given_tag = function, out, tag
         self._batch = batch and int(batch)
         self._tolerance = tolerance
-        inner = _innermost(function)
-        self._code = getattr(inner, "__code__", None) or type(inner), out is None
-        self.name = getattr(inner, "__name__", None) or type(inner).__name__
+        self.name, self._code = _small.identify(function, out)
         self._buffers, parameters = declare(inputs, out)
         self.rows = count_rows(self._buffers)
         self._inputs = len(inputs)
@@ -127,10 +113,9 @@ class Task:
         return self.name, self._tag, self._types, *settings, *declared, *objects
 
     def map(self, plan: str | None, check: bool, show: Callable[[int], None]) -> Any:
-        """The first call of a function takes the long way, with all of its checks."""
-        is_small = plan is None and self._code in _has_run and self._is_small()
-        if is_small or (self.rows == 0 and self._returns):
-            self._run_directly()
+        if self.rows == 0 and self._returns:  # One call shows the forms of its empty results.
+            self._function.on_copies(_slabs.parts_of(self._function, 0, 0), 0)
+            self._make_results()
             return self._result()
         verdict = self._verdict() if check and self.rows else _checking.Verdict(True)
         batch = self._batch if verdict.may_cut else self.rows
@@ -160,7 +145,7 @@ class Task:
             failure.args = (f"{remedy}: {failure}",)
             raise
         if check and self.rows:
-            _remember(_has_run).add(self._code)
+            _remember(_small.checked).add(self._code)
         return self._result()
 
     def tune(self, search: Callable[[_core.Job], Result]) -> Result:
@@ -202,24 +187,6 @@ class Task:
                     if each in aside:
                         each.kept.update()
 
-    def _is_small(self) -> bool:
-        if self._states or self._kept or self._steps != 1:
-            return False
-        nbytes = 0
-        for each in self._buffers:
-            if each.array is None or each.role is Role.REDUCE:
-                return False
-            nbytes += each.array.nbytes
-        return nbytes <= _SMALL_BYTES and 0 < self.rows <= (self._batch or self.rows)
-
-    def _run_directly(self) -> None:
-        parts = _slabs.parts_of(self._function, 0, self.rows)
-        results = self._function.on_copies(parts, self.rows, fill=False)
-        if self._returns:
-            self._make_results()
-        written = [each.array for each in self._buffers if each.role is not Role.IN]
-        self._session.copy([side for pair in zip(results, written, strict=True) for side in pair])
-
     def _verdict(self) -> _checking.Verdict:
         if (known := _may_cut.get(self._key)) is not None:
             return _checking.Verdict(known)
@@ -229,18 +196,15 @@ class Task:
         return verdict
 
     def _make_results(self) -> None:
-        """Where the first array that is cut lives, and of its kind."""
         function = self._function
         first = next(each for each in self._buffers if each.split)
-        owner = _frameworks.computing(first.example())
-        maker = function.framework if owner is function.framework else _frameworks.load("numpy")
-        self._results = []
-        for row, dtype in function.forms:
-            form = (self.rows, *row), None, dtype
-            if first.device >= 0 and not first.kept:
-                self._results.append(function.framework.empty(*form, function.context))
-            else:
-                self._results.append(maker.empty_on_host(*form, self._session.allocate_result))
+        place = first.example(), first.device >= 0 and not first.kept
+        self._results = [
+            new_result(
+                *place, ((self.rows, *row), None, dtype), function.framework, function.context
+            )
+            for row, dtype in function.forms
+        ]
         self._buffers[self._inputs :] = [
             Buffer(each, Role.OUT, f"result {i}") for i, each in enumerate(self._results)
         ]
