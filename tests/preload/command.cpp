@@ -14,7 +14,7 @@ bool mentions(const std::string& text, const std::string& part) {
   return text.find(part) != std::string::npos;
 }
 
-TEST_CASE("arguments, streams and the exit status pass through") {
+TEST_CASE("arguments, streams and the exit status pass through", "[system]") {
   const preloaded run(
       {}, {"sh", "-c", R"(printf '%s|' "$@"; echo aside >&2; exit 3)", "sh", "--quiet", "a b", ""});
   CHECK(run.status == 3);
@@ -24,7 +24,7 @@ TEST_CASE("arguments, streams and the exit status pass through") {
   CHECK(run.report().at("processes").count() == 0);
 }
 
-TEST_CASE("a signal reaches the program, and ends the command as it ends the program") {
+TEST_CASE("a signal reaches the program, and ends the command as it ends the program", "[system]") {
   const preloaded run({}, {"sh", "-c", "kill -TERM $PPID; exec sleep 60"}, {"--quiet"});
   CHECK(run.status == 128 + SIGTERM);
   CHECK(run.errors.empty());
@@ -34,18 +34,20 @@ TEST_CASE("a signal reaches the program, and ends the command as it ends the pro
 TEST_CASE("misuse is refused before anything runs") {
   CHECK(spawn_xferkit({"run"}).status == 2);
   CHECK(spawn_xferkit({"run", "true"}).status == 2);
+  CHECK(spawn_xferkit({"run", "--pin-limit", "plenty", "--", "true"}).status == 2);
   CHECK(spawn_xferkit({"run", "--", "/no/such/program"}).status == 127);
   const preloaded run({"XFERKIT_PINNED_LIMIT=plenty"}, {"echo", "ran"});
   CHECK(run.status == 2);
   CHECK(run.output.empty());
 }
 
-TEST_CASE("an existing LD_PRELOAD stays first") {
+TEST_CASE("an existing LD_PRELOAD stays first", "[system]") {
   const preloaded run({"LD_PRELOAD=libm.so.6"}, {"printenv", "LD_PRELOAD"});
   CHECK(run.output.rfind("libm.so.6:/", 0) == 0);
 }
 
-TEST_CASE("a later library that replaces dlsym keeps working, and the copies are still seen") {
+TEST_CASE("a later library that replaces dlsym keeps working, and the copies are still seen",
+          "[system]") {
   const preloaded run(stand_in(),
                       {"sh", "-c", R"(LD_PRELOAD="$LD_PRELOAD:$1" "$0" round_trip dlsym)",
                        driver_program("").front(), beside_command("lib/tests/libother_shim.so")});
@@ -55,7 +57,7 @@ TEST_CASE("a later library that replaces dlsym keeps working, and the copies are
   CHECK(run.copies("staged") == 2);
 }
 
-TEST_CASE("the copies of all of a program's processes are added up") {
+TEST_CASE("the copies of all of a program's processes are added up", "[system]") {
   const preloaded run(stand_in(), {"sh", "-c", R"("$0" round_trip & "$0" round_trip && wait $!)",
                                    driver_program("").front()});
   REQUIRE(run.status == 0);
@@ -64,14 +66,14 @@ TEST_CASE("the copies of all of a program's processes are added up") {
   CHECK(mentions(run.errors, "sped up 64"));
 }
 
-TEST_CASE("each MPI rank writes a file of its own") {
+TEST_CASE("each MPI rank writes a file of its own", "[system]") {
   const preloaded run({"OMPI_COMM_WORLD_RANK=3"}, {"true"});
   const std::filesystem::path asked = run.json_path();
   CHECK_FALSE(std::filesystem::exists(asked));
   CHECK(std::filesystem::exists(asked.parent_path() / "run.3.json"));
 }
 
-TEST_CASE("a second xferkit run, from a folder with a space, counts each copy once") {
+TEST_CASE("a second xferkit run, from a folder with a space, counts each copy once", "[system]") {
   const temporary_folder folder;
   for (const std::string file : {"bin/xferkit", "lib/xferkit/libxferkit_preload.so"}) {
     const std::filesystem::path target = folder / ("a b/" + file);
@@ -97,7 +99,7 @@ TEST_CASE("the library works by LD_PRELOAD alone, in silence") {
   CHECK(run.errors.empty());
 }
 
-TEST_CASE("it works under xferkit power") {
+TEST_CASE("it works under xferkit power", "[system]") {
   words line{beside_command("bin/xferkit"),
              "power",
              "--",

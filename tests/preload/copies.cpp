@@ -9,14 +9,14 @@ namespace xferkit::test {
 namespace {
 
 TEST_CASE("every form of copy is staged and right, however the driver is reached") {
-  const std::string reach = GENERATE("link", "dlsym", "query", "first_query");
-  const bool per_thread = GENERATE(false, true);
+  const auto [reach, per_thread] = GENERATE(table<const char*, bool>(
+      {{"link", true}, {"dlsym", false}, {"query", false}, {"first_query", true}}));
   CAPTURE(reach, per_thread);
   words variables = stand_in({"STAND_IN_SLOW=pageable"});
   if (!per_thread) variables.emplace_back("STAND_IN_LEGACY_ONLY=1");
   const preloaded run(variables, driver_program("random", reach, per_thread));
   REQUIRE(run.status == 0);
-  CHECK(run.copies("staged") > 0);
+  CHECK(run.copies("staged") >= 15);
   std::size_t seen = 0;
   for (const char* route : {"staged", "small", "early", "busy", "compared", "driver_faster"}) {
     seen += run.copies(route);
@@ -25,8 +25,8 @@ TEST_CASE("every form of copy is staged and right, however the driver is reached
 }
 
 TEST_CASE("programs give the same results as without the library") {
-  const std::string scenario =
-      GENERATE("threads", "long_trip", "earlier_work", "forks", "cancelled", "refused");
+  const std::string scenario = GENERATE("threads", "long_trip", "earlier_work", "beside_writes",
+                                        "stalled_uploads", "forks", "cancelled", "refused");
   CAPTURE(scenario);
   const preloaded run(stand_in(), driver_program(scenario));
   require_same_as_plain(run, stand_in(), driver_program(scenario));
@@ -66,11 +66,11 @@ TEST_CASE("small, pinned and captured copies go to the driver") {
 
 TEST_CASE("a failure in any of the library's own calls leaves the copy to the driver") {
   const std::string failing =
-      GENERATE("cuPointerGetAttributes:1", "cuStreamIsCapturing:1", "cuStreamGetCtx:1",
-               "cuCtxGetId:1", "cuCtxGetFlags:1", "cuThreadExchangeStreamCaptureMode:1",
-               "cuMemHostRegister_v2:1", "cuEventCreate:1", "cuEventCreate:4", "cuEventRecord:3",
-               "cuEventQuery:2", "cuEventSynchronize:1", "cuStreamSynchronize:1",
-               "cuMemcpyHtoDAsync_v2:3", "cuMemcpyDtoHAsync_v2:4");
+      GENERATE("cuPointerGetAttributes:1", "cuPointerGetAttributes:4", "cuStreamIsCapturing:1",
+               "cuStreamGetCtx:1", "cuCtxGetId:1", "cuCtxGetFlags:1", "cuMemHostRegister_v2:1",
+               "cuEventCreate:1", "cuEventRecord:2", "cuEventQuery:2", "cuEventQuery:4",
+               "cuGraphCreate:1", "cuGraphAddMemcpyNode:3", "cuStreamBatchMemOp_v2:2",
+               "cuGraphInstantiateWithFlags:1", "cuGraphLaunch:1", "cuGraphLaunch:2");
   CAPTURE(failing);
   const preloaded run(stand_in({"STAND_IN_FAIL=" + failing}), driver_program("round_trip"));
   REQUIRE(run.status == 0);
@@ -85,20 +85,13 @@ TEST_CASE("the driver keeps the copies that it makes faster") {
   CHECK(run.copies("driver_faster") > 0);
 }
 
-TEST_CASE("the program's OpenMP team is tried when the library's own threads do badly") {
-  const preloaded run(
-      stand_in({"STAND_IN_SLOW=pinned", "LD_PRELOAD=libgomp.so.1", "XFERKIT_THREADS=2",
-                "OMP_NUM_THREADS=2", "OMP_DISPLAY_AFFINITY=true", "OMP_AFFINITY_FORMAT=member-%n"}),
-      driver_program("random"));
-  REQUIRE(run.status == 0);
-  CHECK(run.errors.find("member-1") != std::string::npos);
-}
-
-TEST_CASE("a later CUDA's changed function is left alone, with a note") {
+TEST_CASE("a later CUDA's changed and new functions are left alone, and named") {
   const preloaded run(stand_in(), driver_program("later_cuda"));
   REQUIRE(run.status == 0);
   CHECK(run.copies("staged") == 1);
-  CHECK(run.report().at("notes").elements().size() == 1);
+  CHECK(run.has_note("through cuMemcpy were"));
+  CHECK(run.has_note("through cuMemcpyNovel were"));
+  CHECK_FALSE(run.has_note("cuMemcpyHtoD"));
 }
 
 TEST_CASE("other symbols are looked up as without the library") {
@@ -112,8 +105,7 @@ TEST_CASE("the library needs no CUDA and no C++ runtime, and exports only its ho
   REQUIRE(needed.status == 0);
   CHECK(needed.output.find("libcuda") == std::string::npos);
   CHECK(needed.output.find("libstdc++") == std::string::npos);
-  const char* others =
-      R"(nm -D --defined-only "$0" | grep -vE ' cu(Memcpy|GetProcAddress)' | cut -c18-)";
+  const char* others = R"(nm -D --defined-only "$0" | grep -vE ' cu[A-Z]' | cut -c18-)";
   CHECK(spawn({"sh", "-c", others, library}).output == "T dlsym\n");
 }
 

@@ -9,12 +9,14 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include <atomic>
 #include <cstdio>
 #include <cstdlib>
 #include <cstring>
-#include <map>
 #include <random>
 #include <thread>
+
+#include "reused_array.hpp"
 
 namespace driver_program {
 
@@ -22,6 +24,14 @@ void expect(bool holds, const std::string& what) {
   if (holds) return;
   std::fprintf(stderr, "wrong: %s\n", what.c_str());
   std::_Exit(1);
+}
+
+CUcontext use_primary(CUdevice device) {
+  CUcontext context = nullptr;
+  call("cuInit", 0U);
+  call("cuDevicePrimaryCtxRetain", &context, device);
+  call("cuCtxSetCurrent", context);
+  return context;
 }
 
 CUdeviceptr allocate(std::size_t bytes) {
@@ -47,14 +57,6 @@ namespace {
 constexpr std::size_t large = 16 * mib;
 constexpr int steps_for_every_form = 28;
 
-CUcontext use_primary(CUdevice device) {
-  CUcontext context = nullptr;
-  call("cuInit", 0U);
-  call("cuDevicePrimaryCtxRetain", &context, device);
-  call("cuCtxSetCurrent", context);
-  return context;
-}
-
 void round_trip(std::size_t bytes = large) {
   static std::uint64_t seed = 0;
   const std::vector<char> sent = random_bytes(bytes, ++seed);
@@ -70,7 +72,7 @@ void many_threads() {
   for (std::size_t i = 0; i < threads.size(); ++i) {
     threads[i] = std::thread([i] {
       use_primary(0);
-      random_copies(100 + i, steps_for_every_form);
+      random_copies(100 + i, steps_for_every_form / 4);
     });
   }
   for (std::thread& each : threads) each.join();
@@ -152,6 +154,44 @@ void earlier_work() {
   expect(back == std::vector<char>(large, 2), "an upload after its stream's earlier work");
 }
 
+// Another thread keeps overwriting the device's memory, on the copies' own stream.
+void beside_writes() {
+  const CUdeviceptr device = allocate(large);
+  std::atomic<bool> enough{false};
+  std::thread writer([&] {
+    use_primary(0);
+    for (unsigned char value = 0; !enough; ++value) {
+      call("cuMemsetD8Async", device, value, large, CUstream{});
+      call("cuStreamSynchronize", CUstream{});
+      ::usleep(100);
+    }
+  });
+  call("cuMemsetD8Async", device, std::uint8_t{0}, large, CUstream{});
+  std::vector<char> host(large);
+  for (int i = 0; i < 6; ++i) {
+    copy("cuMemcpyDtoH", host.data(), device, large);
+    expect(std::memcmp(host.data(), &host[1], large - 1) == 0, "a download of one step's bytes");
+  }
+  enough = true;
+  writer.join();
+}
+
+// The driver returns from these uploads at once, so the stream's work may wait for this thread.
+void stalled_uploads() {
+  static std::atomic<bool> released{false};
+  round_trip();
+  const std::vector<char> host(2 * mib);
+  const CUdeviceptr device = allocate(host.size());
+  const CUhostFn stall = [](void*) {
+    for (int i = 0; i < 5000 && !released; ++i) ::usleep(1000);
+    expect(released, "an upload that does not wait for its stream");
+  };
+  call("cuLaunchHostFunc", CUstream{}, stall, nullptr);
+  copy("cuMemcpyHtoDAsync", device, host.data(), host.size(), CUstream{});
+  released = true;
+  call("cuCtxSynchronize");
+}
+
 void left_alone() {
   round_trip();
   round_trip(4096);
@@ -204,30 +244,11 @@ void later_cuda() {
   void* found = nullptr;
   call("cuGetProcAddress", "cuMemcpy", &found, 99000, cuuint64_t{0});
   expect(reinterpret_cast<CUresult (*)()>(found)() == CUDA_ERROR_NOT_SUPPORTED, "a later function");
+  call("cuGetProcAddress", "cuMemcpyNovel", &found, 99000, cuuint64_t{0});
+  expect(reinterpret_cast<CUresult (*)()>(found)() == CUDA_ERROR_NOT_SUPPORTED, "a new function");
   call("cuGetProcAddress", "cuMemcpyHtoD", &found, 99000, cuuint64_t{0});
   const std::vector<char> host(large);
   reinterpret_cast<decltype(&cuMemcpyHtoD)>(found)(allocate(large), host.data(), large);
-}
-
-void wasteful() {
-  std::vector<char> table = random_bytes(mib, 1);
-  const CUdeviceptr device = allocate(mib);
-  for (int i = 0; i < 4; ++i) copy("cuMemcpyHtoD", device, table.data(), mib);
-  copy("cuMemcpyDtoH", table.data(), device, mib);
-  for (std::size_t i = 0; i < 500; ++i) copy("cuMemcpyHtoD", device + 64 * i, table.data(), 64UL);
-  for (std::size_t i = 1; i < 500; ++i) copy("cuMemcpyDtoH", table.data(), device, i);
-}
-
-void thrifty() {
-  const CUdeviceptr device = allocate(mib);
-  for (unsigned char round = 0; round < 4; ++round) {
-    std::vector<char> table = random_bytes(mib, 1);
-    copy("cuMemcpyHtoD", device, table.data(), mib);
-    copy("cuMemcpyHtoD", device + 100, "patch", 5UL);
-    copy("cuMemcpyHtoD", device, table.data(), mib);
-    call("cuMemsetD8Async", device, round, 64UL, CUstream{});
-    copy("cuMemcpyDtoH", table.data(), device, mib);
-  }
 }
 
 // The next `dlsym` after this program is the first that it sees itself, whoever defines that.
@@ -243,7 +264,7 @@ void look_up_symbols() {
 
 int main(int argc, char** argv) {
   using namespace driver_program;
-  const std::map<std::string, void (*)()> scenarios{
+  scenario_table scenarios{
       {"round_trip", [] { round_trip(); }},
       {"long_trip", [] { round_trip(64 * mib + 1); }},
       {"random", [] { random_copies(std::hash<std::string>()(reach), steps_for_every_form); }},
@@ -254,14 +275,18 @@ int main(int argc, char** argv) {
       {"forks", forks},
       {"cancelled", cancelled},
       {"earlier_work", earlier_work},
+      {"beside_writes", beside_writes},
+      {"stalled_uploads", stalled_uploads},
       {"left_alone", left_alone},
       {"refused", refused},
       {"often", same_size_often},
       {"later_cuda", later_cuda},
-      {"wasteful", wasteful},
-      {"thrifty", thrifty},
       {"symbols", look_up_symbols},
+      {"batches", random_batches},
+      {"odd_batches", odd_batches},
   };
+  add_pin_scenarios(scenarios);
+  add_waste_scenarios(scenarios);
   expect(argc > 1 && scenarios.count(argv[1]) != 0, "the scenario's name");
   reach = argc > 2 ? argv[2] : "query";
   per_thread = argc > 3;

@@ -4,6 +4,7 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <map>
 #include <string>
 #include <vector>
 
@@ -18,6 +19,9 @@ inline bool per_thread = false;
 [[nodiscard]] void* driver_symbol(const char* symbol);
 /// By its name for `cuGetProcAddress`.
 [[nodiscard]] void* copy_function(const std::string& name);
+
+/// By `cuGetProcAddress`, for that version of CUDA.
+[[nodiscard]] void* queried_function(const std::string& name, int version);
 
 /// Ends the program with a message unless the condition holds.
 void expect(bool holds, const std::string& what);
@@ -39,10 +43,25 @@ void call(const char* symbol, Arguments... arguments) {
   expect(function(arguments...) == CUDA_SUCCESS, symbol);
 }
 
+struct batch_piece {
+  CUdeviceptr to;
+  CUdeviceptr from;
+  std::size_t bytes;
+};
+/// `order` is a `CUmemcpySrcAccessOrder`.
+[[nodiscard]] CUresult try_batch(const std::vector<batch_piece>& pieces, int order, CUstream stream,
+                                 int version = CUDA_VERSION);
+
+CUcontext use_primary(CUdevice device);
 [[nodiscard]] CUdeviceptr allocate(std::size_t bytes);
 [[nodiscard]] std::vector<char> random_bytes(std::size_t bytes, std::uint64_t seed);
 
 /// Makes copies of every form on many streams, and checks each against a model on the host.
 void random_copies(std::uint64_t seed, int steps);
+void random_batches();
+void odd_batches();
+
+using scenario_table = std::map<std::string, void (*)()>;
+void add_waste_scenarios(scenario_table& scenarios);
 
 }  // namespace driver_program

@@ -3,17 +3,10 @@
 #include <catch2/catch_test_macros.hpp>
 #include <catch2/generators/catch_generators.hpp>
 
-#include <cuda_runtime_api.h>
-
 #include "running.hpp"
 
 namespace xferkit::test {
 namespace {
-
-void need_a_gpu() {
-  int count = 0;
-  if (cudaGetDeviceCount(&count) != cudaSuccess || count == 0) SKIP("there is no GPU");
-}
 
 void check_staged_and_same(const words& program) {
   const preloaded run({}, program);
@@ -42,8 +35,14 @@ TEST_CASE("every form of copy is right on the real driver, however that is reach
 
 TEST_CASE("contexts, resets, forks and captures go as on the stand-in", "[gpu]") {
   need_a_gpu();
-  const auto [scenario, staged] = GENERATE(table<const char*, std::size_t>(
-      {{"resets", 10}, {"contexts", 8}, {"forks", 3}, {"earlier_work", 2}, {"left_alone", 2}}));
+  const auto [scenario, staged] = GENERATE(table<const char*, std::size_t>({{"resets", 10},
+                                                                            {"contexts", 8},
+                                                                            {"forks", 3},
+                                                                            {"earlier_work", 2},
+                                                                            {"left_alone", 2},
+                                                                            {"beside_writes", 1},
+                                                                            {"stalled_uploads", 2},
+                                                                            {"cancelled", 3}}));
   const preloaded run({}, driver_program(scenario));
   INFO(scenario << '\n' << run.errors);
   REQUIRE(run.status == 0);

@@ -7,7 +7,7 @@
 namespace driver_program {
 namespace {
 
-constexpr std::size_t buffer_bytes = 10 * mib;
+constexpr std::size_t buffer_bytes = 32 * mib;
 constexpr int forms = 7;
 
 struct box_end {
@@ -83,8 +83,9 @@ class random_program {
   }
 
   void choose_shape(int dimensions) {
+    // From 16 MiB, copies are staged on any number of cores.
     const std::size_t bytes =
-        below(8) == 0 ? 20'000 + below(mib) : 2 * mib + 65536 + below(2 * mib);
+        dimensions != 3 && below(8) == 0 ? 20'000 + below(4 * mib) : 16 * mib + 65536 + below(mib);
     slices_ = dimensions == 3 ? 2 + below(5) : 1;
     width_ = dimensions == 1 ? bytes : 1000 + below(2000);
     rows_ = bytes / width_ / slices_;

@@ -36,10 +36,12 @@ void* copy_function(const std::string& name) {
   if (per_thread) symbol += name.find("Async") != std::string::npos ? "_ptsz" : "_ptds";
   if (reach == "link") return linked.at(symbol);
   if (reach == "dlsym") return driver_symbol(symbol.c_str());
+  return queried_function(name, per_thread ? 7000 : 4000);
+}
 
-  // As the CUDA runtime does: it asks the function from `dlsym` for itself, and uses the answer.
+// As the CUDA runtime does: it asks the function from `dlsym` for itself, and uses the answer.
+void* queried_function(const std::string& name, int version) {
   const cuuint64_t flags = per_thread ? CU_GET_PROC_ADDRESS_PER_THREAD_DEFAULT_STREAM : 0;
-  const int version = per_thread ? 7000 : 4000;
   void* query = nullptr;
   void* found = nullptr;
   CUdriverProcAddressQueryResult status{};

@@ -2,6 +2,8 @@
 
 #include <catch2/catch_test_macros.hpp>
 
+#include <cuda_runtime_api.h>
+
 #include <cstdlib>
 #include <filesystem>
 
@@ -48,6 +50,22 @@ std::size_t preloaded::copies(const std::string& route) const {
     if (group.at("route").text() == route) count += group.at("count").count();
   }
   return count;
+}
+
+std::size_t preloaded::calls(const std::string& kind) const {
+  for (const detail::json_value& group : report().at("other_calls").elements()) {
+    if (group.at("kind").text() == kind) return group.at("count").count();
+  }
+  return 0;
+}
+
+bool preloaded::has_note(const std::string& part) const {
+  return report().at("notes").as_text().find(part) != std::string::npos;
+}
+
+void need_a_gpu() {
+  int count = 0;
+  if (cudaGetDeviceCount(&count) != cudaSuccess || count == 0) SKIP("there is no GPU");
 }
 
 void require_same_as_plain(const preloaded& run, const words& variables, const words& program) {

@@ -32,10 +32,16 @@ class preloaded : public child_outcome {
   [[nodiscard]] detail::json_value report() const { return detail::json_value::read(json_path()); }
   /// In all directions.
   [[nodiscard]] std::size_t copies(const std::string& route) const;
+  /// Of that kind, among those other than copies.
+  [[nodiscard]] std::size_t calls(const std::string& kind) const;
+  [[nodiscard]] bool has_note(const std::string& part) const;
 
  private:
   temporary_folder folder_;
 };
+
+/// Skips the case without one.
+void need_a_gpu();
 
 /// Requires the program to succeed with and without `xferkit run`, and to print the same.
 void require_same_as_plain(const preloaded& run, const words& variables, const words& program);

@@ -1,28 +1,19 @@
 // A program of the runtime API with nothing of xferkit in it.
 //   random SEED   copies and kernels on many streams and threads; prints a digest for each thread
-//   times         prints the median seconds of large and small copies
+//   probes        prints what can be learned about a reused array
+//   times, loops, pinned_loops, fresh, rare   print the seconds that copies take
 
-#include <cuda_runtime.h>
-
-#include <algorithm>
-#include <chrono>
 #include <cstdint>
-#include <cstdio>
-#include <cstdlib>
 #include <random>
 #include <string>
 #include <thread>
 #include <vector>
 
+#include "runtime_program.hpp"
+
+using namespace runtime_program;
+
 namespace {
-
-constexpr std::size_t mib = std::size_t{1} << 20;
-
-void must(cudaError_t status) {
-  if (status == cudaSuccess) return;
-  std::fprintf(stderr, "%s\n", cudaGetErrorString(status));
-  std::_Exit(1);
-}
 
 __global__ void stir(std::uint32_t* words, std::size_t count, std::uint32_t salt, long long delay) {
   for (const long long start = clock64(); clock64() - start < delay;) {
@@ -94,28 +85,6 @@ void print_digests(std::uint64_t seed) {
   for (const std::uint64_t digest : digests) std::puts(std::to_string(digest).c_str());
 }
 
-void print_time(const char* name, void* to, const void* from, std::size_t bytes,
-                cudaMemcpyKind kind, int calls) {
-  std::vector<double> times(9);
-  for (double& seconds : times) {
-    const auto start = std::chrono::steady_clock::now();
-    for (int i = 0; i < calls; ++i) must(cudaMemcpy(to, from, bytes, kind));
-    must(cudaDeviceSynchronize());
-    seconds = std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count();
-  }
-  std::sort(times.begin(), times.end());
-  std::printf("%s %.9g\n", name, times[times.size() / 2] / calls);
-}
-
-void print_times() {
-  std::vector<char> host(256 * mib, 1);
-  void* device = nullptr;
-  must(cudaMalloc(&device, host.size()));
-  print_time("small", device, host.data(), 4096, cudaMemcpyHostToDevice, 2000);
-  print_time("up", device, host.data(), host.size(), cudaMemcpyHostToDevice, 1);
-  print_time("down", host.data(), device, host.size(), cudaMemcpyDeviceToHost, 1);
-}
-
 }  // namespace
 
 int main(int argc, char** argv) {
@@ -123,7 +92,15 @@ int main(int argc, char** argv) {
   if (mode == "random" && argc == 3) {
     print_digests(std::stoull(argv[2]));
   } else if (mode == "times") {
-    print_times();
+    time_single_copies();
+  } else if (mode == "loops" || mode == "pinned_loops") {
+    time_loops(mode != "loops");
+  } else if (mode == "fresh") {
+    time_fresh_buffers();
+  } else if (mode == "rare") {
+    time_rare_copies();
+  } else if (mode == "probes") {
+    probe_reused_array();
   } else {
     return 2;
   }

@@ -16,7 +16,7 @@ child_outcome count_signals(const std::string& command, const std::string& how) 
        command, "--", beside_command("bin/test-programs/signal_counter"), how});
 }
 
-TEST_CASE("a signal arrives once, to whomever it is sent") {
+TEST_CASE("a signal arrives once, to whomever it is sent", "[system]") {
   const std::string command = GENERATE("run", "power");
   const std::string how =
       GENERATE("command", "group", "timeout", "left_group", "left_session", "each");
@@ -27,7 +27,7 @@ TEST_CASE("a signal arrives once, to whomever it is sent") {
   CHECK(run.output == "1\n");
 }
 
-TEST_CASE("killing the command ends the program") {
+TEST_CASE("killing the command ends the program", "[system]") {
   const child_outcome run = count_signals(GENERATE("run", "power"), "kill");
   CHECK_FALSE(run.output.empty());
   CHECK(run.output.find("survived") == std::string::npos);

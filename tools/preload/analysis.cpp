@@ -2,12 +2,14 @@
 
 #include <xxhash.h>
 
+#include <exception>
 #include <iterator>
 #include <map>
 #include <mutex>
 #include <optional>
 
 #include "preload/call_site.hpp"
+#include "preload/driver.hpp"
 #include "preload/tally.hpp"
 #include "util/process.hpp"
 #include "util/units.hpp"
@@ -64,14 +66,16 @@ site_counters* count_waste(waste kind, std::size_t bytes, double seconds,
   if (site == nullptr) {
     ++counters.lost_sites;
   } else {
-    add_copy(site->wasted[static_cast<std::size_t>(kind)], bytes, seconds);
+    add_copies(site->wasted[static_cast<std::size_t>(kind)], 1, bytes, seconds);
   }
   return site;
 }
 
+/// Since this thread's last small copy, unless it has launched a kernel since.
+[[gnu::tls_model("initial-exec")]] thread_local std::optional<detail::stopwatch> since_small_copy;
+
 void watch_for_storm(std::size_t bytes, double seconds, shared_counters& counters) {
-  thread_local std::optional<detail::stopwatch> since_last;
-  if (since_last && since_last->seconds() - seconds < longest_pause_in_a_storm) {
+  if (since_small_copy && since_small_copy->seconds() - seconds < longest_pause_in_a_storm) {
     if (site_counters* const site = count_waste(waste::small_copies, bytes, seconds, counters)) {
       std::uint64_t first = 0;
       if (!site->first_small_bytes.compare_exchange_strong(first, bytes) && first != bytes) {
@@ -79,25 +83,55 @@ void watch_for_storm(std::size_t bytes, double seconds, shared_counters& counter
       }
     }
   }
-  since_last.emplace();
+  since_small_copy.emplace();
+}
+
+/// Notes what the device holds after a copy, and says whether it held that before. `readable`: the
+/// host's side holds the copied bytes now.
+bool changes_nothing(const copy_call& call, heading way, bool readable) {
+  // Never destroyed: threads may copy while the process exits.
+  static auto* const contents = new device_contents;
+  const copy_side& device = call.device(way);
+  if (readable && call.bytes() >= small_copy_bytes) {
+    return contents->exchange(device.base, call.extent(device), digest_of(call, call.host(way)));
+  }
+  if (way == heading::up) contents->exchange(device.base, call.extent(device), std::nullopt);
+  return false;
 }
 
 }  // namespace
 
-void analyse(const copy_call& call, heading way, bool readable, double seconds,
-             shared_counters& counters) {
-  // Never destroyed: threads may copy while the process exits.
-  static auto* const contents = new device_contents;
-  const copy_side& device = call.device(way);
-  const bool small = call.bytes() < small_copy_bytes;
-  if (small) watch_for_storm(call.bytes(), seconds, counters);
-  if (small || !readable) {
-    if (way == heading::up) contents->exchange(device.base, call.extent(device), std::nullopt);
-  } else if (contents->exchange(device.base, call.extent(device),
-                                digest_of(call, call.host(way)))) {
-    count_waste(way == heading::up ? waste::repeated_upload : waste::unchanged_download,
-                call.bytes(), seconds, counters);
+analysed_call::analysed_call(const copy_list& calls, shared_counters& counters) noexcept
+    : calls_(calls), counters_(counters) {
+  if (calls.bytes() >= small_copy_bytes && !is_captured(calls.stream)) {
+    timer_.emplace(calls.stream);
   }
+}
+
+void analysed_call::finish(copy_record record, double seconds) noexcept try {
+  if (timer_) timer_->stop();
+  if (!record.located) locate(calls_, record);
+  if (!record.located || record.bytes == 0 || is_captured(calls_.stream)) return;
+  if (calls_.count == 1 && record.bytes < small_copy_bytes) {
+    watch_for_storm(record.bytes, seconds, counters_);
+  }
+
+  // A queued download to pinned memory has not arrived yet.
+  const bool readable = calls_.blocking || record.pageable || record.way == heading::up;
+  const waste kind = record.way == heading::up ? waste::repeated_upload : waste::unchanged_download;
+  site_counters* site = nullptr;
+  for (const copy_call& each : calls_) {
+    if (!changes_nothing(each, record.way, readable)) continue;
+    const double share = static_cast<double>(each.bytes()) / static_cast<double>(record.bytes);
+    site = count_waste(kind, each.bytes(), share * seconds, counters_);
+  }
+  if (site != nullptr && timer_) timer_->report_to(site->transfers, record.bytes);
+} catch (const std::exception&) {
+  ++counters_.lost_sites;
+}
+
+void note_launch() noexcept {
+  since_small_copy.reset();
 }
 
 }  // namespace xferkit::preload

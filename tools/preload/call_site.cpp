@@ -4,14 +4,16 @@
 #include <execinfo.h>
 #include <fmt/format.h>
 #include <link.h>
-#include <xxhash.h>
 
 #include <filesystem>
 #include <map>
 #include <mutex>
 #include <string>
+#include <utility>
 #include <vector>
 
+#include "preload/script_frames.hpp"
+#include "preload/tally.hpp"
 #include "util/arithmetic.hpp"
 
 namespace xferkit::preload {
@@ -28,9 +30,8 @@ const link_map* object_at(const void* address) {
              : nullptr;
 }
 
-std::string stack_text(const std::vector<void*>& frames) {
+std::string stack_text(std::string text, const std::vector<void*>& frames) {
   const link_map* const own = object_at(reinterpret_cast<const void*>(&object_at));
-  std::string text;
   std::size_t kept = 0;
   for (const void* frame : frames) {
     const link_map* const object = object_at(frame);
@@ -41,24 +42,10 @@ std::string stack_text(const std::vector<void*>& frames) {
     // One byte before the return address lies within the call.
     const std::string line =
         fmt::format("{:x} {}\n", detail::address_of(frame) - object->l_addr - 1, file);
-    if (kept++ == frames_kept || text.size() + line.size() >= sizeof(site_counters::stack)) break;
+    if (kept++ == frames_kept || text.size() + line.size() >= sizeof(site_counters::text)) break;
     text += line;
   }
   return text;
-}
-
-site_counters* claim_site(shared_counters& counters, const std::string& stack) {
-  const std::uint64_t key = XXH3_64bits(stack.data(), stack.size()) | 1U;
-  for (site_counters& site : counters.sites) {
-    std::uint64_t found = 0;
-    if (site.key.compare_exchange_strong(found, key)) {
-      stack.copy(site.stack.data(), stack.size());
-      site.ready = 1;
-      return &site;
-    }
-    if (found == key) return &site;
-  }
-  return nullptr;
 }
 
 }  // namespace
@@ -66,18 +53,20 @@ site_counters* claim_site(shared_counters& counters, const std::string& stack) {
 site_counters* current_site(shared_counters& counters) {
   // Never destroyed: threads may copy while the process exits.
   static auto* const mutex = new std::mutex;
-  static auto* const known = new std::map<std::vector<void*>, site_counters*>;
+  static auto* const known =
+      new std::map<std::pair<std::string, std::vector<void*>>, site_counters*>;
   constexpr std::size_t most_known = 65536;
 
   std::vector<void*> frames(2 * frames_kept);
   frames.resize(::backtrace(frames.data(), static_cast<int>(frames.size())));
+  std::pair key(script_frames(), std::move(frames));
   std::unique_lock lock(*mutex);
-  if (const auto found = known->find(frames); found != known->end()) return found->second;
+  if (const auto found = known->find(key); found != known->end()) return found->second;
   // The loader's lock must not be taken under this one: a library's constructor may copy.
   lock.unlock();
-  site_counters* const site = claim_site(counters, stack_text(frames));
+  site_counters* const site = slot_for(counters.sites, stack_text(key.first, key.second));
   lock.lock();
-  if (known->size() < most_known) known->emplace(std::move(frames), site);
+  if (known->size() < most_known) known->emplace(std::move(key), site);
   return site;
 }
 

@@ -71,6 +71,17 @@ std::size_t copy_call::extent(const copy_side& side) const {
                         saturating_add(saturating_multiply(rows - 1, side.pitch), row_bytes));
 }
 
+address_range copy_call::span(const copy_side& side) const {
+  if (side.type == CU_MEMORYTYPE_ARRAY || bytes() == 0) return {};
+  return address_range::of(address_of(side.base), extent(side));
+}
+
+std::size_t copy_list::bytes() const {
+  std::size_t total = 0;
+  for (const copy_call& each : *this) total = saturating_add(total, each.bytes());
+  return total;
+}
+
 heading copy_call::declared_heading() const {
   if (from.type == CU_MEMORYTYPE_HOST && is_on_device(to.type)) return heading::up;
   if (to.type == CU_MEMORYTYPE_HOST && is_on_device(from.type)) return heading::down;
@@ -115,5 +126,71 @@ copy_call describe(const CUDA_MEMCPY3D* copy) {
                  c.reserved1 == nullptr;
   return call;
 }
+
+#if CUDA_VERSION >= 12080
+
+namespace {
+
+// A copy that reads its source after the stream's earlier work and before it returns keeps to each
+// of the three orders.
+bool is_plain(CUmemcpySrcAccessOrder order, unsigned flags) {
+  return order >= CU_MEMCPY_SRC_ACCESS_ORDER_STREAM && order <= CU_MEMCPY_SRC_ACCESS_ORDER_ANY &&
+         (flags & ~unsigned{CU_MEMCPY_FLAG_PREFER_OVERLAP_WITH_COMPUTE}) == 0;
+}
+
+bool has_plain_attributes(const batch_arguments& batch) {
+  if (batch.attributes == nullptr || batch.attribute_starts == nullptr) return false;
+  for (std::size_t i = 0; i < batch.attribute_count; ++i) {
+    const std::size_t start = batch.attribute_starts[i];
+    const bool in_order = i == 0 ? start == 0 : start > batch.attribute_starts[i - 1];
+    if (!in_order || start >= batch.count ||
+        !is_plain(batch.attributes[i].srcAccessOrder, batch.attributes[i].flags)) {
+      return false;
+    }
+  }
+  return batch.attribute_count != 0;
+}
+
+box_side operand_side(const CUmemcpy3DOperand& operand, const CUextent3D& extent) {
+  const auto& linear = operand.op.ptr;
+  return {CU_MEMORYTYPE_UNIFIED,
+          nullptr,
+          linear.ptr,
+          linear.rowLength != 0 ? linear.rowLength : extent.width,
+          linear.layerHeight != 0 ? linear.layerHeight : extent.height,
+          0,
+          0,
+          0};
+}
+
+}  // namespace
+
+std::vector<copy_call> describe(const batch_arguments& batch) {
+  const bool plain = has_plain_attributes(batch);
+  std::vector<copy_call> calls(batch.count);
+  for (std::size_t i = 0; i < batch.count; ++i) {
+    calls[i] = describe(batch.to[i], batch.from[i], batch.sizes[i]);
+    calls[i].regular = plain && batch.sizes[i] != 0;
+  }
+  return calls;
+}
+
+std::vector<copy_call> describe(const CUDA_MEMCPY3D_BATCH_OP* boxes, std::size_t count,
+                                unsigned long long flags) {
+  std::vector<copy_call> calls(count);
+  for (std::size_t i = 0; i < count; ++i) {
+    const auto& [from, to, extent, order, box_flags] = boxes[i];
+    if (to.type != CU_MEMCPY_OPERAND_TYPE_POINTER || from.type != CU_MEMCPY_OPERAND_TYPE_POINTER) {
+      return {};
+    }
+    copy_call& call = calls[i];
+    call = box_call(operand_side(to, extent), operand_side(from, extent), extent.width,
+                    extent.height, extent.depth);
+    call.regular = call.regular && flags == 0 && is_plain(order, box_flags) && call.bytes() != 0;
+  }
+  return calls;
+}
+
+#endif
 
 }  // namespace xferkit::preload

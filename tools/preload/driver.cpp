@@ -3,9 +3,12 @@
 #include <xferkit/error.hpp>
 
 #include <dlfcn.h>
+#include <sys/mman.h>
 
+#include <cerrno>
 #include <string>
 
+#include "preload/address_range.hpp"
 #include "preload/dlsym.hpp"
 
 namespace xferkit::preload {
@@ -28,6 +31,49 @@ void* next_definition(const char* name) {
 void* next_definition_or_load(const char* name) {
   if (void* const next = next_definition(name)) return next;
   return ::dlopen("libcuda.so.1", RTLD_LAZY) != nullptr ? next_definition(name) : nullptr;
+}
+
+std::uint64_t buffer_id_at(const void* address) {
+  unsigned long long id = 0;
+  CUpointer_attribute name = CU_POINTER_ATTRIBUTE_BUFFER_ID;
+  void* value = &id;
+  driver().pointer_attributes(1, &name, &value, detail::address_of(address));
+  return id;
+}
+
+CUcontext current_context() {
+  CUcontext context = nullptr;
+  driver().get_context(&context);
+  return context;
+}
+
+// For the legacy stream, this fails harmlessly while a blocking stream is being captured.
+bool is_captured(CUstream stream) {
+  CUstreamCaptureStatus capture = CU_STREAM_CAPTURE_STATUS_NONE;
+  return driver().is_capturing(stream, &capture) != CUDA_SUCCESS ||
+         capture != CU_STREAM_CAPTURE_STATUS_NONE;
+}
+
+// By an event, which follows the default streams as a copy does. A synchronisation does not.
+CUresult wait_for_stream(CUstream stream) {
+  const relaxed_capture relaxed;
+  unsigned flags = 0;
+  driver().context_flags(&flags);
+  const bool sleeping = (flags & CU_CTX_SCHED_MASK) == CU_CTX_SCHED_BLOCKING_SYNC;
+  CUevent marker = nullptr;
+  CUresult status = driver().create_event(
+      &marker, CU_EVENT_DISABLE_TIMING | (sleeping ? CU_EVENT_BLOCKING_SYNC : 0));
+  if (status != CUDA_SUCCESS) return driver().synchronize_stream(stream);
+  status = driver().record_event(marker, stream);
+  if (status == CUDA_SUCCESS) status = driver().synchronize_event(marker);
+  driver().destroy_event(marker);
+  return status;
+}
+
+bool is_mapped(const std::byte* data, std::size_t bytes) {
+  const address_range range = address_range::of(detail::address_of(data), bytes);
+  if (data == nullptr || range.end == detail::too_large) return false;
+  return ::msync(range.pages().data(), range.pages().bytes(), MS_ASYNC) == 0 || errno != ENOMEM;
 }
 
 }  // namespace xferkit::preload

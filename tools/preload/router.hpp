@@ -4,15 +4,27 @@
 
 namespace xferkit::preload {
 
-/// The program's call, with its own arguments, to the function that it meant.
-struct original_call {
-  CUresult (*function)(void* state);
-  void* state;
+/// What has been found out about a call's copies, and what became of them.
+struct copy_record {
+  std::size_t bytes = 0;
+  heading way = heading::unstated;
+  bool located = false;  ///< All go that way between the host and a device, as declared.
+  bool crosses = true;   ///< Whether any goes between the host and a device, for all that is known.
+  bool pageable = false;   ///< They are located, and all of the host's memory is pageable.
+  bool concealed = false;  ///< Whether any side is.
 
-  CUresult operator()() const { return function(state); }
+  route taken = route::small;
+  bool waited = false;  ///< The stream's earlier work had ended before they began.
+  double waited_seconds = 0;
 };
 
-/// Stages the copy or makes the original call, and counts it. Every error is the original call's.
-[[nodiscard]] CUresult route_copy(const copy_call& call, original_call original);
+/// Asks the driver where the sides lie.
+void locate(const copy_list& calls, copy_record& record) noexcept;
+
+/// Stages the copies or makes the original call, whose errors are the only ones. `locate` must have
+/// been called for as many as `least_examined_bytes`. Only the original call shows the driver a
+/// concealed side.
+[[nodiscard]] CUresult route_copies(const copy_list& calls, original_call original,
+                                    copy_record& record);
 
 }  // namespace xferkit::preload

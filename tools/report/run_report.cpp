@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <cmath>
 #include <map>
 
 #include "report/markup.hpp"
@@ -22,16 +23,23 @@ std::string in_words(const std::string& key) {
   static const std::map<std::string, std::string> words{
       {"unstated", "either way"},
       {"staged", "sped up"},
-      {"small", "left alone: under 2 MiB"},
+      {"pinned_once", "sped up by --pin"},
+      {"small", "left alone: too small to gain"},
       {"pinned", "left alone: pinned already"},
       {"captured", "left alone: being captured into a graph"},
       {"early", "left alone: too few bytes so far to pay for setting up"},
       {"compared", "left alone: to time the driver"},
       {"driver_faster", "left alone: the driver was as fast"},
-      {"busy", "left alone: the stream or the staging memory was busy"},
+      {"busy", "left alone: the stream was busy"},
       {"no_memory", "left alone: no pinned memory to stage in"},
       {"unusual", "left alone: another kind of memory, shape or context"},
       {"failed", "made by the driver after staging failed"},
+      {"pinning", "pinning host memory"},
+      {"allocating", "allocating device memory"},
+      {"allocating_managed", "allocating managed memory"},
+      {"freeing", "freeing and unpinning memory, with the waits for kernels that this brings"},
+      {"own_pinning", "the pinning of --pin"},
+      {"own_unpinning", "the unpinning of --pin"},
       {"repeated_upload", "the same bytes uploaded again to the same place"},
       {"unchanged_download", "data that came back unchanged"},
       {"small_copies", "a storm of small copies"},
@@ -48,6 +56,7 @@ std::string copies_text(std::size_t count) {
 }
 
 std::string run_headline(const run::outcome& seen) {
+  if (seen.copies.empty() && seen.processes != 0) return "no copy between host and GPU was counted";
   if (seen.copies.empty()) {
     return "no copy between host and GPU was intercepted: the program made none, or made them as "
            "another user, on another node or with a fresh environment";
@@ -57,7 +66,7 @@ std::string run_headline(const run::outcome& seen) {
   for (const run::copy_group& group : seen.copies) {
     all.bytes += group.total.bytes;
     all.seconds += group.total.seconds;
-    if (group.route == "staged") staged += group.total.bytes;
+    if (group.route == "staged" || group.route == "pinned_once") staged += group.total.bytes;
   }
   return fmt::format("sped up {} of {}; copy calls took {} in a run of {}{}",
                      staged != 0 ? readable_size(staged) : "none", readable_size(all.bytes),
@@ -86,15 +95,57 @@ table copies_table(const run::outcome& seen) {
 }
 
 std::string finding_title(const run::finding& found) {
-  return fmt::format("{} on {}: {}, {}", readable_seconds(found.total.seconds),
+  return fmt::format("{} on {}: {}, {}", readable_seconds(found.cost_seconds()),
                      in_words(found.kind), copies_text(found.total.count),
                      readable_size(found.total.bytes));
 }
 
+/// Whether a time is enough of the run to be worth acting on. Processes may run side by side.
+bool is_real_share(double seconds, const run::outcome& seen) {
+  const auto processes = static_cast<double>(std::max<std::size_t>(seen.processes, 1));
+  return seconds >= std::max(5e-3, 0.02 * seen.seconds * processes);
+}
+
+/// Sentences on what was gained, and on where more is to be had.
+std::vector<std::string> gains_in(const run::outcome& seen) {
+  std::vector<std::string> lines;
+  if (seen.saved) {
+    const double gain = seen.saved->driver_seconds - seen.saved->seconds;
+    lines.push_back(fmt::format(
+        "{} {}: those copies took {}, and would take {} at the driver's best measured rate",
+        gain >= 0 ? "saved" : "lost", readable_seconds(std::abs(gain)),
+        readable_seconds(seen.saved->seconds), readable_seconds(seen.saved->driver_seconds)));
+  }
+  if (seen.pin_would_save_seconds && is_real_share(*seen.pin_would_save_seconds, seen)) {
+    lines.push_back(
+        fmt::format("--pin could save up to {} more, if the arrays that are copied again and again "
+                    "stay allocated",
+                    readable_seconds(*seen.pin_would_save_seconds)));
+  }
+  for (const auto& [kind, total] : seen.other_calls) {
+    if (!is_real_share(total.seconds, seen)) continue;
+    const bool is_repeated = total.count >= 10 && kind.rfind("own_", 0) != 0;
+    lines.push_back(fmt::format("{} went on {}, in {}{}", readable_seconds(total.seconds),
+                                in_words(kind), count_of(total.count, "call"),
+                                is_repeated ? "; keep the memory and reuse it" : ""));
+  }
+  return lines;
+}
+
 std::vector<std::string> remarks_on(const run::outcome& seen) {
   std::vector<std::string> remarks = seen.notes;
-  if (seen.analysed && seen.findings.empty()) remarks.emplace_back("no waste was found");
+  if (seen.analysed && seen.findings.empty() && !seen.copies.empty()) {
+    remarks.emplace_back("no waste was found in the copies that were counted");
+  }
   return remarks;
+}
+
+/// The frames that a short summary shows.
+std::vector<std::string> first_frames(const run::finding& found) {
+  if (!found.place.empty()) return {found.place};
+  std::vector<std::string> frames = found.stack;
+  frames.resize(std::min<std::size_t>(frames.size(), 2));
+  return frames;
 }
 
 }  // namespace
@@ -106,11 +157,12 @@ std::string as_text(const run::outcome& seen, detail_level level) {
   std::string out = brief ? "" : detail::printable(detail::join(seen.program, " ")) + '\n';
   out += detail::hanging("xferkit: ", run_headline(seen), width);
   if (!seen.copies.empty()) out += copies_table(seen).text();
+  for (const std::string& line : gains_in(seen)) out += detail::hanging("time: ", line, width);
   for (std::size_t i = 0; i < shown; ++i) {
     const run::finding& found = seen.findings[i];
     out += detail::hanging("waste: ", finding_title(found), width);
-    for (std::size_t frame = 0; frame < found.stack.size() && (!brief || frame < 2); ++frame) {
-      out += detail::hanging("       at ", found.stack[frame], width);
+    for (const std::string& frame : brief ? first_frames(found) : found.stack) {
+      out += detail::hanging("       at ", frame, width);
     }
     out += detail::hanging("       remedy: ", in_words(found.remedy), width);
   }
@@ -129,6 +181,7 @@ std::string as_markdown(const std::vector<run::outcome>& runs) {
                        markdown_text(detail::join(seen.program, " ")),
                        markdown_text(run_headline(seen)));
     if (!seen.copies.empty()) out += '\n' + copies_table(seen).markdown();
+    for (const std::string& line : gains_in(seen)) out += "\nTime: " + markdown_text(line) + '\n';
     for (const run::finding& found : seen.findings) {
       out += fmt::format("\n### {}\n\nRemedy: {}\n\n", markdown_text(finding_title(found)),
                          markdown_text(in_words(found.remedy)));
@@ -147,6 +200,7 @@ std::string as_html(const std::vector<run::outcome>& runs) {
     out += fmt::format("<section><h2>Run of {}</h2>\n<p class='quiet'>{}</p>\n",
                        xml_text(detail::join(seen.program, " ")), xml_text(run_headline(seen)));
     if (!seen.copies.empty()) out += copies_table(seen).html();
+    for (const std::string& line : gains_in(seen)) out += "<p>Time: " + xml_text(line) + "</p>\n";
     for (const run::finding& found : seen.findings) {
       out += fmt::format("<h3>{}</h3>\n<p>Remedy: {}</p>\n<ol>\n", xml_text(finding_title(found)),
                          xml_text(in_words(found.remedy)));

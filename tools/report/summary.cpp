@@ -177,7 +177,8 @@ table overview_table(const std::vector<const report*>& reports) {
               {"of floor", figure_side},
               {"bound by"}});
   for (const report* value : reports) {
-    rows.add({job_label(*value), detail::has_winner(*value) ? detail::brief_text(value->best().plan) : "none",
+    rows.add({job_label(*value),
+              detail::has_winner(*value) ? detail::brief_text(value->best().plan) : "none",
               known_seconds(winning_seconds(*value)), speed_up(*value), share_of_floor(*value),
               limit_name(value->bottleneck)});
   }
@@ -196,8 +197,9 @@ table candidates_table(const report& value) {
   for (const candidate& entry : value.candidates) {
     const std::size_t samples = entry.samples_seconds.size();
     const char* const mark = entry.scaled_from_items != 0 ? " (scaled)" : "";
-    std::vector<std::string> cells{detail::brief_text(entry.plan), known_seconds(entry.median_seconds) + mark,
-                                   spread_text(entry), samples == 0 ? "" : std::to_string(samples)};
+    std::vector<std::string> cells{detail::brief_text(entry.plan),
+                                   known_seconds(entry.median_seconds) + mark, spread_text(entry),
+                                   samples == 0 ? "" : std::to_string(samples)};
     if (energy) cells.push_back(entry.joules ? fmt::format("{:.2f} mJ", *entry.joules * 1e3) : "");
     cells.push_back(std::string(to_string(entry.status)) + (entry.reason.empty() ? "" : ": ") +
                     entry.reason);

@@ -3,15 +3,18 @@
 #include <filesystem>
 #include <iostream>
 #include <memory>
+#include <optional>
 
 #include "cli/commands.hpp"
 #include "cli/output.hpp"
 #include "launch/launch.hpp"
+#include "platform/host_limits.hpp"
 #include "report/run_report.hpp"
 #include "run/supervise.hpp"
 #include "util/atomic_file.hpp"
 #include "util/process.hpp"
 #include "util/text.hpp"
+#include "util/units.hpp"
 
 namespace xferkit::cli {
 namespace {
@@ -41,7 +44,12 @@ class preloaded_run {
          },
          option::given::repeatedly},
         {"--analyse", "", "Also find wasted copies, by call site; this slows the program",
-         [this](text) { analyse_ = true; }},
+         [this](text) { settings_.analyse = true; }},
+        {"--pin", "", "Pin the arrays that the program copies again and again",
+         [this](text) { pin_ = true; }},
+        {"--pin-limit", "SIZE",
+         "Like --pin, and pin at most this much (default: 1/8 of the memory)",
+         [this](text size) { pin_limit_ = detail::parse_size(size); }},
         {"--quiet", "", "Print no summary", [this](text) { quiet_ = true; }},
         output_.json_option(),
     };
@@ -55,11 +63,13 @@ class preloaded_run {
     }
     // The library reads these later, when it can only warn.
     static_cast<void>(detail::environment_size("XFERKIT_PINNED_LIMIT"));
-    static_cast<void>(detail::environment_count("XFERKIT_THREADS"));
+    static_cast<void>(detail::choose_threads(0, detail::choose_cpus({})));
     const bool to_file = output_.wants_json() && output_.json_path() != "-";
     const std::string path = to_file ? path_for_this_rank(*output_.json_path()) : "";
+    run::settings chosen = settings_;
+    chosen.pin_limit = pin_limit_.value_or(pin_ ? detail::usable_memory() / 8 : 0);
     try {
-      const run::outcome seen = run::supervise(program_, analyse_);
+      const run::outcome seen = run::supervise(program_, chosen);
       if (!quiet_) std::cerr << render::as_text(seen, render::detail_level::brief);
       if (to_file) {
         detail::write_file_atomically(path, to_json_text(seen));
@@ -74,7 +84,9 @@ class preloaded_run {
 
  private:
   std::vector<std::string> program_;
-  bool analyse_ = false;
+  run::settings settings_;
+  bool pin_ = false;
+  std::optional<std::size_t> pin_limit_;
   bool quiet_ = false;
   output output_;
 };

@@ -1,6 +1,5 @@
 #pragma once
 
-#include <cstdint>
 #include <map>
 #include <string>
 #include <string_view>
@@ -8,24 +7,36 @@
 
 namespace xferkit::run {
 
-/// Names the frames of call stacks from their files' symbol tables.
+struct named_stack {
+  /// Those outside the CUDA runtime, the innermost first: `function at FILE:LINE
+  /// (BINARY+0xADDRESS)`, less what is not known.
+  std::vector<std::string> frames;
+  /// The frame that the user would edit: a script's, or else the first with a line. May be empty.
+  std::string place;
+};
+
+/// Names the frames of call stacks, which are as the preloaded library writes them, by `addr2line`.
 class frame_names {
  public:
-  /// Takes a stack as the preloaded library writes it, and gives `function (file+0xADDRESS)` for
-  /// each frame outside the CUDA runtime. A function without a symbol has only the second part.
-  [[nodiscard]] std::vector<std::string> describe(std::string_view stack);
+  /// Runs that tool once for each binary.
+  explicit frame_names(const std::vector<std::string_view>& stacks);
+
+  /// Takes one of those stacks.
+  [[nodiscard]] named_stack describe(std::string_view stack) const;
+  [[nodiscard]] bool lacks_tool() const { return lacks_tool_; }
 
  private:
-  struct function {
-    std::uint64_t size;
-    std::string name;
+  struct source_place {
+    std::string function;
+    std::string line;  ///< With its file.
   };
-  using function_table = std::map<std::uint64_t, function>;
+  /// By hexadecimal address. One has several places where functions were inlined.
+  using place_table = std::map<std::string, std::vector<source_place>>;
 
-  [[nodiscard]] static function_table read_functions(const std::string& path);
-  [[nodiscard]] std::string name_at(const std::string& path, std::uint64_t address);
+  void look_up(const std::string& binary, place_table& places);
 
-  std::map<std::string, function_table> files_;
+  std::map<std::string, place_table> binaries_;
+  bool lacks_tool_ = false;
 };
 
 }  // namespace xferkit::run

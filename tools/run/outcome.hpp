@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstddef>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -28,6 +29,23 @@ struct finding {
   std::string remedy;
   amount total;
   std::vector<std::string> stack;  ///< The innermost frame first.
+  std::string place;               ///< The frame that the user would edit; empty if none is known.
+  std::optional<double> transfer_seconds;  ///< The time on the stream, where it was measured.
+
+  [[nodiscard]] double cost_seconds() const { return transfer_seconds.value_or(total.seconds); }
+};
+
+/// Calls other than copies.
+struct call_group {
+  std::string kind;
+  amount total;
+};
+
+/// What the copies that were sped up took, with what `--pin` spent on them, and what they would
+/// have taken at the driver's best measured rate.
+struct saving {
+  double seconds = 0;
+  double driver_seconds = 0;
 };
 
 /// What `xferkit run` saw of a program.
@@ -37,6 +55,9 @@ struct outcome {
   double seconds = 0;
   std::size_t processes = 0;
   std::vector<copy_group> copies;
+  std::optional<saving> saved;
+  std::optional<double> pin_would_save_seconds;
+  std::vector<call_group> other_calls;
   bool analysed = false;
   std::vector<finding> findings;  ///< The costliest first.
   std::vector<std::string> notes;

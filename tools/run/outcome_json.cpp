@@ -24,6 +24,15 @@ std::vector<std::string> texts_in(const detail::json_value& list) {
   return texts;
 }
 
+json or_null(std::optional<double> value) {
+  return value ? json(*value) : json();
+}
+
+std::optional<double> amount_if_any(const detail::json_value& object, const char* key) {
+  const auto value = object.find(key);
+  return value ? std::optional(value->amount()) : std::nullopt;
+}
+
 }  // namespace
 
 std::string to_json_text(const outcome& seen) {
@@ -34,8 +43,20 @@ std::string to_json_text(const outcome& seen) {
   }
   json findings = json::array();
   for (const finding& each : seen.findings) {
-    findings.push_back(with_amount(
-        {{"kind", each.kind}, {"remedy", each.remedy}, {"stack", each.stack}}, each.total));
+    findings.push_back(with_amount({{"kind", each.kind},
+                                    {"remedy", each.remedy},
+                                    {"stack", each.stack},
+                                    {"place", each.place.empty() ? json() : json(each.place)},
+                                    {"transfer_seconds", or_null(each.transfer_seconds)}},
+                                   each.total));
+  }
+  json other_calls = json::array();
+  for (const call_group& group : seen.other_calls) {
+    other_calls.push_back(with_amount({{"kind", group.kind}}, group.total));
+  }
+  json saved;
+  if (seen.saved) {
+    saved = {{"seconds", seen.saved->seconds}, {"driver_seconds", seen.saved->driver_seconds}};
   }
   const json document{{"format", run_format},
                       {"command", "run"},
@@ -45,6 +66,9 @@ std::string to_json_text(const outcome& seen) {
                       {"seconds", seen.seconds},
                       {"processes", seen.processes},
                       {"copies", copies},
+                      {"sped_up", saved},
+                      {"pin_would_save_seconds", or_null(seen.pin_would_save_seconds)},
+                      {"other_calls", other_calls},
                       {"findings", seen.analysed ? findings : json()},
                       {"notes", seen.notes}};
   return document.dump(2, ' ', false, json::error_handler_t::replace) + '\n';
@@ -70,11 +94,22 @@ outcome read_outcome(const detail::json_value& file) {
     seen.copies.push_back(
         {group.at("direction").text(), group.at("route").text(), amount_in(group)});
   }
+  if (const auto saved = file.find("sped_up")) {
+    seen.saved = {saved->at("seconds").amount(), saved->at("driver_seconds").amount()};
+  }
+  seen.pin_would_save_seconds = amount_if_any(file, "pin_would_save_seconds");
+  if (const auto groups = file.find("other_calls")) {
+    for (const detail::json_value& group : groups->elements()) {
+      seen.other_calls.push_back({group.at("kind").text(), amount_in(group)});
+    }
+  }
   if (const auto findings = file.find("findings")) {
     seen.analysed = true;
     for (const detail::json_value& each : findings->elements()) {
+      const auto place = each.find("place");
       seen.findings.push_back({each.at("kind").text(), each.at("remedy").text(), amount_in(each),
-                               texts_in(each.at("stack"))});
+                               texts_in(each.at("stack")), place ? place->text() : "",
+                               amount_if_any(each, "transfer_seconds")});
     }
   }
   seen.notes = texts_in(file.at("notes"));

@@ -83,6 +83,7 @@ struct driver_functions {
   XFERKIT_DRIVER(record_event, cuEventRecord);
   XFERKIT_DRIVER(query_event, cuEventQuery);
   XFERKIT_DRIVER(synchronize_event, cuEventSynchronize);
+  XFERKIT_DRIVER(elapsed_time, cuEventElapsedTime);
   XFERKIT_DRIVER(destroy_event, cuEventDestroy);
 
   XFERKIT_DRIVER(copy_now, cuMemcpy);

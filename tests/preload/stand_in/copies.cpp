@@ -89,11 +89,9 @@ CUresult copy_boxes(const char* name, const std::vector<box_copy>& boxes, CUstre
         move_box(boxes[i], ends[i].first.data, ends[i].second.data);
       }
     };
-    if (captured) {
-      stream_of(handle).captured.emplace_back(action);
-    } else if (const work_ptr step = add_work(uncaptured(handle), action); waits) {
-      finish(step);
-    }
+    const work_ptr step =
+        add_work(captured ? stream_of(handle) : uncaptured(handle), without_waiting(action));
+    if (waits) finish(step);
     return CUDA_SUCCESS;
   });
   static const std::string slow = setting("STAND_IN_SLOW");
@@ -214,6 +212,11 @@ QUEUED(cuMemcpyBatchAsync, (BATCH, size_t*), (a, b, n, count, how))
 QUEUED(cuMemcpy3DBatchAsync, (BOXES, size_t*, unsigned long long), (count, boxes))
 #endif
 
+CUresult cuGraphAddMemcpyNode(CUgraphNode*, CUgraph graph, const CUgraphNode*, size_t,
+                              const CUDA_MEMCPY3D* box, CUcontext) {
+  return copy_any(__func__, as_stream(graph), false, box);
+}
+
 // From version 99000 on, cuMemcpy stands for a function with other arguments, and there is a new
 // one.
 CUresult cuGetProcAddress(const char* name, void** found, int version, cuuint64_t flags) {
@@ -233,6 +236,24 @@ CUresult cuGetProcAddress(const char* name, void** found, int version, cuuint64_
         FORMS(cuMemcpyDtoHAsync_v2, _ptsz), FORMS(cuMemcpy2DAsync_v2, _ptsz),
         FORMS(cuMemcpy3DAsync_v2, _ptsz)
   };
+#define ONE(name) \
+  { #name, reinterpret_cast < void*>(name) }
+  // clang-format off
+  static const std::map<std::string, void*> others{
+      ONE(cuCtxGetCurrent), ONE(cuCtxSetCurrent), ONE(cuCtxGetId), ONE(cuCtxGetFlags),
+      ONE(cuCtxGetDevice), ONE(cuDeviceGetAttribute), ONE(cuDeviceGetPCIBusId),
+      ONE(cuThreadExchangeStreamCaptureMode), ONE(cuMemHostRegister), ONE(cuMemHostUnregister),
+      ONE(cuPointerGetAttributes), ONE(cuStreamGetCtx), ONE(cuStreamIsCapturing),
+      ONE(cuStreamQuery), ONE(cuStreamSynchronize), ONE(cuStreamBatchMemOp), ONE(cuEventCreate),
+      ONE(cuEventRecord), ONE(cuEventQuery), ONE(cuEventSynchronize), ONE(cuEventElapsedTime),
+      ONE(cuEventDestroy), ONE(cuGraphCreate), ONE(cuGraphAddMemcpyNode),
+      ONE(cuGraphAddBatchMemOpNode), ONE(cuGraphInstantiateWithFlags), ONE(cuGraphLaunch),
+      ONE(cuGraphDestroy)};
+  // clang-format on
+  if (others.count(name) != 0) {
+    *found = others.at(name);
+    return CUDA_SUCCESS;
+  }
   std::string symbol = name;
   const bool copies = symbol.rfind("cuMemcpy", 0) == 0;
   const bool is_batch = symbol.find("Batch") != std::string::npos;

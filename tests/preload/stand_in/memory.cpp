@@ -81,6 +81,7 @@ CUresult cuPointerGetAttributes(unsigned count, CUpointer_attribute* names, void
           found->second.backing.empty() ? CU_MEMORYTYPE_HOST : CU_MEMORYTYPE_DEVICE);
       put(CU_POINTER_ATTRIBUTE_DEVICE_ORDINAL, found->second.owner->device);
       put(CU_POINTER_ATTRIBUTE_HOST_POINTER, found->second.backing.empty() ? address : 0);
+      put(CU_POINTER_ATTRIBUTE_DEVICE_POINTER, address);
       put(CU_POINTER_ATTRIBUTE_BUFFER_ID, found->second.id);
       put(CU_POINTER_ATTRIBUTE_RANGE_START_ADDR, found->first);
       put(CU_POINTER_ATTRIBUTE_RANGE_SIZE, found->second.bytes);

@@ -6,8 +6,9 @@
 //   STAND_IN_FAIL=NAME:N    the Nth call of that function fails
 //   STAND_IN_SLOW=pageable  such copies take long; or `pinned`
 //   STAND_IN_PINNED=BYTES   abort if a GPU's contexts register more
-//   STAND_IN_UNPIN=idle     abort if memory is unpinned while work is queued; or `any`. Unset,
-//   always STAND_IN_COHERENT=1     the GPUs say that they can read pageable memory
+//   STAND_IN_UNPIN=idle     abort if memory is unpinned while work is queued. With `any`, never;
+//                           unset, whenever memory is unpinned
+//   STAND_IN_COHERENT=1     the GPUs say that they can read pageable memory
 //   STAND_IN_LEGACY_ONLY=1  abort if the per-thread stream is named
 
 #include <cuda.h>
@@ -16,6 +17,7 @@
 #include <cstdio>
 #include <cstdlib>
 #include <cstring>
+#include <deque>
 #include <functional>
 #include <list>
 #include <map>
@@ -30,9 +32,12 @@ namespace stand_in {
 
 inline unsigned long long last_id = 0;
 
+/// Each gives false while it has to wait for a flag.
+using action_list = std::deque<std::function<bool()>>;
+
 struct work {
   std::vector<std::shared_ptr<work>> after;
-  std::function<void()> action;
+  action_list actions;
   bool asked = false;
   bool done = false;
 };
@@ -44,7 +49,7 @@ struct stream {
   bool blocking = true;
   CUstreamCaptureStatus capture = CU_STREAM_CAPTURE_STATUS_NONE;
   work_ptr last;
-  std::vector<std::function<void()>> captured;
+  action_list captured;
 };
 struct context {
   int device = 0;
@@ -98,17 +103,32 @@ CUresult serve(const char* name, Body body) {
   }
 }
 
-inline void finish(const work_ptr& step) {
-  if (!step || step->done) return;
-  for (const work_ptr& earlier : step->after) finish(earlier);
-  if (step->action) step->action();
+/// Runs as much of the work as can run now, and says whether it has ended.
+inline bool advance(const work_ptr& step) {
+  if (!step || step->done) return true;
+  for (const work_ptr& earlier : step->after) {
+    if (!advance(earlier)) return false;
+  }
+  for (; !step->actions.empty(); step->actions.pop_front()) {
+    if (!step->actions.front()()) return false;
+  }
   *step = {{}, {}, true, true};
+  return true;
+}
+
+/// Other threads are served while it waits.
+inline void finish(
+    work_ptr step) {  // NOLINT(performance-unnecessary-value-param): they replace it.
+  while (!advance(step)) {
+    driver_mutex.unlock();
+    std::this_thread::yield();
+    driver_mutex.lock();
+  }
 }
 
 inline CUresult poll_work(const work_ptr& step) {
-  if (step && !std::exchange(step->asked, true)) return CUDA_ERROR_NOT_READY;
-  finish(step);
-  return CUDA_SUCCESS;
+  const bool ended = !step || (std::exchange(step->asked, true) && advance(step));
+  return ended ? CUDA_SUCCESS : CUDA_ERROR_NOT_READY;
 }
 
 inline stream& stream_of(CUstream handle) {
@@ -128,8 +148,21 @@ inline stream& uncaptured(CUstream handle) {
   return used;
 }
 
-inline work_ptr add_work(stream& on, std::function<void()> action) {
-  auto step = std::make_shared<work>(work{{on.last}, std::move(action)});
+template <class Action>
+action_list without_waiting(Action action) {
+  return {[action] {
+    action();
+    return true;
+  }};
+}
+
+/// Null if the stream is being captured.
+inline work_ptr add_work(stream& on, action_list actions) {
+  if (on.capture != 0) {
+    on.captured.insert(on.captured.end(), actions.begin(), actions.end());
+    return nullptr;
+  }
+  auto step = std::make_shared<work>(work{{on.last}, std::move(actions)});
   if (on.blocking) step->after.push_back(on.owner->legacy.last);
   if (&on == &on.owner->legacy) {
     for (const auto& [thread, each] : on.owner->per_thread) step->after.push_back(each.last);
@@ -138,6 +171,11 @@ inline work_ptr add_work(stream& on, std::function<void()> action) {
     }
   }
   return on.last = step;
+}
+
+/// A graph is a stream that is captured for good.
+inline CUstream as_stream(const void* graph) {
+  return static_cast<CUstream>(const_cast<void*>(graph));
 }
 
 inline std::pair<const CUdeviceptr, memory_range>* range_at(CUdeviceptr address) {

@@ -1,5 +1,8 @@
 // Contexts, streams, events, and work other than copies.
 
+#include <algorithm>
+#include <atomic>
+
 #include "model.hpp"
 
 using namespace stand_in;
@@ -16,7 +19,7 @@ CUresult cuDeviceGetCount(int* count) {
 CUresult cuDeviceGetAttribute(int* value, CUdevice_attribute name, CUdevice) {
   const bool coherent = !setting("STAND_IN_COHERENT").empty();
   return serve(__func__,
-               [&] { *value = coherent && name == CU_DEVICE_ATTRIBUTE_PAGEABLE_MEMORY_ACCESS; });
+               [&] { *value = coherent || name != CU_DEVICE_ATTRIBUTE_PAGEABLE_MEMORY_ACCESS; });
 }
 CUresult cuDeviceGetPCIBusId(char* text, int size, CUdevice device) {
   return serve(__func__, [&] { std::snprintf(text, size, "FFFF:%02X:00.0", device); });
@@ -70,19 +73,21 @@ CUresult cuMemsetD8Async(CUdeviceptr address, unsigned char value, size_t bytes,
   return serve(__func__, [&] {
     auto* const range = range_at(address);
     char* const data = range->second.backing.data() + (address - range->first);
-    add_work(uncaptured(on), [=] { std::memset(data, value, bytes); });
+    add_work(uncaptured(on), without_waiting([=] { std::memset(data, value, bytes); }));
   });
 }
 /// A kernel is a function of the host, which gets the list of parameters as it is.
 CUresult cuLaunchKernel(CUfunction kernel, unsigned, unsigned, unsigned, unsigned, unsigned,
                         unsigned, unsigned, CUstream on, void** parameters, void**) {
   return serve(__func__, [&] {
-    add_work(uncaptured(on),
-             [=] { reinterpret_cast<CUhostFn>(kernel)(static_cast<void*>(parameters)); });
+    add_work(uncaptured(on), without_waiting([=] {
+               reinterpret_cast<CUhostFn>(kernel)(static_cast<void*>(parameters));
+             }));
   });
 }
 CUresult cuLaunchHostFunc(CUstream on, CUhostFn function, void* argument) {
-  return serve(__func__, [&] { add_work(uncaptured(on), [=] { function(argument); }); });
+  return serve(__func__,
+               [&] { add_work(uncaptured(on), without_waiting([=] { function(argument); })); });
 }
 
 CUresult cuStreamCreate(CUstream* made, unsigned flags) {
@@ -104,23 +109,44 @@ CUresult cuStreamBeginCapture(CUstream on, CUstreamCaptureMode) {
   return serve(__func__, [&] { stream_of(on).capture = CU_STREAM_CAPTURE_STATUS_ACTIVE; });
 }
 CUresult cuStreamEndCapture(CUstream on, CUgraph* made) {
-  static std::list<std::vector<std::function<void()>>> graphs;
+  static std::list<stream> graphs;
   return serve(__func__, [&] {
+    *made = reinterpret_cast<CUgraph>(&graphs.emplace_back(stream_of(on)));
     stream_of(on).capture = CU_STREAM_CAPTURE_STATUS_NONE;
-    *made =
-        reinterpret_cast<CUgraph>(&graphs.emplace_back(std::exchange(stream_of(on).captured, {})));
+    stream_of(on).captured.clear();
   });
+}
+CUresult cuStreamBatchMemOp(CUstream on, unsigned count, CUstreamBatchMemOpParams* list, unsigned) {
+  action_list actions;
+  std::for_each(list, list + count, [&](const CUstreamBatchMemOpParams& each) {
+    actions.emplace_back([each] {
+      auto& flag = *reinterpret_cast<std::atomic<cuuint32_t>*>(each.waitValue.address);
+      if (each.operation == CU_STREAM_MEM_OP_WRITE_VALUE_32) flag = each.writeValue.value;
+      return each.operation != CU_STREAM_MEM_OP_WAIT_VALUE_32 || flag >= each.waitValue.value;
+    });
+  });
+  return serve(__func__, [&] { add_work(stream_of(on), actions); });
+}
+
+CUresult cuGraphCreate(CUgraph* made, unsigned) {
+  return serve(__func__, [&] {
+    *made = reinterpret_cast<CUgraph>(new stream{current, false, CU_STREAM_CAPTURE_STATUS_ACTIVE});
+  });
+}
+CUresult cuGraphAddBatchMemOpNode(CUgraphNode*, CUgraph graph, const CUgraphNode*, size_t,
+                                  const CUDA_BATCH_MEM_OP_NODE_PARAMS* node) {
+  return cuStreamBatchMemOp(as_stream(graph), node->count, node->paramArray, 0);
 }
 CUresult cuGraphInstantiateWithFlags(CUgraphExec* made, CUgraph graph, unsigned long long) {
   return serve(__func__, [&] { *made = reinterpret_cast<CUgraphExec>(graph); });
 }
 CUresult cuGraphLaunch(CUgraphExec graph, CUstream on) {
-  return serve(__func__, [&] {
-    for (const auto& action : *reinterpret_cast<std::vector<std::function<void()>>*>(graph)) {
-      add_work(uncaptured(on), action);
-    }
-  });
+  return serve(__func__, [&] { add_work(uncaptured(on), stream_of(as_stream(graph)).captured); });
 }
+CUresult cuGraphDestroy(CUgraph graph) {
+  return serve(__func__, [&] { delete reinterpret_cast<stream*>(graph); });
+}
+
 CUresult cuStreamIsCapturing(CUstream on, CUstreamCaptureStatus* capture) {
   return serve(__func__, [&] {
     if (current == nullptr) return CUDA_ERROR_INVALID_CONTEXT;
@@ -144,13 +170,13 @@ CUresult cuEventRecord(CUevent handle, CUstream on) {
     marker& used = *reinterpret_cast<marker*>(handle);
     if (used.context_id != stream_of(on).owner->id) object_to("an event of another context");
     used.time = std::make_shared<double>();
-    used.recorded = add_work(uncaptured(on), [time = used.time] { *time = link_seconds; });
+    used.recorded =
+        add_work(uncaptured(on), without_waiting([time = used.time] { *time = link_seconds; }));
   });
 }
 CUresult cuEventQuery(CUevent handle) {
   return serve(__func__, [&] { return poll_work(reinterpret_cast<marker*>(handle)->recorded); });
 }
-#undef cuEventElapsedTime
 CUresult cuEventElapsedTime(float* milliseconds, CUevent first, CUevent second) {
   return serve(__func__, [&] {
     const marker& start = *reinterpret_cast<marker*>(first);

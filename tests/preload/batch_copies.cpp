@@ -1,0 +1,203 @@
+// Batches of both versions, in every order of access.
+
+#include <dlfcn.h>
+#include <unistd.h>
+
+#include <cstdio>
+#include <cstring>
+#include <random>
+
+#include "driver_program.hpp"
+
+namespace driver_program {
+
+#if CUDA_VERSION >= 12080
+
+namespace {
+
+void* batch_function(const std::string& name, int version) {
+  const std::string symbol = name + (version >= 13000 ? "_v2" : "") + (per_thread ? "_ptsz" : "");
+  if (reach == "link") return ::dlsym(RTLD_DEFAULT, symbol.c_str());
+  return reach == "dlsym" ? driver_symbol(symbol.c_str()) : queried_function(name, version);
+}
+
+template <class... Arguments>
+CUresult call_at(void* function, Arguments... arguments) {
+  expect(function != nullptr, "a batch function");
+  return reinterpret_cast<CUresult (*)(Arguments...)>(function)(arguments...);
+}
+
+CUresult try_boxes(std::vector<CUDA_MEMCPY3D_BATCH_OP> boxes, CUstream stream, int version) {
+  void* const function = batch_function("cuMemcpy3DBatchAsync", version);
+  std::size_t failed = 0;
+  return version >= 13000 ? call_at(function, boxes.size(), boxes.data(), 0ULL, stream)
+                          : call_at(function, boxes.size(), boxes.data(), &failed, 0ULL, stream);
+}
+
+constexpr std::size_t batch_bytes = 24 * mib;
+
+/// Pieces are `joined` if they adjoin on the device.
+enum class layout { apart, joined, boxes };
+
+/// Pieces of one buffer, which go to other places in another.
+struct scattering {
+  struct piece {
+    std::size_t near, far, width, rows, slices, pitch, height;
+  };
+  std::vector<piece> pieces;
+
+  scattering(std::size_t count, layout kind, std::mt19937_64& random) {
+    const std::size_t room = batch_bytes / count;
+    for (std::size_t i = 0; i < count; ++i) {
+      piece made{i * room + random() % 64,
+                 (count - 1 - i) * room + random() % 64,
+                 room - 64 - random() % (room / 4),
+                 1,
+                 1,
+                 0,
+                 0};
+      if (kind == layout::joined && i != 0) made.far = pieces.back().far - made.width;
+      if (kind == layout::boxes) {
+        made.pitch = 4096;
+        made.width = 3000 + random() % 1000;
+        made.slices = 2;
+        made.height = (room - 64) / 2 / made.pitch;
+        made.rows = made.height - random() % 2;
+      }
+      pieces.push_back(made);
+    }
+  }
+
+  /// The device's side is tightly packed.
+  void model(char* near, char* far, bool up) const {
+    for (const piece& each : pieces) {
+      for (std::size_t row = 0; row < each.rows * each.slices; ++row) {
+        char* const a =
+            near + each.near + (row / each.rows * each.height + row % each.rows) * each.pitch;
+        char* const b = far + each.far + row * each.width;
+        std::memcpy(up ? b : a, up ? a : b, each.width);
+      }
+    }
+  }
+
+  CUresult make(char* host, CUdeviceptr device, bool up, int order, CUstream stream,
+                int version) const {
+    std::vector<batch_piece> linear;
+    std::vector<CUDA_MEMCPY3D_BATCH_OP> boxes;
+    for (const piece& each : pieces) {
+      CUmemcpy3DOperand near{CU_MEMCPY_OPERAND_TYPE_POINTER, {}};
+      CUmemcpy3DOperand far = near;
+      near.op.ptr = {reinterpret_cast<CUdeviceptr>(host) + each.near, each.pitch, each.height, {}};
+      far.op.ptr.ptr = device + each.far;
+      const CUmemcpy3DOperand& to = up ? far : near;
+      const CUmemcpy3DOperand& from = up ? near : far;
+      linear.push_back({to.op.ptr.ptr, from.op.ptr.ptr, each.width});
+      boxes.push_back(
+          {from, to, {each.width, each.rows, each.slices}, CUmemcpySrcAccessOrder(order), 0});
+    }
+    return pieces.front().pitch != 0 ? try_boxes(boxes, stream, version)
+                                     : try_batch(linear, order, stream, version);
+  }
+};
+
+void check_batch(std::size_t count, layout kind, int order, int version, CUstream stream) {
+  static std::mt19937_64 random(1);
+  static const CUdeviceptr device = allocate(batch_bytes);
+  static std::vector<char> on_device(batch_bytes);
+  std::vector<char> host = random_bytes(batch_bytes, random());
+  std::vector<char> model = host;
+  CUstream handle = stream != nullptr ? stream : CU_STREAM_PER_THREAD;
+
+  const scattering up(count, kind, random);
+  if (order == CU_MEMCPY_SRC_ACCESS_ORDER_STREAM) {
+    const CUhostFn write_late = [](void* data) {
+      ::usleep(5000);
+      std::memset(data, 2, 1000);
+    };
+    call("cuLaunchHostFunc", handle, write_late, host.data());
+    std::memset(model.data(), 2, 1000);
+  }
+  call("cuMemsetD8Async", device, std::uint8_t{0}, batch_bytes, handle);
+  std::memset(on_device.data(), 0, batch_bytes);
+  expect(up.make(host.data(), device, true, order, stream, version) == CUDA_SUCCESS, "a batch up");
+  up.model(model.data(), on_device.data(), true);
+  if (order != CU_MEMCPY_SRC_ACCESS_ORDER_DURING_API_CALL) call("cuStreamSynchronize", handle);
+  host = model = random_bytes(batch_bytes, random());
+
+  const scattering down(count, kind, random);
+  expect(down.make(host.data(), device, false, CU_MEMCPY_SRC_ACCESS_ORDER_STREAM, stream,
+                   version) == CUDA_SUCCESS,
+         "a batch down");
+  down.model(model.data(), on_device.data(), false);
+  call("cuStreamSynchronize", handle);
+  expect(host == model, "the bytes of a batch of " + std::to_string(count));
+}
+
+}  // namespace
+
+CUresult try_batch(const std::vector<batch_piece>& pieces, int order, CUstream stream,
+                   int version) {
+  std::vector<CUdeviceptr> to;
+  std::vector<CUdeviceptr> from;
+  std::vector<std::size_t> sizes;
+  for (const batch_piece& each : pieces) {
+    to.push_back(each.to);
+    from.push_back(each.from);
+    sizes.push_back(each.bytes);
+  }
+  CUmemcpyAttributes how{CUmemcpySrcAccessOrder(order), {}, {}, 0};
+  std::size_t start = 0;
+  std::size_t failed = 0;
+  const auto make = [&](auto... last) {
+    return call_at(batch_function("cuMemcpyBatchAsync", version), to.data(), from.data(),
+                   sizes.data(), sizes.size(), &how, &start, std::size_t{1}, last...);
+  };
+  return version >= 13000 ? make(stream) : make(&failed, stream);
+}
+
+void random_batches() {
+  CUstream stream = nullptr;
+  if (!per_thread) call("cuStreamCreate", &stream, unsigned{CU_STREAM_NON_BLOCKING});
+  int turn = 0;
+  for (const int version : {12080, CUDA_VERSION}) {
+    for (const auto& [count, kind] : {std::pair{1, layout::apart},
+                                      {1000, layout::apart},
+                                      {1000, layout::joined},
+                                      {5, layout::boxes}}) {
+      check_batch(count, kind, 1 + turn++ % 3, version, stream);
+    }
+  }
+}
+
+void odd_batches() {
+  const std::vector<char> sent = random_bytes(batch_bytes, 1);
+  std::vector<char> back(batch_bytes);
+  const auto from = reinterpret_cast<CUdeviceptr>(sent.data());
+  const auto to = reinterpret_cast<CUdeviceptr>(back.data());
+  const CUdeviceptr first = allocate(batch_bytes);
+  const CUdeviceptr second = allocate(batch_bytes);
+  CUstream stream = nullptr;
+  call("cuStreamCreate", &stream, unsigned{CU_STREAM_DEFAULT});
+  copy("cuMemcpyHtoD", first, sent.data(), batch_bytes);
+  const batch_piece up{second, from, batch_bytes};
+  for (const CUresult result : {try_batch({up}, 0, stream), try_batch({up}, 1, nullptr),
+                                try_batch({{second + 1, from, batch_bytes}}, 1, stream),
+                                try_batch({up, {to, first, batch_bytes}}, 1, stream)}) {
+    std::printf("%d\n", result);
+  }
+  call("cuStreamSynchronize", stream);
+  expect(back == sent, "a batch that goes both ways");
+}
+
+#else
+
+CUresult try_batch(const std::vector<batch_piece>& /*pieces*/, int /*order*/, CUstream /*stream*/,
+                   int /*version*/) {
+  return CUDA_ERROR_NOT_SUPPORTED;
+}
+void random_batches() {}
+void odd_batches() {}
+
+#endif
+
+}  // namespace driver_program

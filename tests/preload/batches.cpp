@@ -1,0 +1,66 @@
+// The batch calls under `xferkit run`.
+
+#include <catch2/catch_test_macros.hpp>
+#include <catch2/generators/catch_generators.hpp>
+
+#include <cuda.h>
+
+#include <filesystem>
+
+#include "running.hpp"
+
+namespace xferkit::test {
+namespace {
+
+constexpr std::size_t pieces_in_all_batches = std::size_t{2} * 2 * (1 + 1000 + 1000 + 5);
+
+void check_batches(const words& variables) {
+  if (CUDA_VERSION < 12080) SKIP("this CUDA has no batches");
+  const auto [reach, per_thread] = GENERATE(table<const char*, bool>(
+      {{"link", true}, {"dlsym", false}, {"query", false}, {"query", true}}));
+  CAPTURE(reach, per_thread);
+  const preloaded run(variables, driver_program("batches", reach, per_thread));
+  REQUIRE(run.status == 0);
+  CHECK(run.copies("staged") > 1000);
+  CHECK(run.copies("staged") + run.copies("compared") + run.copies("driver_faster") +
+            run.copies("early") ==
+        pieces_in_all_batches);
+}
+
+void check_odd_batches(const words& variables) {
+  if (CUDA_VERSION < 12080) SKIP("this CUDA has no batches");
+  const preloaded run(variables, driver_program("odd_batches"));
+  require_same_as_plain(run, variables, driver_program("odd_batches"));
+  CHECK(run.copies("unusual") >= 2);
+}
+
+TEST_CASE("batches of both versions are staged and right, however the driver is reached") {
+  check_batches(stand_in({"STAND_IN_SLOW=pageable"}));
+}
+
+TEST_CASE("a batch that is refused, or goes both ways, is the driver's") {
+  check_odd_batches(stand_in());
+}
+
+TEST_CASE("batches are staged and right on a GPU", "[gpu]") {
+  need_a_gpu();
+  check_batches({});
+}
+
+TEST_CASE("the copies of cuda::copy_bytes and RMM's device_buffer are staged and right", "[gpu]") {
+  need_a_gpu();
+  const std::string program = beside_command("bin/test-programs/library_program");
+  if (!std::filesystem::exists(program)) SKIP("RMM was not found");
+  const preloaded run({}, {program});
+  REQUIRE(run.status == 0);
+  CHECK(run.copies("staged") + run.copies("compared") + run.copies("driver_faster") == 16);
+  CHECK(run.copies("staged") > 0);
+}
+
+TEST_CASE("odd batches have the real driver's results", "[gpu]") {
+  need_a_gpu();
+  check_odd_batches({});
+}
+
+}  // namespace
+}  // namespace xferkit::test

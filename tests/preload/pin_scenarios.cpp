@@ -1,0 +1,273 @@
+// Programs that copy the same arrays again and again, and change their pages in between.
+
+#include <malloc.h>
+#include <sys/mman.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include <atomic>
+#include <cstdio>
+#include <cstdlib>
+#include <cstring>
+#include <thread>
+
+#include "reused_array.hpp"
+
+namespace driver_program {
+namespace {
+
+constexpr std::size_t page_multiple = 65536;
+constexpr std::size_t usual_room = 3 * mib;
+
+CUstream new_stream() {
+  CUstream stream = nullptr;
+  call("cuStreamCreate", &stream, unsigned{CU_STREAM_NON_BLOCKING});
+  return stream;
+}
+
+void map_over(char* data, std::size_t bytes) {
+  note_new_pages(data, bytes);
+  expect(map_pages(bytes, data, MAP_FIXED) == data, "mapping over an array");
+}
+
+/// The child must see the array as it was.
+void fork_and_wait(char* data, std::size_t bytes) {
+  std::memset(data, 5, bytes);
+  const pid_t child = ::fork();
+  if (child == 0) ::_exit(data[0] == 5 && std::memcmp(data, data + 1, bytes - 1) == 0 ? 0 : 1);
+  note_new_pages(data, bytes);
+  std::memset(data, 6, bytes);
+  int status = -1;
+  expect(::waitpid(child, &status, 0) == child && status == 0, "a child's view of an array");
+}
+
+class changing_program {
+ public:
+  explicit changing_program(std::uint64_t seed) : array_(seed, new_stream()) { map_anew(nullptr); }
+
+  void round() {
+    if (array_.below(4) != 0) array_.reuse();
+    array_.check_queries();
+    for (int i = 0; i < 2; ++i) array_.check_random_copy();
+    change();
+    array_.check_whole();
+    array_.check_random_copy();
+    array_.check_queries();
+    if (array_.below(2) == 0) call("cuCtxSynchronize");
+  }
+
+ private:
+  void map_anew(char* near) {
+    room_ = page_multiple * (16 + array_.below(reused_array::most_room / page_multiple - 16));
+    memory_ = map_pages(room_, near);
+    array_.place(memory_, room_);
+  }
+
+  void change() {
+    char* const part = memory_ + page_multiple * array_.below(room_ / page_multiple);
+    const std::size_t way = array_.below(7);
+    if (way == 0) {
+      map_over(part, page_multiple);
+    } else if (way == 1) {
+      note_new_pages(part, page_multiple);
+      ::madvise(part, page_multiple, MADV_DONTNEED);
+    } else if (way == 2) {
+      fork_and_wait(array_.data(), array_.bytes());
+    } else if (way == 3) {
+      call("cuMemHostRegister_v2", part, page_multiple, 0U);
+      call("cuMemHostUnregister", part);
+    } else if (way == 4) {
+      note_new_pages(memory_, room_);
+      void* const moved =
+          ::mremap(memory_, room_, room_, MREMAP_MAYMOVE | MREMAP_FIXED, map_pages(room_));
+      // It fails if the array lies in several mappings.
+      if (moved == MAP_FAILED) ::munmap(memory_, room_);
+      memory_ = map_pages(room_, memory_);
+      array_.place(memory_, room_);
+    } else {
+      note_new_pages(memory_, room_);
+      ::munmap(memory_, room_);
+      if (way == 5) static_cast<void>(allocate(room_));
+      map_anew(memory_);
+    }
+  }
+
+  reused_array array_;
+  char* memory_ = nullptr;
+  std::size_t room_ = 0;
+};
+
+void random_changes() {
+  const char* const seed = std::getenv("SCENARIO_SEED");
+  std::vector<std::thread> threads(3);
+  for (std::size_t i = 0; i < threads.size(); ++i) {
+    threads[i] = std::thread([seed, i] {
+      use_primary(0);
+      changing_program program(std::stoull(seed != nullptr ? seed : "0") * 100 + i);
+      for (int round = 0; round < 14; ++round) program.round();
+    });
+  }
+  for (std::thread& each : threads) each.join();
+}
+
+/// A reused array in a mapping of its own.
+struct mapped_array : reused_array {
+  explicit mapped_array(CUstream stream, std::size_t room = usual_room) : reused_array(1, stream) {
+    memory = map_pages(room);
+    place(memory, room);
+    reuse();
+  }
+
+  char* memory = nullptr;
+};
+
+// Each change meets an array that has just been pinned.
+void each_change() {
+  CUstream stream = new_stream();
+  for (int way = 0; way < 5; ++way) {
+    mapped_array array(stream);
+    char* const part = array.memory + mib;
+    if (way != 2) note_new_pages(part, page_multiple);
+    if (way == 0) map_over(part, page_multiple);
+    if (way == 1) ::madvise(part, page_multiple, MADV_DONTNEED);
+    if (way == 2) fork_and_wait(array.data(), array.bytes());
+    if (way == 3) ::munmap(array.memory, usual_room);
+    if (way == 4) {
+      expect(::mremap(array.memory, usual_room, 2 * usual_room, MREMAP_MAYMOVE | MREMAP_FIXED,
+                      map_pages(2 * usual_room)) != MAP_FAILED,
+             "moving an array");
+    }
+    if (way >= 3) map_over(array.memory, usual_room);
+    array.check_whole();
+  }
+}
+
+void moving_break() {
+  // The allocator must not move the break meanwhile.
+  ::mallopt(M_MMAP_THRESHOLD, 4096);
+  ::mallopt(M_TOP_PAD, 32 * mib);
+  ::mallopt(M_TRIM_THRESHOLD, 1024 * mib);
+  reused_array array(1, new_stream());
+  std::vector<std::vector<char>> padding(1000, std::vector<char>(1000));
+  padding.clear();
+  auto* const memory = static_cast<char*>(::sbrk(usual_room));
+  array.place(memory, usual_room);
+  array.reuse();
+  expect(::sbrk(0) == memory + usual_room, "an unmoved break");
+  note_new_pages(memory, usual_room);
+  expect(::brk(memory) == 0 && ::brk(memory + usual_room) == 0, "moving the break");
+  array.check_whole();
+}
+
+// What `--pin` must prevent: this program fails, on any driver.
+void stale_by_hand() {
+  reused_array array(1, new_stream());
+  char* const memory = map_pages(usual_room);
+  array.place(memory, usual_room);
+  call("cuMemHostRegister_v2", memory, usual_room, 0U);
+  map_over(memory, usual_room);
+  array.check_whole();
+}
+
+// Work on a stream waits for this thread, which meanwhile uses a pinned array and a stale one.
+void stalled_stream() {
+  static std::atomic<bool> released{false};
+  CUstream stalled = new_stream();
+  CUstream other = new_stream();
+  const mapped_array live(other, mib);
+  mapped_array stale(other);
+  const CUdeviceptr device = allocate(mib);
+  const CUhostFn stall = [](void*) {
+    for (int i = 0; i < 5000 && !released; ++i) ::usleep(1000);
+    expect(released, "a call that waits for no stalled stream");
+  };
+  call("cuLaunchHostFunc", stalled, stall, nullptr);
+
+  std::memset(live.data(), 3, live.bytes());
+  copy("cuMemcpyHtoDAsync", device, live.data(), live.bytes(), stalled);
+  std::memset(live.data(), 4, live.bytes());
+  map_over(stale.memory, usual_room);
+  stale.reuse();
+  stale.check_queries();
+  released = true;
+  call("cuCtxSynchronize");
+  copy("cuMemcpyDtoH", live.data(), device, live.bytes());
+  expect(std::vector<char>(live.data(), live.data() + live.bytes()) ==
+             std::vector<char>(live.bytes(), 3),
+         "a queued upload's bytes");
+  stale.reuse();
+  stale.check_whole();
+}
+
+// A graph reads pageable memory when it runs, whichever pages that has by then.
+void captured_copy() {
+  CUstream stream = new_stream();
+  mapped_array array(stream);
+  const CUdeviceptr device = allocate(array.bytes());
+  CUgraph graph = nullptr;
+  CUgraphExec runnable = nullptr;
+  call("cuStreamBeginCapture_v2", stream, CU_STREAM_CAPTURE_MODE_GLOBAL);
+  copy("cuMemcpyHtoDAsync", device, array.data(), array.bytes(), stream);
+  call("cuStreamEndCapture", stream, &graph);
+  array.reuse();
+  call("cuGraphInstantiateWithFlags", &runnable, graph, 0ULL);
+  map_over(array.memory, usual_room);
+  const std::vector<char> sent = random_bytes(array.bytes(), 7);
+  std::memcpy(array.data(), sent.data(), sent.size());
+  call("cuGraphLaunch", runnable, stream);
+  std::vector<char> back(sent.size());
+  copy("cuMemcpyDtoHAsync", back.data(), device, back.size(), stream);
+  expect(back == sent, "a graph's upload");
+}
+
+// With no stream of its own, a download shows that the card is idle.
+void one_array_after_another() {
+  for (int phase = 0; phase < 4; ++phase) mapped_array(nullptr, mib).check_whole();
+}
+
+void short_lived_buffers() {
+  const CUdeviceptr device = allocate(usual_room);
+  for (int i = 0; i < 20; ++i) {
+    char* const data = map_pages(usual_room);
+    copy("cuMemcpyHtoD", device, data, usual_room);
+    copy("cuMemcpyDtoH", data, device, usual_room);
+    ::munmap(data, usual_room);
+  }
+}
+
+void shared_array() {
+  reused_array array(1, new_stream());
+  void* const memory =
+      ::mmap(nullptr, mib, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
+  array.place(static_cast<char*>(memory), mib);
+  array.reuse();
+  array.check_whole();
+}
+
+void pin_across_a_reset() {
+  const mapped_array first(new_stream());
+  call("cuDevicePrimaryCtxReset_v2", CUdevice{0});
+  use_primary(0);
+  reused_array again(2, new_stream());
+  again.place(first.memory, usual_room);
+  again.check_whole();
+  again.reuse();
+  again.check_whole();
+}
+
+}  // namespace
+
+void add_pin_scenarios(scenario_table& scenarios) {
+  scenarios.insert({{"random_changes", random_changes},
+                    {"each_change", each_change},
+                    {"moving_break", moving_break},
+                    {"stale_by_hand", stale_by_hand},
+                    {"stalled_stream", stalled_stream},
+                    {"captured_copy", captured_copy},
+                    {"phases", one_array_after_another},
+                    {"short_lived", short_lived_buffers},
+                    {"shared_array", shared_array},
+                    {"pin_reset", pin_across_a_reset}});
+}
+
+}  // namespace driver_program

@@ -1,0 +1,134 @@
+#include "preload/spare_copies.hpp"
+
+#include <sys/mman.h>
+
+#include <algorithm>
+#include <cstring>
+#include <memory>
+#include <optional>
+#include <vector>
+
+#include "device/driver/driver_memory.hpp"
+#include "preload/driver.hpp"
+#include "transfer/located_view.hpp"
+#include "util/units.hpp"
+
+namespace xferkit::preload {
+namespace {
+
+constexpr std::size_t kept_spare_bytes = 4 * detail::mib;
+// A spare side is as far from such a boundary as the program's, since some copies check that.
+constexpr std::size_t spare_alignment = 512;
+
+struct unmap {
+  std::size_t bytes;
+  void operator()(std::byte* data) const { ::munmap(data, bytes); }
+};
+using mapping = std::unique_ptr<std::byte, unmap>;
+
+mapping map_memory(std::size_t bytes) {
+  void* const data = ::mmap(nullptr, bytes, PROT_READ | PROT_WRITE,
+                            MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
+  if (data == MAP_FAILED) throw std::bad_alloc();
+  return {static_cast<std::byte*>(data), unmap{bytes}};
+}
+
+/// Memory that touches no pin. A small mapping is kept for the next call.
+class spare_memory {
+ public:
+  spare_memory(pin_cache& pins, std::size_t bytes) {
+    if (bytes <= kept_spare_bytes) memory_ = {kept.exchange(nullptr), unmap{kept_spare_bytes}};
+    // New memory may lie where a stale pin does. Holding on to it makes the next lie elsewhere.
+    for (std::vector<mapping> unfit;; unfit.push_back(std::move(memory_))) {
+      if (!memory_) memory_ = map_memory(std::max(bytes, kept_spare_bytes));
+      claim_.emplace(pins, std::vector{address_range::of(detail::address_of(data()), bytes)},
+                     pin_cache::purpose::question);
+      if (!claim_->touches_pins()) return;
+    }
+  }
+  spare_memory(const spare_memory&) = delete;
+  spare_memory& operator=(const spare_memory&) = delete;
+  ~spare_memory() {
+    if (memory_.get_deleter().bytes == kept_spare_bytes) {
+      memory_.reset(kept.exchange(memory_.release()));
+    }
+  }
+
+  [[nodiscard]] std::byte* data() const { return memory_.get(); }
+
+ private:
+  static inline std::atomic<std::byte*> kept{nullptr};
+
+  mapping memory_{nullptr, unmap{0}};
+  std::optional<pin_cache::claim> claim_;
+};
+
+/// Copies the rows of one side to or from a place of the same layout.
+void copy_rows(const copy_call& call, const copy_side& side, std::uintptr_t to_shift,
+               std::uintptr_t from_shift) {
+  for (std::size_t slice = 0; slice < call.slices; ++slice) {
+    for (std::size_t row = 0; row < call.rows; ++row) {
+      const std::uintptr_t at =
+          detail::address_of(side.base) + slice * side.slice_pitch + row * side.pitch;
+      std::memcpy(reinterpret_cast<void*>(at + to_shift), reinterpret_cast<void*>(at + from_shift),
+                  call.row_bytes);
+    }
+  }
+}
+
+/// False if the driver will refuse the side as it is, so that its rows must not be touched.
+bool can_walk(const copy_call& call, const copy_side& side) {
+  return (call.rows == 1 || side.pitch >= call.row_bytes) &&
+         is_mapped(side.base, call.extent(side));
+}
+
+bool goes_to_host(const copy_call& call) try {
+  if (call.to.concealed || call.to.type == CU_MEMORYTYPE_HOST) return true;
+  return call.to.type == CU_MEMORYTYPE_UNIFIED &&
+         detail::is_on_host(detail::probe_address(call.to.base, 0).kind);
+} catch (const error&) {
+  return false;
+}
+
+}  // namespace
+
+CUresult copy_through_spare(pin_cache& pins, const copy_list& calls, original_call original) {
+  std::size_t bytes = 0;
+  for (const copy_call& call : calls) {
+    for (const copy_side* side : {&call.to, &call.from}) {
+      if (!side->concealed) continue;
+      if (!can_walk(call, *side)) return original();
+      bytes = detail::saturating_add(bytes, call.extent(*side) + spare_alignment);
+    }
+  }
+  const spare_memory spare(pins, bytes);
+  std::uintptr_t next = detail::address_of(spare.data());
+  const auto shift_of = [&next](const copy_call& call, const copy_side& side) -> std::uintptr_t {
+    if (!side.concealed) return 0;
+    const std::uintptr_t own = detail::address_of(side.base);
+    const std::uintptr_t place = next + (own - next) % spare_alignment;
+    next = place + call.extent(side);
+    return place - own;
+  };
+  std::vector<shift> shifts;
+  for (const copy_call& call : calls) {
+    shifts.push_back({shift_of(call, call.to), shift_of(call, call.from)});
+  }
+
+  // Earlier work may write the source. If the wait fails, so will the call.
+  if (!calls.is_read_at_once() || std::any_of(calls.begin(), calls.end(), goes_to_host)) {
+    static_cast<void>(wait_for_stream(calls.stream));
+  }
+  for (std::size_t i = 0; i < calls.count; ++i) {
+    const copy_call& call = calls.first[i];
+    if (call.from.concealed) copy_rows(call, call.from, shifts[i].from, 0);
+  }
+  const CUresult result = original(shifts.data());
+  for (std::size_t i = 0; i < calls.count && result == CUDA_SUCCESS; ++i) {
+    const copy_call& call = calls.first[i];
+    if (call.to.concealed) copy_rows(call, call.to, 0, shifts[i].to);
+  }
+  return result;
+}
+
+}  // namespace xferkit::preload
