@@ -9,6 +9,7 @@ import importlib
 import importlib.util
 import json
 import os
+import shutil
 import statistics
 import subprocess
 import sys
@@ -16,20 +17,41 @@ import tempfile
 import time
 from collections.abc import Callable
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 MIB = 1 << 20
 FLOATS = 256 * MIB // 4
-ALL_SECONDS = 66
+ALL_SECONDS = 100
 CHILD_SECONDS = 20
 NO_SLOWER = 1 / 1.05
-MOST_EXTRA_SECONDS = 0.3e-6
 
-# The program, its measurement, the row's title, and the least speed-up.
-ROWS: list[tuple[str, str, str, float | None]] = [
+
+class Extra(NamedTuple):
+    """A target of at most so many seconds more than the rival."""
+
+    seconds: float
+
+
+# The program, its measurement, the row's title, and the least speed-up over the rival.
+ROWS: list[tuple[str, str, str, float | Extra]] = [
     ("c++", "up", "C++, 256 MiB up", 6),
     ("c++", "down", "C++, 256 MiB down", 4),
-    ("c++", "small", "C++, 4 KiB up", None),
+    ("c++", "small", "C++, 4 KiB up", Extra(0.3e-6)),
+    ("c++", "batch_up", "A batch of 256 MiB up", 5),
+    ("c++", "batch_down", "A batch of 256 MiB down", 3),
+    ("c++", "pieces_up", "2,048 pieces of 16 KiB up, joined", NO_SLOWER),
+    ("c++", "pieces_down", "2,048 pieces of 16 KiB down, joined", NO_SLOWER),
+    ("c++", "scattered_up", "2,048 pieces of 16 KiB up, apart", NO_SLOWER),
+    ("c++", "scattered_down", "2,048 pieces of 16 KiB down, apart", NO_SLOWER),
+    ("libraries", "copy_bytes_up", "cuda::copy_bytes, 256 MiB up", 5),
+    ("libraries", "copy_bytes_down", "cuda::copy_bytes, 256 MiB down", 3),
+    ("libraries", "device_buffer", "RMM's device_buffer, 256 MiB up", 5),
+    ("loops", "mebibyte", "1 MiB up and down in a loop", 1.4),
+    ("pin", "large", "--pin on 1 core, 128 MiB up and down", 1 / 1.1),
+    ("pin", "paused", "--pin on 1 core, 3 MiB after a pause", 1 / 1.25),
+    ("pin", "middle", "--pin on 1 core, 720 KiB in a loop", 1 / 1.25),
+    ("fresh", "fresh", "--pin, buffers that are used once", NO_SLOWER),
+    ("rare", "rare", "50 copies of 2 MiB, far apart", Extra(2e-3)),
     ("one-core", "up", "C++ on 1 core, up", NO_SLOWER),
     ("one-core", "down", "C++ on 1 core, down", NO_SLOWER),
     ("torch", "up", "PyTorch .cuda(), 256 MiB", 5),
@@ -125,16 +147,14 @@ def run_child(words: list[str], log: Path, deadline: float) -> dict[str, str]:
     return figures
 
 
-def judge(plain: float, fast: float, least: float | None) -> str:
-    if least is None:
-        met = fast - plain <= MOST_EXTRA_SECONDS
-        times = f"{plain * 1e6:8.2f} us {fast * 1e6:8.2f} us {(fast - plain) * 1e6:+6.2f} us"
-        target = f"{MOST_EXTRA_SECONDS * 1e6:+.1f} us"
+def judge(rival: float, fast: float, target: float | Extra) -> str:
+    if isinstance(target, Extra):
+        met = fast - rival <= target.seconds
+        gain = f"{(fast - rival) * 1e6:+6.1f} us {target.seconds * 1e6:+7.1f} us"
     else:
-        met = plain / fast >= least
-        times = f"{plain * 1e3:8.1f} ms {fast * 1e3:8.1f} ms {plain / fast:8.2f}x"
-        target = f"{least:.2f}x"
-    return f"{times} {target:>8}  {'met' if met else 'MISSED'}"
+        met = rival / fast >= target
+        gain = f"{rival / fast:8.2f}x {target:9.2f}x"
+    return f"{rival * 1e3:9.4f} ms {fast * 1e3:9.4f} ms {gain}  {'met' if met else 'MISSED'}"
 
 
 def routes_in(report: Path) -> str:
@@ -144,24 +164,50 @@ def routes_in(report: Path) -> str:
     return ", ".join(f"{route} {count}" for route, count in counts.items()) or "none seen"
 
 
-def compare(build: Path, results: Path, json_path: str) -> int:
+class Program(NamedTuple):
+    words: list[str]
+    options: tuple[str, ...] = ()
+    rival: str = "the program alone"
+    rival_words: list[str] | None = None
+
+
+def programs_of(build: Path) -> dict[str, Program]:
+    native = str(build / "bin/test-programs/runtime_program")
+    one_core = ["taskset", "-c", str(min(os.sched_getaffinity(0))), native]
+    unpinned = [str(build / "bin/xferkit"), "run", "--", native, "fresh"]
+    return {
+        "c++": Program([native, "times"]),
+        "libraries": Program([str(build / "bin/test-programs/library_program")]),
+        "loops": Program([native, "loops"]),
+        "pin": Program(
+            [*one_core, "loops"], ("--pin",), "pinned memory", [*one_core, "pinned_loops"]
+        ),
+        "fresh": Program([native, "fresh"], ("--pin",), "the same without --pin", unpinned),
+        "rare": Program([native, "rare"]),
+        "one-core": Program([*one_core, "times"]),
+        **{name: Program([sys.executable, __file__, name]) for name in FRAMEWORKS},
+    }
+
+
+def compare(build: Path, results: Path, json_path: str, names: list[str]) -> int:
     deadline = time.monotonic() + ALL_SECONDS
-    native = [str(build / "bin/test-programs/runtime_program"), "times"]
-    core = str(min(os.sched_getaffinity(0)))
-    programs = {"c++": native, "one-core": ["taskset", "-c", core, *native]}
-    programs.update({name: [sys.executable, __file__, name] for name in FRAMEWORKS})
+    programs = programs_of(build)
+    if unknown := set(names) - set(programs):
+        sys.exit(f"no program {min(unknown)}; there are {', '.join(programs)}")
 
     status = 0
     measured = []
-    print(f"{'case':42} {'without':>11} {'with':>11} {'gain':>9} {'target':>8}")
-    for name, words in programs.items():
-        if name in FRAMEWORKS and importlib.util.find_spec(name) is None:
+    print(f"{'case':42} {'rival':>12} {'with':>12} {'gain':>9} {'target':>10}")
+    for name in names or programs:
+        words, options, rival, rival_words = programs[name]
+        found = importlib.util.find_spec(name) if name in FRAMEWORKS else shutil.which(words[0])
+        if found is None:
             print(f"{name:42} skipped: not installed")
             continue
         report = results / f"{name}.json"
         report.unlink(missing_ok=True)
-        launcher = [str(build / "bin/xferkit"), "run", "--json", str(report), "--"]
-        plain = run_child(words, results / f"{name}-plain.log", deadline)
+        launcher = [str(build / "bin/xferkit"), "run", *options, "--json", str(report), "--"]
+        plain = run_child(rival_words or words, results / f"{name}-plain.log", deadline)
         fast = run_child(launcher + words, results / f"{name}.log", deadline)
         failure = plain.get("failure") or fast.get("failure")
         for program, key, title, least in ROWS:
@@ -172,9 +218,9 @@ def compare(build: Path, results: Path, json_path: str) -> int:
             elif key in plain and key in fast:
                 print(f"{title:42} {judge(float(plain[key]), float(fast[key]), least)}")
                 times = {"real_time": float(fast[key]) * 1e6, "rival_us": float(plain[key]) * 1e6}
-                measured.append({"name": title, "rival": "the program alone", **times})
+                measured.append({"name": title, "rival": rival, **times})
         if report.exists():
-            print(f"  copies: {routes_in(report)}", flush=True)
+            print(f"  against {rival}; copies: {routes_in(report)}", flush=True)
         if failure:
             print(f"  {name}: {failure}; see its logs in {results}", flush=True)
             status = 1
@@ -185,5 +231,5 @@ def compare(build: Path, results: Path, json_path: str) -> int:
 
 if __name__ == "__main__":
     if sys.argv[1] == "compare":
-        sys.exit(compare(Path(sys.argv[2]), Path(sys.argv[3]), sys.argv[4]))
+        sys.exit(compare(Path(sys.argv[2]), Path(sys.argv[3]), sys.argv[4], sys.argv[5:]))
     FRAMEWORKS[sys.argv[1]]()
