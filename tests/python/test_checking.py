@@ -53,6 +53,33 @@ def test_blank_rows_prove_nothing(computing, numbers):
     assert_allclose(xk.map(centred, x, **computing.options), centred(x), atol=1e-9)
 
 
+@pytest.mark.parametrize("dtype", [np.float32, np.int64])
+def test_a_dependence_that_the_sampled_values_hide_is_noticed(computing, numbers, dtype):
+    spotted, level = numbers(4000, 2048, dtype=dtype), numbers(4000, 2048, dtype=dtype) + 10**6
+    spotted[2999, 0] = 4000
+    level[:2000] += 20
+    sparse = np.zeros((100_000, 16), np.float32)
+    sparse[777] = 5e5
+    for function, x in [
+        (lambda x: x.max() - x, spotted),
+        (lambda x: x > (x.min() + x.max()) // 2, level),
+        (centred, sparse),
+    ]:
+        assert_allclose(xk.map(function, x, **computing.options), function(x), 1e-5)
+
+
+def test_the_check_keeps_indices_in_range_and_counts_positive(host, numbers):
+    table, seen = numbers(100), set()
+
+    def look_up(i):
+        seen.update(np.unique(np.sign(i)).tolist())
+        return table[i]
+
+    indices = numbers(100_000, 2, dtype=np.int8) % 3 + np.array([1, -100], np.int8)
+    assert_equal(xk.map(look_up, indices, context=host), table[indices])
+    assert seen == {-1, 1}
+
+
 def test_a_halo_that_is_too_narrow_is_noticed(computing, numbers):
     def smooth(u):
         return shifted(shifted(u))[1:]

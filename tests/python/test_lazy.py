@@ -80,3 +80,15 @@ def test_an_hdf5_data_set_is_tuned_and_changed_in_place(computing, numbers, tmp_
         assert_allclose(computing.get(xk.to_device(data, **computing.options)), x / 2)
         with pytest.raises(ValueError, match="overlaps"):
             xk.map(halve, xk.halo(data, 1, mode="wrap"), out=data, **computing.options)
+
+
+def test_a_file_that_must_be_mapped_whole_and_cannot_is_not_read(numbers):
+    source = Lazy(numbers(1 << 16, 16))
+    with pytest.raises(xk.Error, match="must run on all rows"):
+        xk.map(lambda x: x - x.mean(0), source, context=xk.Context("host", device_limit=1 << 20))
+    assert source.longest <= 16
+
+
+def test_a_column_with_its_library_s_own_type_is_an_input(host):
+    column = pytest.importorskip("pandas").array([1, 2, 3], dtype="Int32")
+    assert_equal(xk.map(np.negative, column, context=host), [-1, -2, -3])

@@ -7,6 +7,7 @@ import pytest
 from numpy.testing import assert_array_equal as assert_equal
 
 import xferkit as xk
+from xferkit import _frameworks
 from xferkit._fingerprint import Fingerprint
 
 CHUNKED = "pipelined:chunk=64KiB"
@@ -234,3 +235,17 @@ def test_tune_refuses_a_function_that_reads_its_output(computing, numbers):
     x = numbers(1 << 16).astype(np.int32) | 1
     with pytest.raises(xk.Error, match="inout"):
         xk.tune(adding, x, out=x.copy(), plans=CHUNKED, **computing.options)
+
+
+def test_tune_works_where_the_function_has_memory_only_for_chunks(computing, numbers):
+    def hungry(x, y):
+        if len(x) > 5000:
+            raise _frameworks.load(computing.like.__name__).OUT_OF_MEMORY(*arguments)
+        y[...] = 2 * x
+
+    arguments = (1 << 40, 0) if computing.name == "cupy" else ("no room",)
+    x = numbers(20_000, 256)
+    y = np.zeros_like(x)
+    report = xk.tune(hungry, x, out=y, budget_seconds=1, **computing.options)
+    assert report.best.median_seconds > 0
+    assert_equal(xk.map(hungry, x, out=y, **computing.options), 2 * x)

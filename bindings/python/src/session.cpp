@@ -218,6 +218,8 @@ void define_session(nb::module_& module) {
            })
       .def_prop_ro("idle_result_bytes", [](session& self) { return self.results().idle_bytes(); })
       .def_prop_ro("device", [](session& self) { return self.engine().device().ordinal; })
+      .def_prop_ro("device_limit",
+                   [](session& self) { return self.engine().device().budgets.device; })
       .def_prop_ro("name", [](session& self) { return self.engine().device().name; })
       .def_prop_ro("stream", [](session& self) {
         return reinterpret_cast<std::uintptr_t>(self.engine().stream());

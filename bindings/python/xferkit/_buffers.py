@@ -22,6 +22,8 @@ def _is_lazy(array: Any) -> bool:
         return _dtypes.native(array.dtype) is not array.dtype and not np.ma.isMaskedArray(array)
     if _frameworks.of(array) or isinstance(array, list):
         return False
+    if hasattr(array, "__array__") and not isinstance(getattr(array, "dtype", None), np.dtype):
+        return False  # Only its library knows what its type is to NumPy.
     # pandas is in memory, and may take a slice for labels.
     others = ("__dlpack__", "__cuda_array_interface__", "iloc")
     needed = ("shape", "dtype", "__getitem__")

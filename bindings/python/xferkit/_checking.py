@@ -6,23 +6,21 @@ Outputs start out filled with one of two bytes, so that what is left unwritten s
 import dataclasses
 import itertools
 import math
-from typing import Any
+from collections.abc import Callable
 
 import numpy as np
 import numpy.typing as npt
 
-from . import _core, _dtypes
-from ._buffers import over
+from . import _core
+from ._buffers import Buffer, over
 from ._calling import Function
 from ._core import Role
+from ._samples import Bytes, Output, halved
 
 _MOST_ROWS = 16
 _LEAST_ROWS = 5
 _SAMPLE_BYTES = 16 << 20
 _POISONS = (0x7B, 0x00)  # As a floating-point number of any width, the first is large and finite.
-_EPSILONS = {"float16": 2**-10, "bfloat16": 2**-7, "float32": 2**-23, "complex64": 2**-23}
-
-Bytes = npt.NDArray[np.uint8]
 
 
 @dataclasses.dataclass(frozen=True)
@@ -34,65 +32,7 @@ class Verdict:
     """What the function raised on a part of its rows."""
 
 
-def _columns(values: npt.NDArray[Any]) -> list[npt.NDArray[Any]]:
-    """Without the gaps between fields, which hold anything."""
-    names = values.dtype.names
-    return [values] if names is None else [c for name in names for c in _columns(values[name])]
-
-
-@dataclasses.dataclass
-class _Output:
-    name: str
-    role: Role
-    dtype: _dtypes.DType
-    data: Bytes
-    """Its elements' bytes are on the last axis."""
-
-    def with_data(self, data: Bytes) -> "_Output":
-        return dataclasses.replace(self, data=data)
-
-    def columns(self) -> list[npt.NDArray[Any]]:
-        data = np.ascontiguousarray(self.data)
-        return [data] if isinstance(self.dtype, str) else _columns(data.view(self.dtype))
-
-    def holds(self, byte: int) -> npt.NDArray[np.bool_]:
-        """For each number in it, whether that is made of this byte."""
-        columns = [np.ascontiguousarray(each).reshape(-1, 1) for each in self.columns()]
-        if isinstance(self.dtype, str):
-            return np.asarray((self.data == byte).all(-1)).ravel()
-        return np.concatenate([(each.view(np.uint8) == byte).all(-1) for each in columns])
-
-    def is_near(self, other: "_Output", tolerance: tuple[float, float], loosely: bool) -> bool:
-        """Within rounding, or `loosely` within what another batch size may make of that."""
-        if self.data.shape != other.data.shape or not _dtypes.same(self.dtype, other.dtype):
-            return False
-        if np.array_equal(self.data, other.data):
-            return True
-        for a, b in zip(self.columns(), other.columns(), strict=True):
-            name = self.dtype if isinstance(self.dtype, str) else a.dtype.name
-            if name == "bfloat16" and isinstance(self.dtype, str):
-                a, b = (
-                    (x.view(np.uint16).astype(np.uint32) << 16).view(np.float32) for x in (a, b)
-                )
-            elif isinstance(self.dtype, str) or _dtypes.family_of(name) not in ("float", "complex"):
-                if a.tobytes() != b.tobytes():
-                    return False
-                continue
-            wide = np.complex128 if a.dtype.kind == "c" else np.float64
-            a, b = a.astype(wide), b.astype(wide)
-            epsilon = _EPSILONS.get(name, 2**-3 if name.startswith("float8") else 2**-52)
-            share = epsilon**0.75
-            if loosely:  # Other kernels, which may compute in fewer bits than they store.
-                share = max(2 * share, 0.05 if epsilon > 2**-52 else 1e-4)
-            sizes = np.where(np.isfinite(a), abs(a), 0)
-            scale = sizes.max(None if loosely or self.role is Role.REDUCE else 0, initial=0)
-            allowed = share * scale + tolerance[1]
-            if not np.isclose(b, a, tolerance[0], allowed, equal_nan=True).all():
-                return False
-        return True
-
-
-def _unwritten(first: _Output, second: _Output) -> npt.NDArray[np.bool_]:
+def _unwritten(first: Output, second: Output) -> npt.NDArray[np.bool_]:
     return first.holds(_POISONS[0]) & second.holds(_POISONS[1])
 
 
@@ -108,6 +48,7 @@ class _Trial:
         self.count = min(rows, batch or affordable)
         self._poisons_states = False
         self._samples = [self._sample(index, rows) for index in range(len(self._buffers))]
+        self.has_variety = any(s is not None and (s != s[:1]).any() for s in self._samples)
 
     def _sample(self, index: int, rows: int) -> Bytes | None:
         """Rows from all over the array, as its ends are often blank."""
@@ -132,22 +73,41 @@ class _Trial:
         function.context._session.copy(sides)
         return sample
 
-    def has_variety(self) -> bool:
-        return any(each is not None and (each != each[:1]).any() for each in self._samples)
+    def run(self, poison: int, begin: int = 0, end: int | None = None) -> list[Output]:
+        last = self.count if end is None else end
+        return self._run(poison, last - begin, lambda b, rows: rows[begin : last + b.extra_rows])
 
-    def run(self, poison: int, begin: int = 0, end: int | None = None) -> list[_Output]:
-        end = self.count if end is None else end
-        return self._run(poison, end - begin, lambda extra: np.arange(begin, end + extra))
-
-    def run_among_others(self, poison: int, begin: int, end: int) -> list[_Output]:
+    def run_among_others(self, poison: int, begin: int, end: int) -> list[Output]:
         """All rows, but those that `begin` to `end` do not need are replaced by ones they do."""
 
-        def rows(extra: int) -> npt.NDArray[np.intp]:
-            return (np.arange(self.count + extra) - begin) % (end + extra - begin) + begin
+        def replaced(buffer: Buffer, rows: Bytes) -> Bytes:
+            return rows[(np.arange(len(rows)) - begin) % (end + buffer.extra_rows - begin) + begin]
 
-        return self._run(poison, self.count, rows)
+        return self._run(poison, self.count, replaced)
 
-    def _run(self, poison: int, count: int, rows: Any) -> list[_Output]:
+    def ignores_other_rows(self) -> bool:
+        """A few rows of a large array have much the same mean and extremes as a few others. So some
+        are run once among larger numbers, and once among smaller ones."""
+        begin = self.count // 4
+        end = max(self.count // 2, begin + 1)
+
+        def among(halvings: int) -> list[Output]:
+            def changed(buffer: Buffer, rows: Bytes) -> Bytes:
+                made = halved(rows, buffer.dtype, halvings)
+                own = slice(begin, end + buffer.extra_rows)
+                made[own] = halved(rows, buffer.dtype, 1)[own]
+                self.has_variety |= bool((made != made[:1]).any())
+                return made
+
+            return _rows_of(self._run(_POISONS[0], self.count, changed), begin, end)
+
+        try:
+            with np.errstate(all="ignore"):
+                return self.agree(among(0), among(2))
+        except Exception:
+            return True  # It was not made for those numbers.
+
+    def _run(self, poison: int, count: int, rows: Callable[[Buffer, Bytes], Bytes]) -> list[Output]:
         function = self._function
         parts = []
         for buffer, sample in zip(self._buffers, self._samples, strict=True):
@@ -156,7 +116,7 @@ class _Trial:
                 parts.append(buffer.array)
                 continue
             if sample is not None:
-                memory = sample[rows(buffer.extra_rows)]
+                memory = rows(buffer, sample)
             elif buffer.now is not None and not self._poisons_states:
                 memory = memory[buffer.now.declared._halo[0] :][:count]  # The present values.
             elif buffer.role is Role.REDUCE:
@@ -174,12 +134,12 @@ class _Trial:
             results, written or [("", Role.INOUT)] * len(results), strict=True
         ):
             data = np.empty((*result.shape, result.itemsize), np.uint8)
-            outputs.append(_Output(name, role, result.dtype, data))
+            outputs.append(Output(name, role, result.dtype, data))
             sides += result, over(data, result.shape, result)
         function.context._session.copy(sides)
         return outputs
 
-    def joined(self, first: list[_Output], second: list[_Output]) -> list[_Output] | None:
+    def joined(self, first: list[Output], second: list[Output]) -> list[Output] | None:
         if [each.data.shape[1:] for each in first] != [each.data.shape[1:] for each in second]:
             return None
         reductions = (each.reduction() for each in self._buffers if each.role is Role.REDUCE)
@@ -192,7 +152,7 @@ class _Trial:
                 outputs.append(a.with_data(np.concatenate([a.data, b.data])))
         return outputs
 
-    def agree(self, a: list[_Output], b: list[_Output] | None, loosely: bool = False) -> bool:
+    def agree(self, a: list[Output], b: list[Output] | None, loosely: bool = False) -> bool:
         with np.errstate(all="ignore"):
             return (b is not None and len(a) == len(b)) and all(
                 x.is_near(y, self._tolerance, loosely) for x, y in zip(a, b or (), strict=True)
@@ -209,13 +169,13 @@ class _Trial:
                 raise self._nothing_written(a)
         self._poisons_states = False
 
-    def _nothing_written(self, output: _Output) -> ValueError:
+    def _nothing_written(self, output: Output) -> ValueError:
         return ValueError(
             f"{self._function.name} writes nothing to {output.name}: assign to its elements, as in "
             "y[...] = result. check=False waives this check"
         )
 
-    def require_written(self, first: list[_Output]) -> None:
+    def require_written(self, first: list[Output]) -> None:
         """`first` is from a run on all rows with the first poison."""
         if all(each.role is not Role.OUT for each in first):
             return
@@ -239,7 +199,7 @@ class _Trial:
             )
 
 
-def _rows_of(outputs: list[_Output], begin: int, end: int) -> list[_Output]:
+def _rows_of(outputs: list[Output], begin: int, end: int) -> list[Output]:
     return [a.with_data(a.data[begin:end]) for a in outputs if a.role is not Role.REDUCE]
 
 
@@ -271,15 +231,17 @@ def check(
         return Verdict(False, False, failure)
     finally:
         function.forms = forms
-    if trial.agree(whole, pieces):
-        return Verdict(True, count >= _LEAST_ROWS and trial.has_variety())
-    trial.require_written(whole)
-    # A small difference may be another kernel's rounding. At one size the kernels are the same, so
-    # then a row's result changes with the other rows only if it depends on them.
-    may_cut = trial.agree(whole, pieces, loosely=True) and all(
-        trial.agree(
-            _rows_of(whole, *span), _rows_of(trial.run_among_others(_POISONS[0], *span), *span)
+    may_cut = trial.agree(whole, pieces)
+    if not may_cut:
+        trial.require_written(whole)
+        # A small difference may be another kernel's rounding. At one size the kernels are the same,
+        # so then a row's result changes with the other rows only if it depends on them.
+        may_cut = trial.agree(whole, pieces, loosely=True) and all(
+            trial.agree(
+                _rows_of(whole, *span), _rows_of(trial.run_among_others(_POISONS[0], *span), *span)
+            )
+            for span in ((0, cut), (cut, count))
         )
-        for span in ((0, cut), (cut, count))
-    )
-    return Verdict(may_cut, not may_cut or count >= _LEAST_ROWS)
+    may_cut = may_cut and trial.ignores_other_rows()
+    function.forms = forms
+    return Verdict(may_cut, not may_cut or (count >= _LEAST_ROWS and trial.has_variety))

@@ -11,6 +11,7 @@ from ._arrays import describe
 from ._buffers import Buffer, over
 from ._calling import Function
 from ._core import Role
+from ._errors import Error
 from ._frameworks import numpy
 
 SLAB_BYTES = 64 << 20
@@ -26,6 +27,15 @@ def slab_rows(buffers: list[Buffer], batch: int | None) -> int:
     for step in (block if block <= 16 * rows else 1, batch or 1):
         rows = max(rows // step, 1) * step
     return rows
+
+
+def require_room(buffers: list[Buffer], limit: int) -> None:
+    """Before all rows are read at once, for which the host may have no room either."""
+    nbytes = sum(each.shape[0] * each.row_bytes for each in buffers if each.array is None)
+    if nbytes > limit:
+        failure = Error(f"its arrays need {nbytes} bytes on the device, whose budget is {limit}")
+        failure.code = "out_of_memory"
+        raise failure
 
 
 def parts_of(function: Function, begin: int, end: int) -> list[_core.Array]:

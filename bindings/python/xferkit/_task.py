@@ -127,6 +127,8 @@ class Task:
             if all(each.array is not None for each in self._buffers):
                 return run(_slabs.parts_of(self._function, 0, self.rows), 0, self.rows)
             step = _slabs.slab_rows(self._buffers, batch) if verdict.may_cut else self.rows
+            if not verdict.may_cut:
+                _slabs.require_room(self._buffers, self._session.device_limit)
             _slabs.run_in_slabs(self._function, self.rows, step, run)
 
         try:
