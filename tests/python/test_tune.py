@@ -237,15 +237,23 @@ def test_tune_refuses_a_function_that_reads_its_output(computing, numbers):
         xk.tune(adding, x, out=x.copy(), plans=CHUNKED, **computing.options)
 
 
-def test_tune_works_where_the_function_has_memory_only_for_chunks(computing, numbers):
+def test_map_and_tune_work_where_the_function_has_memory_only_for_chunks(computing, numbers):
     def hungry(x, y):
         if len(x) > 5000:
-            raise _frameworks.load(computing.like.__name__).OUT_OF_MEMORY(*arguments)
+            raise kind(*arguments)
         y[...] = 2 * x
 
+    kind = _frameworks.load(computing.like.__name__).OUT_OF_MEMORY
     arguments = (1 << 40, 0) if computing.name == "cupy" else ("no room",)
     x = numbers(20_000, 256)
     y = np.zeros_like(x)
+    for rows in (100, 30_000, 30_000):
+        narrow = numbers(rows)
+        assert_equal(xk.map(hungry, narrow, out=narrow.copy(), **computing.options), 2 * narrow)
+    narrow = numbers(30_000, 2)
+    for options in ({"out": narrow}, {"out": narrow.copy(), "rows": 6000}):
+        with pytest.raises(kind):
+            xk.map(hungry, narrow, **options, **computing.options)
     report = xk.tune(hungry, x, out=y, budget_seconds=1, **computing.options)
     assert report.best.median_seconds > 0
     assert_equal(xk.map(hungry, x, out=y, **computing.options), 2 * x)

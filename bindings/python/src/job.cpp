@@ -136,8 +136,9 @@ class python_job {
     add_streams(streams_, elements.streams);
   }
 
-  void fix_chunks(std::size_t rows) {
-    data().multiple_of = data().least_items = data().most_items = rows;
+  void bound_chunks(std::size_t step, std::size_t most) {
+    data().multiple_of = data().least_items = step;
+    data().most_items = most;
   }
 
   void repeat(std::size_t steps, const nb::callable& progress) {
@@ -224,7 +225,7 @@ void define_jobs(nb::module_& module) {
            nb::keep_alive<1, 2>())
       .def("add", &python_job::add, "array"_a, "name"_a, "role"_a, "per_item"_a.none(), "halo"_a,
            "alignment"_a, "exact"_a)
-      .def("fix_chunks", &python_job::fix_chunks)
+      .def("bound_chunks", &python_job::bound_chunks, "step"_a, "most"_a)
       .def("repeat", &python_job::repeat)
       .def("make_state", &python_job::make_state)
       .def("keep_part", &python_job::keep_part, nb::keep_alive<1, 2>())

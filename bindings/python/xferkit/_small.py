@@ -38,7 +38,8 @@ def try_map(
     like: object,
     context: Context | None,
 ) -> Any:
-    """Gives None, and has called nothing, unless the arrays are small, plain and fit together."""
+    """Gives None, and has written nothing, unless the arrays are small, plain and fit together,
+    and the function has memory for all their rows."""
     name, code = identify(function, out)
     if code not in checked or not inputs:
         return None
@@ -75,8 +76,12 @@ def try_map(
     context._session.copy(sides)
     if context._device < 0:
         _calling.protect(chunks[: len(inputs)])
-    with framework.calling(context, False):
-        result = function(*chunks)
+    try:
+        with framework.calling(context, False):
+            result = function(*chunks)
+    except framework.OUT_OF_MEMORY:
+        checked.discard(code)
+        return None
     if out is not None:
         _calling.refuse_new_arrays(name, framework, result, chunks)
         context._session.copy([framework.describe(chunks[-1], None), target])

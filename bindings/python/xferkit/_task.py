@@ -27,6 +27,8 @@ Result = TypeVar("Result")
 _MOST_REMEMBERED = 4096
 
 _may_cut: dict[Hashable, bool] = {}
+_most_rows: dict[Hashable, int] = {}
+"""For the functions that have run out of memory."""
 _forms: dict[Hashable, Forms] = {}
 
 
@@ -87,6 +89,7 @@ class Task:
         )
         self._session = context._session
         self._results: list[Any] = []
+        self._too_many_rows = 0
 
     @functools.cached_property
     def _fingerprint(self) -> Fingerprint:
@@ -133,7 +136,7 @@ class Task:
 
         try:
             with self._writing_kept():
-                self._with_results(run_all)
+                self._within_memory(run_all, may_shrink=not batch)
         except Error as failure:
             if verdict.may_cut or failure.code != "out_of_memory":
                 raise
@@ -146,7 +149,7 @@ class Task:
             )
             failure.args = (f"{remedy}: {failure}",)
             raise
-        if check and self.rows:
+        if check and self.rows and self._key not in _most_rows:
             _remember(_small.checked).add(self._code)
         return self._result()
 
@@ -188,6 +191,22 @@ class Task:
                     each.kept._is_newer = True
                     if each in aside:
                         each.kept.update()
+
+    def _within_memory(self, run: Callable[[], None], may_shrink: bool) -> None:
+        """Nobody can count a function's temporaries beforehand. If a chunk of our choosing was too
+        large for them, and no input has been overwritten, it starts again with smaller ones."""
+        may_restart = not self._states and all(b.role is not Role.INOUT for b in self._buffers)
+        while True:
+            self._too_many_rows = 0
+            try:
+                return self._with_results(run)
+            except self._function.framework.OUT_OF_MEMORY:
+                if not may_shrink or self._too_many_rows < 2:
+                    _most_rows.pop(self._key, None)  # The size was not the cause.
+                    raise
+                _remember(_most_rows)[self._key] = self._too_many_rows // 2
+                if not may_restart:
+                    raise
 
     def _verdict(self) -> _checking.Verdict:
         if (known := _may_cut.get(self._key)) is not None:
@@ -261,6 +280,7 @@ class Task:
             except framework.OUT_OF_MEMORY as failure:
                 if show:
                     shortages.append(failure)
+                    self._too_many_rows = size
                 # The engine learns from it. `tune` goes on, and a traceback would keep arrays.
                 return f"{self.name} ran out of memory on {size} rows: {failure}"
             if show and self._steps == 1:
@@ -274,7 +294,9 @@ class Task:
         if self._steps != 1:
             job.repeat(self._steps, show or (lambda _done: None))
         if batch:
-            job.fix_chunks(batch)
+            job.bound_chunks(batch, batch)
+        elif show and _most_rows and self._key in _most_rows:
+            job.bound_chunks(1, _most_rows[self._key])
         try:
             result = _beside(lambda: action(job), stopped) if stopped else action(job)
         except Error:
