@@ -35,7 +35,7 @@ int main() {
                [&] { return timed([&] { cuda::copy_bytes(stream, on_device, back); }); });
   if (back != sent) return 1;
 
-  std::reverse(sent.begin(), sent.end());
+  std::ranges::reverse(sent);
   print_median("copy_bytes_up", 5,
                [&] { return timed([&] { cuda::copy_bytes(stream, sent, on_device); }); });
   must(cudaMemcpy(back.data(), on_device.data(), 256 * mib, cudaMemcpyDeviceToHost));

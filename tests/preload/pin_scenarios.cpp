@@ -1,5 +1,6 @@
 // Programs that copy the same arrays again and again, and change their pages in between.
 
+#include <dlfcn.h>
 #include <malloc.h>
 #include <sys/mman.h>
 #include <sys/wait.h>
@@ -98,16 +99,29 @@ class changing_program {
 };
 
 void random_changes() {
-  const char* const seed = std::getenv("SCENARIO_SEED");
+  const auto number = [](const char* name) {
+    const char* const text = std::getenv(name);
+    return text != nullptr ? std::stoull(text) : 0;
+  };
+  const std::uint64_t seed = number("SCENARIO_SEED") * 100 + number("OMPI_COMM_WORLD_RANK") * 10;
   std::vector<std::thread> threads(3);
   for (std::size_t i = 0; i < threads.size(); ++i) {
     threads[i] = std::thread([seed, i] {
       use_primary(0);
-      changing_program program(std::stoull(seed != nullptr ? seed : "0") * 100 + i);
+      changing_program program(seed + i);
       for (int round = 0; round < 14; ++round) program.round();
     });
   }
   for (std::thread& each : threads) each.join();
+}
+
+// Open MPI may hook the calls that change pages, for a cache of registrations of its own.
+void random_changes_in_a_rank() {
+  void* const library = ::dlopen("libmpi.so.40", RTLD_NOW | RTLD_GLOBAL);
+  expect(library != nullptr, "loading Open MPI");
+  reinterpret_cast<int (*)(int*, char***)>(::dlsym(library, "MPI_Init"))(nullptr, nullptr);
+  random_changes();
+  reinterpret_cast<int (*)()>(::dlsym(library, "MPI_Finalize"))();
 }
 
 /// A reused array in a mapping of its own.
@@ -259,6 +273,7 @@ void pin_across_a_reset() {
 
 void add_pin_scenarios(scenario_table& scenarios) {
   scenarios.insert({{"random_changes", random_changes},
+                    {"rank", random_changes_in_a_rank},
                     {"each_change", each_change},
                     {"moving_break", moving_break},
                     {"stale_by_hand", stale_by_hand},

@@ -20,6 +20,20 @@ void require_pinned_run(const preloaded& run) {
   if (run.has_note("userfaultfd cannot")) SKIP("this system has no userfaultfd");
 }
 
+void check_ranks(words variables) {
+  if (spawn({"env", "mpirun", "--version"}).output.find("Open MPI") == std::string::npos) {
+    SKIP("Open MPI is not installed");
+  }
+  words line{"mpirun", "--allow-run-as-root", "--oversubscribe", "-n", "2", "--mca",
+             "btl",    "self,vader"};
+  for (const std::string& word : driver_program("rank")) line.push_back(word);
+  variables.emplace_back("OMPI_MCA_mpi_leave_pinned=1");
+  const preloaded run(variables, line, {"--pin"});
+  require_pinned_run(run);
+  CHECK(run.report().at("processes").count() == 2);
+  if (!run.has_note("read pageable memory")) CHECK(run.copies("pinned_once") > 0);
+}
+
 TEST_CASE("a stale pin gives wrong bytes on the stand-in") {
   const child_outcome run = spawn_with(stand_in(), driver_program("stale_by_hand"));
   CHECK(run.errors.find("wrong: an upload") != std::string::npos);
@@ -44,6 +58,10 @@ TEST_CASE("random programs that remap, free and fork on many threads cannot tell
                       {"--pin"});
   require_pinned_run(run);
   if (seed != 3) CHECK(run.calls("own_pinning") >= 5);
+}
+
+TEST_CASE("nor can the ranks of an MPI job", "[system]") {
+  check_ranks(slow_driver({"STAND_IN_UNPIN=any"}));
 }
 
 TEST_CASE("no call waits for a stalled stream, and a stale pin ends when the card is idle") {
@@ -101,6 +119,11 @@ TEST_CASE("on a GPU, a stale pin gives wrong bytes, and --pin never uses one", "
   require_pinned_run(run);
   if (run.has_note("read pageable memory")) SKIP("nothing is pinned for this GPU");
   CHECK(run.copies("pinned_once") > 0);
+}
+
+TEST_CASE("the ranks of an MPI job on a GPU cannot tell", "[gpu]") {
+  need_a_gpu();
+  check_ranks({"XFERKIT_THREADS=1"});
 }
 
 TEST_CASE("a program of the runtime API cannot tell", "[gpu]") {

@@ -32,7 +32,7 @@ void print_median(const char* name, std::size_t samples, Sample sample) {
   std::vector<double> times(samples);
   for (double& seconds : times) seconds = sample();
   times.erase(times.begin(), times.begin() + static_cast<std::ptrdiff_t>(samples / 2));
-  std::sort(times.begin(), times.end());
+  std::sort(times.begin(), times.end());  // NOLINT(modernize-use-ranges): also for C++17.
   std::printf("%s %.9g\n", name, times[times.size() / 2]);
 }
 

@@ -86,7 +86,9 @@ void child_process::start(std::vector<std::string> environment) {
 std::vector<siginfo_t> child_process::collect_signals() const {
   std::vector<siginfo_t> volley;
   detail::stopwatch clock;
-  for (double left = volley_seconds; left > 0; left = volley_seconds - clock.seconds()) {
+  for (;;) {
+    const double left = volley_seconds - clock.seconds();
+    if (left <= 0) break;
     const timespec patience{0, static_cast<long>(left * 1e9)};
     siginfo_t received{};
     const int signal = ::sigtimedwait(&watched_, &received, &patience);

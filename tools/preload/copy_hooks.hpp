@@ -18,7 +18,9 @@ CUstream explicit_stream(CUstream stream) {
 
 template <class Forward, class To, class From>
 CUresult forward_shifted(Forward forward, shift by, To to, From from, std::size_t bytes) {
-  return forward(To(std::uintptr_t(to) + by.to), From(std::uintptr_t(from) + by.from), bytes);
+  const std::uintptr_t target = std::uintptr_t(to) + by.to;
+  const std::uintptr_t source = std::uintptr_t(from) + by.from;
+  return forward(To(target), From(source), bytes);
 }
 
 template <class Forward, class Box>

@@ -37,9 +37,11 @@ using flags_query = hook_set<host_query<unsigned, void*>>;
 // Each list calls X(hooks, name, since, form, symbol, parameters, arguments). `name` is that for
 // cuGetProcAddress, which gives this function from version `since` on.
 
+// NOLINTBEGIN(bugprone-macro-parentheses): `hooks` is a template.
 #define XFERKIT_STREAM_FORMS(X, hooks, name, since, symbol, suffix, parameters, arguments) \
   X(hooks<false>, name, since, legacy, symbol, parameters, arguments) \
   X(hooks<true>, name, since, per_thread, symbol##suffix, parameters, arguments)
+// NOLINTEND(bugprone-macro-parentheses)
 #define XFERKIT_UNREAD(X, hooks, name, symbol) \
   X(hooks, name, 0, only, symbol, \
     (word a, word b, word c, word d, word e, word f, word g, word h, \

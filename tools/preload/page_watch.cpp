@@ -39,7 +39,8 @@ std::optional<address_range> private_mappings_around(address_range range) {
     address_range mapping;
     std::array<char, 5> access{};
     std::uintmax_t inode = 0;
-    // NOLINTNEXTLINE(cert-err34-c): the kernel writes these lines.
+    // NOLINTNEXTLINE(bugprone-unchecked-string-to-number-conversion): the kernel writes these
+    // lines.
     if (std::sscanf(line.c_str(), "%" SCNxPTR "-%" SCNxPTR " %4s %*s %*s %ju", &mapping.first,
                     &mapping.end, access.data(), &inode) != 4 ||
         mapping.end <= found.end) {

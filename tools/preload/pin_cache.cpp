@@ -107,7 +107,8 @@ pin_cache::contact pin_cache::touch(address_range range, purpose use) {
     catch_up();
     if (!is_known || found.stale) return contact::hidden;
     found.last_use = ledger_.tick();
-    if (found.copies_to_pay != 0 && --found.copies_to_pay == 0) ledger_.forget(found.range);
+    if (found.copies_to_pay == 1) ledger_.forget(found.range);
+    if (found.copies_to_pay != 0) --found.copies_to_pay;
     return contact::inside;
   }
   return contact::none;

@@ -44,9 +44,8 @@ void time_driver_once(const copy_list& calls, heading way, shared_counters& coun
   static std::array<std::byte, 4 * detail::mib> target;  // No pin can lie here.
   const copy_call& call = *calls.first;
   const std::size_t bytes = std::min(call.row_bytes, target.size());
-  if (is_timed || (bytes_sped_up += calls.bytes()) < bytes_worth_timing || bytes < detail::mib) {
-    return;
-  }
+  bytes_sped_up += calls.bytes();
+  if (is_timed || bytes_sped_up < bytes_worth_timing || bytes < detail::mib) return;
   const relaxed_capture relaxed;
   if (driver().query_stream(calls.stream) != CUDA_SUCCESS || is_timed.exchange(true)) return;
   size_class& sizes = counters.sizes[static_cast<std::size_t>(heading::down)][highest_bit(bytes)];

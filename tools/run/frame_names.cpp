@@ -46,6 +46,7 @@ std::string shell_word(const std::string& text) {
 /// Nothing if the program is missing.
 std::optional<std::string> output_of(const std::string& command) {
   constexpr int status_not_found = 127;
+  // NOLINTNEXTLINE(bugprone-command-processor): the only foreign word is a `shell_word`.
   std::FILE* const pipe = ::popen(command.c_str(), "re");
   if (pipe == nullptr) return std::nullopt;
   std::string text;

@@ -149,7 +149,7 @@ inline stream& uncaptured(CUstream handle) {
 }
 
 template <class Action>
-action_list without_waiting(Action action) {
+action_list without_waiting(const Action& action) {
   return {[action] {
     action();
     return true;
