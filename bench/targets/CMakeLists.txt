@@ -18,6 +18,7 @@ xferkit_add_program(xferkit-target-bench
   searches.cpp
   single_copies.cpp
   stall.cu
+  steps.cpp
   views.cpp
   LIBRARIES xferkit_scoring xferkit_workloads)
 

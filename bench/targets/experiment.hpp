@@ -53,6 +53,7 @@ struct experiment {
 [[nodiscard]] std::vector<experiment> layout_experiments(const setup& chosen);
 [[nodiscard]] std::vector<experiment> single_copy_experiments(const setup& chosen);
 [[nodiscard]] std::vector<experiment> promise_experiments(const setup& chosen);
+[[nodiscard]] std::vector<experiment> step_experiments(const setup& chosen);
 [[nodiscard]] std::vector<experiment> view_experiments(const setup& chosen);
 /// Only in a build with the Fortran module.
 [[nodiscard]] std::vector<experiment> binding_experiments(const setup& chosen);

@@ -33,11 +33,6 @@ void run_bound(const context_lock& mine, detail::job_run& current, const plan* c
       .run({current.shared_from_this(), &current.job()}, chosen, stream);
 }
 
-const detail::bound_job& tunable(const detail::bound_job& job) {
-  if (!detail::has_steps(*job.source)) return job;
-  throw detail::job_error(errc::unsupported, *job.source, "a job with steps cannot be tuned");
-}
-
 std::shared_ptr<detail::submitted_run> start_run(const std::shared_ptr<context_state>& state,
                                                  const any_job& work, std::optional<plan> chosen,
                                                  after earlier) {
@@ -129,12 +124,12 @@ submission context::submit(const any_job& work, const plan& chosen, after earlie
 report context::tune(const any_job& work, const tune_options& options) {
   context_lock mine(state_.get());
   detail::consensus alone;
-  return mine->decisions.tune(tunable(mine.bind(work).job()), options, alone);
+  return mine->decisions.tune(mine.bind(work).job(), options, alone);
 }
 
 report context::tune_once(const any_job& work, const tune_options& options) {
   context_lock mine(state_.get());
-  const detail::bound_job& bound = tunable(mine.bind(work).job());
+  const detail::bound_job& bound = mine.bind(work).job();
   if (auto recalled = mine->decisions.recall(bound, options)) return std::move(*recalled);
   detail::consensus alone;
   return mine->decisions.tune(bound, options, alone);

@@ -7,6 +7,7 @@
 #include "plan/calibrate.hpp"
 #include "tune/explain/format.hpp"
 #include "tune/sampler.hpp"
+#include "tune/step_tuner.hpp"
 #include "util/process.hpp"
 
 namespace xferkit::detail {
@@ -60,11 +61,15 @@ tuning_result decision_maker::search(const bound_job& job, const tune_options& o
   const plan untuned = plan::parse(peers.leaders(records_.untuned_plan(job, true).text()));
   job_findings found = records_.findings().about(job);
   try {
+    if (has_steps(*job.source) && !peers.alone())
+      throw error(errc::unsupported, "each process must tune a job with steps by itself");
     tuning_result result =
-        detail::tune(job, options,
-                     {machine_, records_.chooser().policies(), events_, *sensors_, rates,
-                      call_overhead, incumbent, untuned, found},
-                     peers);
+        has_steps(*job.source)
+            ? tune_steps(job, options, machine_, records_.chooser(), found)
+            : detail::tune(job, options,
+                           {machine_, records_.chooser().policies(), events_, *sensors_, rates,
+                            call_overhead, incumbent, untuned, found},
+                           peers);
     records_.findings().add(job, found);
     return result;
   } catch (...) {
@@ -110,8 +115,10 @@ report decision_maker::tune(const bound_job& job, const tune_options& options,
   peers.wait_for_all();  // No decision is remembered if any process has failed.
   remember(job, result, objective_key(options, peers.size()), options.plans.empty());
   // The next run is then a warm one, if the memory can be had.
-  static_cast<void>(failure_of(
-      [&] { machine_.new_run(job)->warm_up(records_.schedule_of(job, records_.of(job))); }));
+  if (!has_steps(*job.source)) {
+    static_cast<void>(failure_of(
+        [&] { machine_.new_run(job)->warm_up(records_.schedule_of(job, records_.of(job))); }));
+  }
   result.report.tuning_seconds = whole_call.seconds();
   return std::move(result.report);
 } catch (const error& failure) {

@@ -10,6 +10,7 @@
 #include "plan/decisions/job_key.hpp"
 #include "plan/online_search.hpp"
 #include "platform/chooser.hpp"
+#include "steps/step_choice.hpp"
 #include "transfer/profile.hpp"
 
 namespace xferkit::detail {
@@ -34,6 +35,7 @@ struct job_record {
   decision_key findings_key;
   std::size_t findings_seen = 0;  ///< `findings_book::changes` when it was last held against them.
   lessons learned;
+  std::optional<step_costs> costs_of_steps;  ///< Once a job with steps has timed its first calls.
   std::optional<decision> decided;
   std::optional<drift_watch> drift;
   std::unique_ptr<online_search> online;

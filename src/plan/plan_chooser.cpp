@@ -4,6 +4,7 @@
 #include "job/shape.hpp"
 #include "plan/calibrate.hpp"
 #include "plan/decisions/job_key.hpp"
+#include "plan/step_planner.hpp"
 
 namespace xferkit::detail {
 
@@ -40,6 +41,7 @@ schedule plan_chooser::arrange(const bound_job& job, const plan& chosen,
 
 bool plan_chooser::allows(const bound_job& job, const plan& picked,
                           const restrictions& limits) const try {
+  if (has_steps(*job.source)) return allows_steps(job, picked, *this, machine_, limits.found);
   const job_shape shape = shape_of(job, limits);
   const schedule planned = policies_.of(picked).arrange(picked, shape, device_now());
   check_schedule(job, planned, machine_);

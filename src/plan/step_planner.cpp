@@ -5,7 +5,6 @@
 
 #include "job/routing.hpp"
 #include "job/shape.hpp"
-#include "steps/step_choice.hpp"
 #include "steps/step_run.hpp"
 #include "transfer/staging.hpp"
 
@@ -17,6 +16,8 @@ step_limits read_step_limits(const bound_job& job, const plan& chosen,
   constexpr std::size_t most_slots = 64;
   step_limits limits;
   limits.device_room = conditions.device_room;
+  limits.must_travel = conditions.must_travel;
+  limits.costs = conditions.costs.value_or(step_costs{});
   limits.fuse = chosen.number("fuse");
   limits.chunk_bytes = chosen.bytes("chunk");
   limits.slots = chosen.number("depth");
@@ -47,6 +48,14 @@ plan staging_plan(const plan& chosen) {
   return staging;
 }
 
+plan as_laid_out(const bound_job& job, const plan& chosen, const step_layout& laid) {
+  const step_division& division = laid.division;
+  if (division.stays && division.chunk >= laid.grid.rows) return chosen.with_bytes("chunk", 0);
+  return chosen.with_number("fuse", division.fuse)
+      .with_bytes("chunk", division.chunk * row_weight(job, laid))
+      .with_number("depth", division.slots);
+}
+
 }  // namespace
 
 std::size_t room_for_steps(const engine& machine) {
@@ -55,8 +64,8 @@ std::size_t room_for_steps(const engine& machine) {
   return room - std::min(room / 2, taken + taken / 4);
 }
 
-step_layout lay_out_steps(const bound_job& job, const plan& chosen, const plan_chooser& chooser,
-                          const engine& machine, const step_conditions& conditions) try {
+step_plan lay_out_steps(const bound_job& job, const plan& chosen, const plan_chooser& chooser,
+                        const engine& machine, const step_conditions& conditions) try {
   step_limits limits = read_step_limits(job, chosen, conditions);
   const schedule asked =
       chooser.arrange(job, chosen.without("fuse").without("chunk").without("depth"));
@@ -86,37 +95,62 @@ step_layout lay_out_steps(const bound_job& job, const plan& chosen, const plan_c
   }
   choose_division(job, limits, laid);
   lay_flow(job, staging, laid);
-  return laid;
+  plan name = as_laid_out(job, chosen, laid);
+  return {std::move(name), std::move(limits), std::move(laid)};
 } catch (const error& failure) {
   error_details details = failure.details();
   details.plan.clear();
   throw in_context(error(failure.code(), failure.cause(), details), *job.source, chosen);
 }
 
-plan as_laid_out(const bound_job& job, const plan& chosen, const step_layout& laid) {
-  const step_division& division = laid.division;
-  if (division.stays && division.chunk >= laid.grid.rows) return chosen.with_bytes("chunk", 0);
-  return chosen.with_number("fuse", division.fuse)
-      .with_bytes("chunk", division.chunk * row_weight(job, laid))
-      .with_number("depth", division.slots);
+plan untuned_step_policy(const engine& machine) {
+  return plan(machine.info.budgets.pinned < least_staging_budget ? "pageable" : "pipelined");
 }
 
-plan step_planner::untuned_policy() const {
-  return plan(machine_.info.budgets.pinned < least_staging_budget ? "pageable" : "pipelined");
+bool allows_steps(const bound_job& job, const plan& picked, const plan_chooser& chooser,
+                  const engine& machine, const job_findings& found) {
+  if (job.items == 0 || job.source->steps == 0) return true;
+  step_conditions conditions;
+  conditions.device_room = room_for_steps(machine);
+  const step_layout laid = lay_out_steps(job, picked, chooser, machine, conditions).laid;
+  return !found.must_run_whole || laid.division.chunk >= laid.grid.rows;
 }
 
-plan step_planner::untuned_plan(const bound_job& job) {
-  if (job.items == 0 || job.source->steps == 0) return untuned_policy();
-  const step_conditions conditions{room_for_steps(machine_),
-                                   records_.unchecked_limits(job).found.must_run_whole};
-  return as_laid_out(
-      job, untuned_policy(),
-      lay_out_steps(job, untuned_policy(), records_.chooser(), machine_, conditions));
+step_conditions step_planner::untuned_conditions(const bound_job& job, const job_record& known) {
+  step_conditions conditions;
+  conditions.costs = known.costs_of_steps;
+  conditions.device_room =
+      conditions.costs ? machine_.available().budgets.device : room_for_steps(machine_);
+  conditions.must_run_whole = records_.unchecked_limits(job).found.must_run_whole;
+  return conditions;
 }
 
 plan step_planner::plan_for(const bound_job& job) {
   const job_record& known = records_.of(job);
-  return known.fixed || known.checked ? known.chosen : untuned_plan(job);
+  if (known.fixed || known.checked) return known.chosen;
+  if (job.items == 0 || job.source->steps == 0) return untuned_step_policy(machine_);
+  return lay_out_steps(job, untuned_step_policy(machine_), records_.chooser(), machine_,
+                       untuned_conditions(job, known))
+      .name;
+}
+
+std::optional<error> step_planner::try_run(const std::shared_ptr<const bound_job>& job,
+                                           const plan& chosen, step_conditions& conditions,
+                                           std::optional<queue> stream, job_record* learner) {
+  std::shared_ptr<step_run> run;
+  try {
+    conditions.queued = stream.has_value();
+    step_plan planned = lay_out_steps(*job, chosen, records_.chooser(), machine_, conditions);
+    conditions.device_room = planned.laid.flow.need[memory_kind::device];
+    run = std::make_shared<step_run>(machine_, job, std::move(planned.laid), planned.name);
+    if (!stream && learner != nullptr && !learner->costs_of_steps)
+      learner->costs_of_steps = run->open_with_timed_calls(planned.limits);
+    stream ? run->enqueue(*stream) : run->execute();
+    return std::nullopt;
+  } catch (const error& failure) {
+    if (failure.code() != errc::out_of_memory || (run && run->has_started())) throw;
+    return failure;
+  }
 }
 
 void step_planner::run(const std::shared_ptr<const bound_job>& job, const plan* named,
@@ -126,46 +160,30 @@ void step_planner::run(const std::shared_ptr<const bound_job>& job, const plan* 
     machine_.order.wait_for(*std::exchange(stream, std::nullopt));
   if (job->items == 0) return deliver_identities(*job);
 
-  step_conditions conditions{room_for_steps(machine_), false, stream.has_value()};
-  // Returns the refusal if memory ran short before the first call had ended.
-  const auto try_plan = [&](const plan& chosen) -> std::optional<error> {
-    std::shared_ptr<step_run> run;
-    try {
-      step_layout laid = lay_out_steps(*job, chosen, records_.chooser(), machine_, conditions);
-      plan name = as_laid_out(*job, chosen, laid);
-      conditions.device_room = laid.flow.need[memory_kind::device];
-      run = std::make_shared<step_run>(machine_, job, std::move(laid), std::move(name));
-      stream ? run->enqueue(*stream) : run->execute();
-      return std::nullopt;
-    } catch (const error& failure) {
-      if (failure.code() != errc::out_of_memory || (run && run->has_started())) throw;
-      return failure;
-    }
-  };
-
-  const job_record* const known = named == nullptr ? &records_.of(*job) : nullptr;
-  if (named != nullptr || known->fixed || known->checked) {
-    const auto refusal = try_plan(named != nullptr ? *named : known->chosen);
-    if (!refusal) return;
-    if (named != nullptr || known->fixed) throw error(*refusal);
+  job_record* const known = named == nullptr ? &records_.of(*job) : nullptr;
+  if (known == nullptr || known->fixed || known->checked) {
+    step_conditions conditions;
     conditions.device_room = room_for_steps(machine_);
+    const auto refusal =
+        try_run(job, known != nullptr ? known->chosen : *named, conditions, stream, nullptr);
+    if (!refusal) return;
+    if (known == nullptr || known->fixed) throw error(*refusal);
   }
-  conditions.must_run_whole = records_.unchecked_limits(*job).found.must_run_whole;
-  const auto refusal = try_plan(untuned_policy());
+  step_conditions conditions = untuned_conditions(*job, *known);
+  const auto refusal = try_run(job, untuned_step_policy(machine_), conditions, stream, known);
   if (!refusal) return;
 
   // The card may have less room than the budget, the function may want scratch memory, or pinned
   // memory may have run out.
   constexpr int most_halvings = 4;
   const std::size_t first_need = conditions.device_room;
-  for (const plan& frugal : {untuned_policy(), plan("pageable")}) {
+  for (const plan& frugal : {untuned_step_policy(machine_), plan("pageable")}) {
     const bool stages = frugal.policy() != "pageable";
     if (!stages && stream) machine_.order.wait_for(*std::exchange(stream, std::nullopt));
-    conditions.queued = stream.has_value();
     for (int halvings = stages ? 1 : 0; halvings <= most_halvings; ++halvings) {
       machine_.release_memory(memory_kind::device);
       conditions.device_room = first_need >> halvings;
-      if (!try_plan(frugal)) return;
+      if (!try_run(job, frugal, conditions, stream, known)) return;
     }
   }
   throw error(*refusal);

@@ -4,7 +4,7 @@
 #include <optional>
 
 #include "plan/job_records.hpp"
-#include "steps/step_layout.hpp"
+#include "steps/step_choice.hpp"
 
 namespace xferkit::detail {
 
@@ -13,21 +13,37 @@ struct step_conditions {
   std::size_t device_room = 0;
   bool must_run_whole = false;  ///< Tuning has found its results wrong in chunks.
   bool queued = false;
-  std::size_t guard = 0;  ///< See `step_layout::guard`.
+  std::size_t guard = 0;                 ///< See `step_layout::guard`.
+  bool must_travel = false;              ///< See `step_limits::must_travel`.
+  std::optional<step_costs> costs = {};  ///< If the function has been timed.
 };
 
-/// The device memory that a job with steps may plan with: what is free, less room for scratch.
+/// A plan made concrete for a job with steps.
+struct step_plan {
+  plan name;  ///< With the `fuse`, `chunk` and `depth` that were chosen.
+  step_limits limits;
+  step_layout laid;
+};
+
+/// The plan, without settings, of a job with steps that has not been tuned.
+[[nodiscard]] plan untuned_step_policy(const engine& machine);
+
+/// The device memory that a job with steps may plan with: what is free, less room for scratch
+/// memory that it has not been seen to need yet.
 [[nodiscard]] std::size_t room_for_steps(const engine& machine);
 
 /// Makes a plan concrete for a job with steps and at least one item. The policy says how the host's
 /// memory is reached; `fuse`, `chunk` and `depth` are chosen unless the plan names them.
 /// Throws `errc::invalid_argument`, `errc::unsupported` or `errc::out_of_memory`.
-[[nodiscard]] step_layout lay_out_steps(const bound_job& job, const plan& chosen,
-                                        const plan_chooser& chooser, const engine& machine,
-                                        const step_conditions& conditions);
+[[nodiscard]] step_plan lay_out_steps(const bound_job& job, const plan& chosen,
+                                      const plan_chooser& chooser, const engine& machine,
+                                      const step_conditions& conditions);
 
-/// The plan with the `fuse`, `chunk` and `depth` that it was laid out with.
-[[nodiscard]] plan as_laid_out(const bound_job& job, const plan& chosen, const step_layout& laid);
+/// `plan_chooser::allows` for a job with steps. Throws like `lay_out_steps` if it cannot run at
+/// all.
+[[nodiscard]] bool allows_steps(const bound_job& job, const plan& picked,
+                                const plan_chooser& chooser, const engine& machine,
+                                const job_findings& found);
 
 /// Runs jobs with steps: by a named, forced or tuned plan, or else by the one that is expected to
 /// be best.
@@ -40,11 +56,15 @@ class step_planner {
            std::optional<queue> stream);
   /// The plan that `run` would follow, with all its settings.
   [[nodiscard]] plan plan_for(const bound_job& job);
-  /// The same if nothing had been tuned or forced.
-  [[nodiscard]] plan untuned_plan(const bound_job& job);
 
  private:
-  [[nodiscard]] plan untuned_policy() const;
+  [[nodiscard]] step_conditions untuned_conditions(const bound_job& job, const job_record& known);
+  /// Returns the refusal if memory ran short before the first call had ended. `conditions` is then
+  /// left with the room that the plan had taken. With a `learner`, the first calls are timed for
+  /// it.
+  std::optional<error> try_run(const std::shared_ptr<const bound_job>& job, const plan& chosen,
+                               step_conditions& conditions, std::optional<queue> stream,
+                               job_record* learner);
 
   engine& machine_;
   job_records& records_;

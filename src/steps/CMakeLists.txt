@@ -1,1 +1,2 @@
-target_sources(xferkit PRIVATE step_choice.cpp step_layout.cpp step_run.cpp wavefront.cpp)
+target_sources(xferkit PRIVATE
+  step_buffers.cpp step_choice.cpp step_layout.cpp step_run.cpp wavefront.cpp)

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 #include <limits>
+#include <utility>
 
 #include "util/arithmetic.hpp"
 #include "util/units.hpp"
@@ -10,16 +11,23 @@
 namespace xferkit::detail {
 namespace {
 
-// Only the ratios of these matter. The kernel is taken to run at the speed of the device's memory:
-// a slower one would need fewer steps to hide the link, but loses little by taking more.
+// Only the ratios of these matter. Until it has been timed, the kernel is taken to run at the speed
+// of the device's memory: a slower one needs fewer steps to hide the link, but loses little by
+// more.
 constexpr double device_bytes_a_second = 3e12;
 constexpr double link_bytes_a_second = 45e9;
 constexpr double two_way_share = 0.85;
 constexpr double staged_bytes_a_thread_and_second = 7e9;
 /// The device is not kept busy while one kernel ends and the next begins.
 constexpr double seconds_a_call = 5e-6;
+constexpr double seconds_a_costly_call = 100e-6;
+/// Timing a call takes about this long, at worst.
+constexpr double timing_seconds = 25e-6;
 constexpr double seconds_a_part = 20e-6;
-constexpr std::size_t most_fused_steps = 4096;
+/// Scratch memory is taken with room to grow.
+constexpr double scratch_margin = 1.25;
+/// CUDA queues about a thousand launches. With more, the caller could not keep the link busy.
+constexpr std::size_t most_fused_steps = 256;
 
 double real(std::size_t value) {
   return static_cast<double>(value);
@@ -51,6 +59,17 @@ class division_search {
       if (buffer.is_input()) up_ += link_seconds(buffer, laid.buffers[i]);
       if (buffer.is_written()) down_ += link_seconds(buffer, laid.buffers[i]);
     }
+    // Too few steps on a trip cost far more than too many, so a measurement counts only by half.
+    const step_costs& costs = limits.costs;
+    if (costs.seconds_an_item > 4 * step_) step_ = costs.seconds_an_item / 2;
+    call_ = std::max(job.source->costly_calls ? seconds_a_costly_call : 0,
+                     (costs.seconds_a_call - timing_seconds) / 2);
+  }
+
+  /// Allows only divisions that can use the memory which `laid` has now.
+  void keep_memory(std::size_t spare_room) {
+    begun_ = laid_;
+    spare_room_ = spare_room;
   }
 
   void run() {
@@ -68,16 +87,18 @@ class division_search {
         const std::size_t rows = *limits_.chunk_bytes / row_weight(job_, laid_);
         named_chunk_ = std::clamp(round_down(rows, grid_.granule), grid_.granule, grid_.rows);
       }
-      const bool all_fits = fits(whole);
+      const bool all_fits = !limits_.must_travel && fits(whole);
       for (const std::size_t fuse : fuse_choices()) {
-        try_chunks({true, fuse, 0, 0, limits_.slots.value_or(4)}, all_fits);
+        if (!limits_.must_travel)
+          try_chunks({true, fuse, 0, 0, limits_.slots.value_or(4)}, all_fits);
         if (all_fits) continue;
         for (const std::size_t slots : {3U, 2U, 1U})
           try_chunks({false, fuse, 0, 0, limits_.slots.value_or(slots)}, false);
       }
     }
-    if (!best_) refuse();
-    laid_.division = *best_;
+    if (!best_ && !begun_) refuse();
+    if (best_) laid_.division = *best_;
+    if (best_) laid_.expected_seconds = best_seconds_;
   }
 
  private:
@@ -96,13 +117,31 @@ class division_search {
   bool fits(const step_division& tried) {
     // A ring as long as the grid would let a trip read rows before the last one has written them.
     if (!tried.stays && tried.ring(grid_) >= grid_.rows) return false;
+    const step_costs& costs = limits_.costs;
+    const auto scratch = static_cast<std::size_t>(
+        scratch_margin *
+        (costs.scratch_a_call + costs.scratch_an_item * real(std::min(tried.call, grid_.items))));
+    if (begun_) return scratch <= spare_room_ && fits_begun_memory(tried);
     laid_.division = tried;
-    const std::size_t need = lay_device_memory(job_, laid_);
+    const std::size_t need = saturating_add(lay_device_memory(job_, laid_), scratch);
     least_need_ = std::min(least_need_, need);
     return need <= limits_.device_room;
   }
 
+  [[nodiscard]] bool fits_begun_memory(const step_division& tried) const {
+    const step_division& had = begun_->division;
+    const bool has_work_space =
+        std::any_of(job_.buffers.begin(), job_.buffers.end(), [](const bound_buffer& buffer) {
+          return buffer.is_temporary() || buffer.declared->overwritable;
+        });
+    const bool partials_fit = tried.slots <= had.slots && calls_a_part(tried) <= calls_a_part(had);
+    return tried.stays == had.stays && tried.ring(grid_) == had.ring(grid_) &&
+           (!has_work_space || tried.call <= had.call) &&
+           (begun_->result_set_bytes == 0 || partials_fit);
+  }
+
   void try_chunks(step_division tried, bool whole_calls) {
+    if (begun_) tried.least_ring = begun_->division.ring(grid_);
     const auto with_granules = [&](std::size_t granules) {
       tried.chunk = granules * grid_.granule;
       tried.call = whole_calls ? most_call_ : std::min(most_call_, tried.chunk);
@@ -135,25 +174,26 @@ class division_search {
   [[nodiscard]] double seconds(const step_division& tried) const {
     const double rows = real(grid_.rows);
     const double steps = real(steps_);
-    const double whole_step = rows * step_ + rows / real(tried.call) * seconds_a_call;
+    const double whole_step = rows * step_ + rows / real(tried.call) * (seconds_a_call + call_);
     if (tried.stays && tried.chunk >= grid_.rows) return rows * (up_ + down_) + steps * whole_step;
 
     const double chunks = rows / real(tried.chunk);
-    const double calls = rows / real(std::min(tried.chunk, tried.call)) * seconds_a_call;
+    const double calls_a_row = 1 / real(std::min(tried.chunk, tried.call));
     // The link works alone until the first steps can start, and after the last ones have ended.
     const double ends =
         (real(tried.chunk) + std::min(real(grid_.lag(tried.fuse)), rows) / 4) * (up_ + down_);
     const auto trip = [&](double link, double fused) {
-      const double compute = fused * step_ + arrival_copy_;
+      const double compute = fused * (step_ + calls_a_row * call_) + arrival_copy_;
       return rows * (tried.slots == 1 ? link + compute : overlapped(link, compute)) +
-             fused * calls + chunks * seconds_a_part;
+             fused * rows * calls_a_row * seconds_a_call + chunks * seconds_a_part;
     };
     // With two slots, a chunk can arrive only after another has left.
     const double both_ways = tried.slots > 2 ? std::max(up_, down_) / two_way_share : up_ + down_;
     if (!tried.stays) {
       const double trips = real(divide_up(steps_, tried.fuse));
       // Once in each turn of the ring, a step takes one more call and copies its halo.
-      const double turn = (grid_.skew == 0 ? 1 : 3) * seconds_a_call + 2 * real(grid_.skew) * step_;
+      const double turn =
+          (grid_.skew == 0 ? 1 : 3) * seconds_a_call + call_ + 2 * real(grid_.skew) * step_;
       return ends + trips * trip(both_ways, steps / trips) +
              steps * rows / real(tried.ring(grid_)) * turn;
     }
@@ -183,6 +223,9 @@ class division_search {
   std::size_t steps_;
   std::size_t most_call_ = 0;
   std::optional<std::size_t> named_chunk_;
+  std::optional<step_layout> begun_;
+  std::size_t spare_room_ = 0;
+  double call_ = 0;  ///< The seconds of a call that the link can work through.
 
   // Seconds for one row.
   double up_ = 0;
@@ -197,6 +240,27 @@ class division_search {
 
 }  // namespace
 
+step_costs costs_of(const std::vector<timed_call>& calls) {
+  timed_call small = calls.back();
+  timed_call large = calls.back();
+  for (auto each = calls.begin() + 1; each != calls.end(); ++each) {
+    const auto faster = [&](const timed_call& other) {
+      return each->items == other.items && each->seconds < other.seconds;
+    };
+    if (each->items < small.items || faster(small)) small = *each;
+    if (each->items > large.items || faster(large)) large = *each;
+  }
+  // A line through both that neither falls nor starts below 0.
+  const auto line = [&](double at_small, double at_large) {
+    const double rise = (at_large - at_small) / std::max(real(large.items - small.items), 1.0);
+    const double slope = std::clamp(rise, 0.0, at_large / real(large.items));
+    return std::pair(at_large - slope * real(large.items), slope);
+  };
+  const auto seconds = line(std::min(small.seconds, large.seconds), large.seconds);
+  const auto scratch = line(real(small.scratch_bytes), real(large.scratch_bytes));
+  return {seconds.first, seconds.second, scratch.first, scratch.second};
+}
+
 std::size_t row_weight(const bound_job& job, const step_layout& laid) {
   traffic weight;
   for (std::size_t i = 0; i < job.buffers.size(); ++i) {
@@ -210,6 +274,13 @@ std::size_t row_weight(const bound_job& job, const step_layout& laid) {
 
 void choose_division(const bound_job& job, const step_limits& limits, step_layout& laid) {
   division_search(job, limits, laid).run();
+}
+
+void choose_division_again(const bound_job& job, const step_limits& limits, std::size_t spare_room,
+                           step_layout& laid) {
+  division_search search(job, limits, laid);
+  search.keep_memory(spare_room);
+  search.run();
 }
 
 }  // namespace xferkit::detail

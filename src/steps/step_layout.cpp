@@ -90,12 +90,16 @@ void lay_rows(const bound_job& job, std::size_t device_room, step_layout& laid) 
   }
 }
 
+// A step may come to the end of the ring, which cuts one call in two.
+std::size_t calls_a_part(const step_division& division) {
+  return divide_up(division.chunk, division.call) + (division.stays ? 0 : 1);
+}
+
 std::size_t lay_device_memory(const bound_job& job, step_layout& laid) {
   const step_division& division = laid.division;
   const std::size_t ring = division.ring(laid.grid);
   const std::size_t call = std::min(division.call, job.items);
-  // The last step may come to the end of the ring, which cuts one call in two.
-  laid.partials_a_slot = divide_up(division.chunk, division.call) + (division.stays ? 0 : 1);
+  laid.partials_a_slot = calls_a_part(division);
   std::size_t need = 0;
   for (std::size_t i = 0; i < job.buffers.size(); ++i) {
     const bound_buffer& buffer = job.buffers[i];

@@ -43,16 +43,21 @@ struct step_layout {
   row_grid grid;
   step_division division;
   std::vector<step_buffer> buffers;
-  /// Unused bytes around each buffer's rows, so that a kernel which reads too far does no harm.
+  /// Unused bytes around each buffer's rows. If there are any, the run's memory starts out
+  /// poisoned, so a kernel that reads too far does no harm, and gets wrong results.
   std::size_t guard = 0;
   std::size_t partials_a_slot = 0;   ///< The most calls of the last step in one part.
   std::size_t result_set_bytes = 0;  ///< For one result of every `reduce` buffer.
   staging_cache cache = staging_cache::keep;
+  double expected_seconds = 0;  ///< Good for comparing divisions, and no more.
   transfer_shape flow;
 };
 
 /// Fills in the grid, and where each buffer lives. `device_room` only keeps alignment affordable.
 void lay_rows(const bound_job& job, std::size_t device_room, step_layout& laid);
+
+/// The most calls of one step in one part.
+[[nodiscard]] std::size_t calls_a_part(const step_division& division);
 
 /// Places the buffers for `laid.division`, and returns the device memory that they take.
 std::size_t lay_device_memory(const bound_job& job, step_layout& laid);

@@ -22,15 +22,17 @@ std::size_t row_grid::lag(std::size_t fuse) const {
 std::size_t step_division::ring(const row_grid& grid) const {
   if (stays) return grid.rows;
   const std::size_t behind = saturating_add(grid.lag(fuse), grid.trail);
-  return round_up(saturating_add(saturating_multiply(slots, chunk), behind), grid.granule);
+  const std::size_t needed = saturating_add(saturating_multiply(slots, chunk), behind);
+  return std::max(least_ring, round_up(needed, grid.granule));
 }
 
 std::size_t wavefront::sweep::start_of(std::size_t trip) const {
   return first_step + trip * (steps / trips) + std::min(trip, steps % trips);
 }
 
-wavefront::wavefront(const row_grid& grid, const step_division& division, std::size_t steps)
-    : grid_(grid), division_(division), ring_(division.ring(grid)) {
+wavefront::wavefront(const row_grid& grid, const step_division& division, std::size_t steps,
+                     head_start head)
+    : grid_(grid), division_(division), head_(head), ring_(division.ring(grid)) {
   if (saturating_multiply(steps, saturating_add(grid.rows, grid.skew)) > too_large / 4) {
     throw error(errc::unsupported, "the number of steps times the number of items overflows");
   }
@@ -96,7 +98,8 @@ void wavefront::list_arrivals(std::size_t part, std::vector<row_stretch>& found)
   for (std::size_t trip = at.first_trip; trip < at.end_trip; ++trip) {
     const std::size_t step = at.wave.start_of(trip);
     if (division_.stays && step != 0) continue;
-    add_rows(at, trip, 0, {0, grid_.rows, 0, step, 0, true}, too_large, found);
+    const std::size_t first = step == 0 ? head_.arrived : 0;
+    add_rows(at, trip, 0, {first, grid_.rows - first, 0, step, 0, true}, too_large, found);
   }
 }
 
@@ -107,9 +110,11 @@ void wavefront::list_calls(std::size_t part, std::vector<row_stretch>& found) co
     const std::size_t start = at.wave.start_of(trip);
     const std::size_t arrival = division_.stays ? 0 : start;
     for (std::size_t step = start, end = at.wave.start_of(trip + 1); step < end; ++step) {
-      add_rows(at, trip, at.wave.lead + (step - start) * at.wave.skew,
-               {grid_.origin, grid_.items, 0, step, (step - arrival) % 2, step == arrival},
-               division_.call, found);
+      const std::size_t done = step == 0 ? head_.computed : 0;
+      add_rows(
+          at, trip, at.wave.lead + (step - start) * at.wave.skew,
+          {grid_.origin + done, grid_.items - done, 0, step, (step - arrival) % 2, step == arrival},
+          division_.call, found);
     }
   }
 }

@@ -41,6 +41,7 @@ struct step_division {
   std::size_t chunk = 0;  ///< The rows that arrive together.
   std::size_t call = 0;   ///< The most rows of one call of the function.
   std::size_t slots = 1;  ///< Chunks in flight.
+  std::size_t least_ring = 0;
 
   /// The rows that the device holds.
   [[nodiscard]] std::size_t ring(const row_grid& grid) const;
@@ -56,16 +57,22 @@ struct row_stretch {
   bool fresh = false;     ///< No step has read these rows since they arrived.
 };
 
+/// The first rows of a job, if they have arrived and taken the first step ahead of the wavefront.
+struct head_start {
+  std::size_t arrived = 0;   ///< Rows.
+  std::size_t computed = 0;  ///< Items.
+};
+
 /// Says which rows arrive, are computed and leave in each part of a run. It keeps no state, so any
 /// thread may ask about any part.
 class wavefront {
  public:
   wavefront() = default;
   /// Throws `errc::unsupported` if there are too many steps to count their rows.
-  wavefront(const row_grid& grid, const step_division& division, std::size_t steps);
+  wavefront(const row_grid& grid, const step_division& division, std::size_t steps,
+            head_start head = {});
 
   [[nodiscard]] std::size_t parts() const { return parts_; }
-  [[nodiscard]] std::size_t ring() const { return ring_; }
 
   // Each of these replaces the contents of `found`.
   void list_arrivals(std::size_t part, std::vector<row_stretch>& found) const;
@@ -108,6 +115,7 @@ class wavefront {
 
   row_grid grid_;
   step_division division_;
+  head_start head_;
   std::size_t ring_ = 0;
   std::size_t steps_ = 0;
   std::size_t parts_ = 0;

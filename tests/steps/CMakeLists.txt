@@ -1,1 +1,3 @@
-xferkit_add_tests(steps failures.cpp kernels.cu properties.cpp running.cpp)
+xferkit_add_tests(steps
+  failures.cpp kernels.cu properties.cpp running.cpp tuning.cpp workloads.cpp
+  LIBRARIES xferkit_workloads)

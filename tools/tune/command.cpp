@@ -23,9 +23,13 @@ job_factory bundled_job(const workloads::recipe& recipe, std::size_t bytes, memo
 
 std::string describe_workloads() {
   std::string text = "Workloads:";
-  for (const workloads::recipe& recipe : workloads::catalogue()) {
-    text += std::string("\n  ") + recipe.name + ": " + recipe.description;
-  }
+  const auto describe = [&](const std::vector<workloads::recipe>& recipes) {
+    for (const workloads::recipe& recipe : recipes)
+      text += std::string("\n  ") + recipe.name + ": " + recipe.description;
+  };
+  describe(workloads::catalogue());
+  text += "\nWith time steps, tuned only if you name them:";
+  describe(workloads::stepping_catalogue());
   return text;
 }
 

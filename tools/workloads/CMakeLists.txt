@@ -5,7 +5,7 @@ target_sources(xferkit_workloads PRIVATE algorithms.cu catalogue.cpp cublas.cpp 
 foreach(name sum filter sort gemm views columns slabs settle)
   target_sources(xferkit_workloads PRIVATE ${name}.cpp)
 endforeach()
-foreach(name map saxpy heavy gather reread stencil spmv histogram solver)
+foreach(name map saxpy heavy gather reread stencil spmv histogram solver heat)
   target_sources(xferkit_workloads PRIVATE ${name}.cpp ${name}.cu)
 endforeach()
 

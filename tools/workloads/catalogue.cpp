@@ -18,6 +18,11 @@ const std::vector<recipe>& catalogue() {
   return recipes;
 }
 
+const std::vector<recipe>& stepping_catalogue() {
+  static const std::vector<recipe> recipes{heat2d_recipe(), heat3d_recipe()};
+  return recipes;
+}
+
 std::vector<recipe> available_recipes(const context& owner) {
   std::vector<recipe> recipes;
   for (const recipe& entry : catalogue()) {
@@ -28,9 +33,11 @@ std::vector<recipe> available_recipes(const context& owner) {
 
 const recipe& find_recipe(std::string_view name) {
   std::vector<std::string> known;
-  for (const recipe& entry : catalogue()) {
-    if (entry.name == name) return entry;
-    known.emplace_back(entry.name);
+  for (const auto* recipes : {&catalogue(), &stepping_catalogue()}) {
+    for (const recipe& entry : *recipes) {
+      if (entry.name == name) return entry;
+      known.emplace_back(entry.name);
+    }
   }
   throw error(errc::invalid_argument, "unknown workload " + detail::quote(name) +
                                           "; the workloads are " + detail::join(known, ", "));

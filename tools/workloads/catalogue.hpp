@@ -29,11 +29,17 @@ recipe patches_recipe();
 recipe lookup_recipe();
 recipe particles_recipe();
 recipe interior_recipe();
+// These are in heat.cpp.
+recipe heat2d_recipe();
+recipe heat3d_recipe();
 
 /// The bundled workloads, simplest first.
 [[nodiscard]] const std::vector<recipe>& catalogue();
 
-/// Those of them that can run on this context's device.
+/// Further workloads, whose jobs take many time steps. They run only when they are named.
+[[nodiscard]] const std::vector<recipe>& stepping_catalogue();
+
+/// Those of the first kind that can run on this context's device.
 [[nodiscard]] std::vector<recipe> available_recipes(const context& owner);
 
 /// Throws `error`, with the names that exist, if there is no such workload.

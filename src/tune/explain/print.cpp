@@ -196,7 +196,7 @@ void print_exclusions(page& out, const report& value, const std::vector<const ca
   }
   const auto is_scaled = [](const candidate* row) { return row->scaled_from_items != 0; };
   if (std::any_of(rows.begin(), rows.end(), is_scaled))
-    out.labelled("scaled", "too slow to win, so its time is worked out from parts of the job");
+    out.labelled("scaled", "its time is worked out from parts of the job");
   for (const auto& [entry, names] : entries) {
     out.labelled(to_string(entry->status),
                  entry->reason.empty() ? names : names + ": " + entry->reason);

@@ -1,0 +1,394 @@
+#include "tune/step_tuner.hpp"
+
+#include <algorithm>
+#include <memory>
+#include <utility>
+
+#include "plan/ranking.hpp"
+#include "steps/step_run.hpp"
+#include "tune/explain/findings.hpp"
+#include "tune/sampler.hpp"
+#include "tune/verify/inputs.hpp"
+#include "tune/verify/reference.hpp"
+#include "util/statistics.hpp"
+#include "util/units.hpp"
+
+namespace xferkit::detail {
+namespace {
+
+constexpr std::size_t checked_steps = 5;
+/// More than a device's cache holds, so that the kernel's time is a true one.
+constexpr std::size_t checked_bytes = 256 * mib;
+constexpr std::size_t timed_bytes = 1 * gib;
+constexpr std::size_t timed_trips = 2;
+/// A plan must take no more than this share of the untuned one's time to replace it.
+constexpr double telling_share = 0.98;
+
+/// A job's first steps, on a working copy.
+struct shortened_job {
+  shortened_job(const bound_job& copied, std::size_t steps) : data(*copied.source), job(copied) {
+    data.steps = steps;
+    data.progress = nullptr;
+    job.source = &data;
+    for (std::size_t i = 0; i < job.buffers.size(); ++i) job.buffers[i].declared = &data.buffers[i];
+  }
+
+  job_data data;
+  bound_job job;
+};
+
+class step_tuning {
+ public:
+  step_tuning(const bound_job& job, const tune_options& options, engine& machine,
+              const plan_chooser& chooser, job_findings& found)
+      : job_(job),
+        options_(options),
+        machine_(machine),
+        chooser_(chooser),
+        found_(found),
+        steps_(job.source->steps) {
+    report_ = blank_report(job, machine.device);
+    conditions_.device_room = room_for_steps(machine);
+  }
+
+  tuning_result run() {
+    if (job_.items == 0 || steps_ == 0) {
+      throw error(errc::invalid_argument, "without an item and a step, there is nothing to time");
+    }
+    for (const plan& asked : options_.plans) laid_out(job_, asked, conditions_);
+    conditions_.must_run_whole = found_.must_run_whole;
+    check_chunks();
+    search();
+    conclude();
+    return std::move(result_);
+  }
+
+ private:
+  /// Nothing if it does not fit. A plan that is malformed throws.
+  std::optional<step_plan> laid_out(const bound_job& job, const plan& chosen,
+                                    const step_conditions& conditions) try {
+    return lay_out_steps(job, chosen, chooser_, machine_, conditions);
+  } catch (const error& failure) {
+    if (failure.code() != errc::out_of_memory && failure.code() != errc::unsupported) throw;
+    refusal_ = failure;
+    return std::nullopt;
+  }
+
+  static std::shared_ptr<const bound_job> first_steps(const working_copy& data, std::size_t steps) {
+    const auto made = std::make_shared<shortened_job>(data.job(), steps);
+    return {made, &made->job};
+  }
+
+  /// A copy of as many of the first `items` as there is memory for, and as `suits`.
+  template <class Predicate>
+  std::unique_ptr<working_copy> copy_first(std::size_t items, const step_plan& whole_job,
+                                           const Predicate& suits) {
+    const std::size_t granule = whole_job.laid.grid.granule;
+    for (items = round_up(items, granule);; items = round_down(items / 2, granule)) {
+      if (!whole_job.limits.why_whole.empty() || items > job_.items) items = job_.items;
+      bound_job first = job_;
+      first.items = items;
+      try {
+        if (suits(first)) return std::make_unique<working_copy>(job_, items, machine_);
+      } catch (const error& failure) {
+        if (failure.code() != errc::out_of_memory) throw;
+        refusal_ = failure;
+      }
+      if (!whole_job.limits.why_whole.empty() || items < 2 * granule) throw error(*refusal_);
+    }
+  }
+
+  /// Calls `body` with a run from the starting state, and returns its time.
+  template <class Body>
+  double trial(working_copy& data, const std::shared_ptr<const bound_job>& job,
+               const step_plan& planned, const Body& body) {
+    data.restore(second_poison);
+    const stopwatch clock;
+    step_run attempt(machine_, job, planned.laid, planned.name);
+    body(attempt);
+    const double seconds = clock.seconds();
+    if (job_.source->reset) job_.source->reset();
+    return seconds;
+  }
+
+  void tell(std::string_view step) const {
+    if (options_.progress) options_.progress(step);
+  }
+
+  void check_chunks() {
+    tell("whole-buffer run");
+    const step_plan untuned =
+        lay_out_steps(job_, untuned_step_policy(machine_), chooser_, machine_, conditions_);
+    const std::size_t row_bytes = row_weight(job_, untuned.laid);
+    const row_grid& grid = untuned.laid.grid;
+    step_conditions guarded = conditions_;
+    if (untuned.limits.why_whole.empty())
+      guarded.guard = std::min(4 * row_bytes + 4 * kib, guarded.device_room / 64);
+    const plan whole = untuned_step_policy(machine_).with_bytes("chunk", 0);
+    const auto data =
+        copy_first(std::max(checked_bytes / row_bytes, 16 * grid.lag(2)), untuned,
+                   [&](const bound_job& first) { return laid_out(first, whole, guarded); });
+    const auto job = first_steps(*data, std::min(steps_, checked_steps));
+    const step_plan in_one_piece = lay_out_steps(*job, whole, chooser_, machine_, guarded);
+
+    trial(*data, job, in_one_piece, [](step_run& run) { run.execute(); });
+    reference expected(*data, machine_);
+    report_.digest = expected.digest();
+    trial(*data, job, in_one_piece, [&](step_run& run) {
+      run.time_calls();
+      run.execute();
+      double fastest = run.timed_calls().front().seconds / real(run.timed_calls().front().items);
+      for (const timed_call& each : run.timed_calls())
+        fastest = std::min(fastest, each.seconds / real(each.items));
+      report_.kernel_seconds = fastest * real(job_.items) * real(steps_);
+    });
+    std::string difference = expected.compare(*data);
+    time_steps_back_to_back(*data, in_one_piece);
+    if (!difference.empty()) {
+      findings_.push_back({topic::differs_from_itself, {}, std::move(difference)});
+      doubt_ = "the function differs from itself";
+      conditions_.must_run_whole = laid_out(job_, whole, conditions_).has_value();
+      return;
+    }
+    if (!untuned.limits.why_whole.empty()) return;
+
+    tell("chunks");
+    const plan chunks = whole.with_bytes("chunk", divide_up(job->items, 8) * row_bytes)
+                            .with_number("depth", 2)
+                            .with_number("fuse", 3);
+    // Only where the ring turns does a chunk lack the rows beyond its halo for certain.
+    guarded.must_travel = true;
+    auto in_chunks = laid_out(*job, chunks, guarded);
+    if (!in_chunks) in_chunks = laid_out(*job, chunks.with_number("fuse", 1), guarded);
+    guarded.must_travel = false;
+    if (!in_chunks) in_chunks = lay_out_steps(*job, chunks, chooser_, machine_, guarded);
+    trial(*data, job, *in_chunks, [](step_run& run) { run.execute(); });
+    difference = expected.compare(*data);
+    if (!difference.empty()) return disprove_chunks(in_chunks->name, difference);
+    if (inputs_are_constant(data->job(), machine_)) {
+      findings_.push_back({topic::constant_inputs});
+      doubt_ = "its inputs are constant";
+    }
+  }
+
+  /// A call that is waited for takes longer than one of many, which shows in a short kernel.
+  void time_steps_back_to_back(working_copy& data, const step_plan& in_one_piece) {
+    constexpr double short_step_seconds = 300e-6;
+    constexpr std::size_t further_steps = 200;
+    const double share = real(data.job().items) / real(job_.items);
+    const double step_seconds = report_.kernel_seconds * share / real(steps_);
+    if (steps_ <= further_steps || step_seconds > short_step_seconds) return;
+    const auto fastest = [&](std::size_t steps) {
+      const auto once = [&] {
+        return trial(data, first_steps(data, steps), in_one_piece,
+                     [](step_run& run) { run.execute(); });
+      };
+      return std::min(once(), once());
+    };
+    const double one_of_many = (fastest(further_steps + 1) - fastest(1)) / further_steps;
+    if (one_of_many > 0) report_.kernel_seconds = one_of_many * real(steps_) / share;
+  }
+
+  void disprove_chunks(const plan& tried, const std::string& difference) {
+    found_.add({true, true, {}});
+    conditions_.must_run_whole = true;
+    findings_.push_back({topic::wrong_in_chunks});
+    if (!laid_out(job_, untuned_step_policy(machine_), conditions_)) {
+      const wording words(*job_.source, options_.language);
+      throw in_context(
+          error(errc::wrong_result, "it is too large to run in one piece, and in " +
+                                        ("chunks " + difference + ". ") + words(findings_.back())),
+          *job_.source, tried);
+    }
+    report_.candidates.push_back({tried, status::wrong, difference, 0, {}, {}});
+  }
+
+  void search() {
+    const plan policy = untuned_step_policy(machine_);
+    step_plan untuned = lay_out_steps(job_, policy, chooser_, machine_, conditions_);
+    const step_division& division = untuned.laid.division;
+    const std::size_t row_bytes = row_weight(job_, untuned.laid);
+    timed_ =
+        copy_first(division.stays ? timed_bytes / row_bytes : 4 * division.ring(untuned.laid.grid),
+                   untuned, [](const bound_job&) { return true; });
+    if (const auto [job, planned] = shortened(untuned); planned) {
+      trial(*timed_, job, *planned, [&, limits = planned->limits](step_run& run) {
+        conditions_.costs = run.open_with_timed_calls(limits);
+      });
+    }
+    untuned = lay_out_steps(job_, policy, chooser_, machine_, conditions_);
+    untuned_ = untuned.name;
+    const plan baseline =
+        untuned.laid.division.stays ? plan("pageable:chunk=0") : plan("pageable:depth=1,fuse=1");
+
+    for (const plan& asked : options_.plans) enter(asked, true);
+    if (options_.plans.empty()) enter(policy, true);
+    const double pace = std::max(0.6, 6 * clock_.seconds());
+    for (std::optional<std::size_t> explored; options_.plans.empty() && leader() != explored;) {
+      explored = leader();
+      for (const plan& near : neighbours(report_.candidates[*explored].plan)) {
+        if (options_.exhaustive || options_.budget_seconds || clock_.seconds() < pace) enter(near);
+      }
+    }
+    if (const candidate* plain = enter(baseline)) report_.baseline_seconds = plain->median_seconds;
+  }
+
+  [[nodiscard]] static std::vector<plan> neighbours(const plan& from) {
+    const std::size_t chunk = from.bytes("chunk").value_or(0);
+    if (chunk == 0) return {from.without("chunk").with_number("fuse", 1)};
+    const std::size_t fuse = from.number("fuse").value_or(1);
+    const plan any_chunk = from.without("chunk").without("depth");
+    return {any_chunk.with_number("fuse", 2 * fuse),
+            any_chunk.with_number("fuse", divide_up(2 * fuse, 3) - (fuse == 2 ? 1 : 0)),
+            from.with_bytes("chunk", 2 * chunk).without("fuse"),
+            from.with_bytes("chunk", divide_up(chunk, 2)),
+            any_chunk.with_number("depth", from.number("depth") == 2U ? 3 : 2).without("fuse")};
+  }
+
+  /// A few trips of the first items, divided as the whole job would be.
+  std::pair<std::shared_ptr<const bound_job>, std::optional<step_plan>> shortened(
+      const step_plan& planned) {
+    const step_division& division = planned.laid.division;
+    const std::size_t trips = divide_up(steps_, division.fuse);
+    const std::size_t overlapping = division.chunk < planned.laid.grid.rows ? division.fuse : 0;
+    const std::size_t steps = division.stays
+                                  ? 2 * overlapping + checked_steps
+                                  : std::min(trips, timed_trips) * divide_up(steps_, trips);
+    const auto job = first_steps(*timed_, std::min(steps_, steps));
+    step_conditions same = conditions_;
+    same.must_travel = !division.stays;
+    return {job, laid_out(*job, planned.name, same)};
+  }
+
+  /// Times a plan, unless that has been done. Null if it has no time.
+  const candidate* enter(const plan& chosen, bool is_essential = false) {
+    if (!is_essential && options_.budget_seconds && clock_.seconds() > *options_.budget_seconds) {
+      cut_short_ = true;
+      return nullptr;
+    }
+    std::vector<candidate>& all = report_.candidates;
+    const bool is_disproved = conditions_.must_run_whole && chosen.bytes("chunk").value_or(0) != 0;
+    if (is_disproved) refusal_ = error(errc::unsupported, "chunks have given wrong results");
+    const auto planned = is_disproved ? std::nullopt : laid_out(job_, chosen, conditions_);
+    const plan& name = options_.plans.empty() && planned ? planned->name : chosen;
+    for (const candidate& known : all) {
+      if (known.plan == name) return known.samples_seconds.empty() ? nullptr : &known;
+    }
+    const auto [job, part] = planned ? shortened(*planned) : decltype(shortened(*planned)){};
+    if (!part) {
+      if (is_essential) all.push_back({name, status::skipped, refusal_->cause(), 0, {}, {}});
+      return nullptr;
+    }
+
+    tell(name.text());
+    candidate made{name, doubt_.empty() ? status::ok : status::unverified, doubt_, 0, {}, {}};
+    const std::string failure =
+        failure_of([&, &job = job, &part = part] { made.samples_seconds = sample(job, *part); });
+    if (!failure.empty()) {
+      all.push_back({name, status::failed, failure, 0, {}, {}});
+      return nullptr;
+    }
+    if (job->items != job_.items || job->source->steps != steps_) {
+      made.scaled_from_items = job->items;
+      // Where the data stays, the steps that were left out are all resident ones.
+      const double left_out =
+          report_.kernel_seconds * (1 - real(job->source->steps) / real(steps_));
+      for (double& seconds : made.samples_seconds) {
+        seconds = planned->laid.division.stays
+                      ? seconds * real(job_.items) / real(job->items) + left_out
+                      : seconds * planned->laid.expected_seconds / part->laid.expected_seconds;
+      }
+    }
+    made.median_seconds = median(made.samples_seconds);
+    return &all.emplace_back(std::move(made));
+  }
+
+  std::vector<double> sample(const std::shared_ptr<const bound_job>& job, const step_plan& part) {
+    constexpr std::size_t most_samples = 7;
+    constexpr double enough_seconds = 0.03;
+    std::vector<double> samples;
+    double total = 0;
+    for (bool is_first = true; samples.size() < most_samples && total < enough_seconds;
+         is_first = false) {
+      if (options_.between_runs) options_.between_runs();
+      const std::size_t allocations = machine_.pool.allocations();
+      const double seconds = trial(*timed_, job, part, [](step_run& run) { run.execute(); });
+      if (is_first && machine_.pool.allocations() != allocations) continue;
+      total += samples.emplace_back(seconds);
+    }
+    return samples;
+  }
+
+  [[nodiscard]] std::optional<std::size_t> leader() const {
+    std::optional<std::size_t> best;
+    const auto handicapped = [&](std::size_t index) {
+      const candidate& entry = report_.candidates[index];
+      return entry.median_seconds * (entry.plan == untuned_ ? telling_share : 1);
+    };
+    for (std::size_t i = 0; i < report_.candidates.size(); ++i) {
+      if (report_.candidates[i].samples_seconds.empty()) continue;
+      if (!best || handicapped(i) < handicapped(*best)) best = i;
+    }
+    return best;
+  }
+
+  void conclude() {
+    const auto winner = leader();
+    if (!winner) {
+      const candidate& tried = report_.candidates.back();
+      throw in_context(error(errc::unsupported, "no plan can run it: " + tried.reason),
+                       *job_.source, tried.plan);
+    }
+    for (const candidate& each : report_.candidates) {
+      if (each.plan == untuned_) report_.untuned_seconds = each.median_seconds;
+    }
+    rank(report_.candidates, winner);
+    const candidate& best = report_.best();
+    const double share = std::min(report_.kernel_seconds / best.median_seconds, 1.0);
+    report_.bottleneck = share > 0.5 ? bottleneck::kernel : bottleneck::link;
+    report_.verdict = "Its steps run at " + fixed_point(100 * share, 0) +
+                      "% of their speed on resident data." +
+                      (share > 0.5 ? ""
+                                   : " More steps in one run, or a larger device budget, let "
+                                     "a chunk do more on each trip.");
+    if (cut_short_) findings_.push_back({topic::cut_short});
+    wording(*job_.source, options_.language).write(findings_, report_);
+    if (options_.objective != objective::time || options_.cold_cache)
+      report_.notes.emplace_back("A job with steps is always ranked by time, with warm caches.");
+
+    result_.conclusive = doubt_.empty();
+    result_.expected_seconds = best.median_seconds;
+    result_.findings = {best.plan.bytes("chunk") == 0U, found_.must_run_whole,
+                        found_.had_wrong_plan, false};
+  }
+
+  static double real(std::size_t value) { return static_cast<double>(value); }
+
+  const bound_job& job_;
+  const tune_options& options_;
+  engine& machine_;
+  const plan_chooser& chooser_;
+  job_findings& found_;
+  std::size_t steps_;
+  stopwatch clock_;
+  step_conditions conditions_;
+  std::unique_ptr<working_copy> timed_;
+  std::optional<error> refusal_;  ///< The latest.
+  std::string doubt_;             ///< Why the check has proved nothing, if so.
+  plan untuned_;
+  bool cut_short_ = false;
+  std::vector<finding> findings_;
+  tuning_result result_;
+  report& report_ = result_.report;
+};
+
+}  // namespace
+
+tuning_result tune_steps(const bound_job& job, const tune_options& options, engine& machine,
+                         const plan_chooser& chooser, job_findings& found) try {
+  return step_tuning(job, options, machine, chooser, found).run();
+} catch (const fatal_failure& failure) {
+  std::rethrow_exception(failure.cause);
+}
+
+}  // namespace xferkit::detail

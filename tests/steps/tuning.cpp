@@ -1,0 +1,124 @@
+// How the steps of a job are divided: from the times of its first calls, and by `tune`.
+
+#include <chrono>
+#include <sstream>
+#include <thread>
+
+#include "steps/blending.hpp"
+#include "steps/step_choice.hpp"
+#include "support/spawn.hpp"
+
+namespace xferkit::test::stepped {
+namespace {
+
+/// A job whose function reads two rows on each side, but says that it reads one.
+any_job with_narrow_halo(blending& grid) {
+  const auto step = [](chunk c, stepping<word> u) { blend(c, {64, 2, 2}, u); };
+  return job("narrow", grid.items, state(grid.values).split(64).halo(1))
+      .gpu(step)
+      .cpu(step)
+      .steps(20);
+}
+
+TEST_CASE("The cost of a call is told from that of its items, whatever disturbs one of them") {
+  const detail::step_costs costs = detail::costs_of(
+      {{400, 2.0, 1800}, {100, 0.9, 600}, {400, 5e-3, 1800}, {100, 2e-3, 600}, {400, 0.7, 1800}});
+  CHECK(std::abs(costs.seconds_a_call - 1e-3) < 1e-9);
+  CHECK(std::abs(costs.seconds_an_item - 1e-5) < 1e-11);
+  CHECK(costs.scratch_a_call == 200);
+  CHECK(costs.scratch_an_item == 4);
+}
+
+TEST_CASE("A function with slow calls gets few of them, in its first run already") {
+  blending grid(8192, {512, 1, 1});
+  context device(host_device{}, isolated());
+  const plan at_first = device.plan_for(grid.work(3));
+  const std::size_t chunks = grid.values.size() * sizeof(word) / at_first.bytes("chunk").value();
+  REQUIRE(chunks >= 6);
+  std::size_t calls = 0;
+  device.run(grid.work(3).cpu([&](chunk c, stepping<word> u) {
+    ++calls;
+    std::this_thread::sleep_for(std::chrono::milliseconds(50));
+    blend(c, grid.shape, u);
+  }));
+  CHECK(grid.is_after(3));
+  CHECK(calls < 2 * chunks);
+}
+
+DEVICE_CASE("Tuning takes a few steps of a copy, and runs then follow its winner", "") {
+  for (const std::size_t budget : {std::size_t{0}, 128 * kib}) {
+    CAPTURE(budget);
+    context device = fresh_context(source, on_device(budget));
+    blending grid(1200, {64, 1, 1, 1, 1});
+    std::size_t latest_step = 0;
+    const auto step = [&](chunk c, stepping<word> u) {
+      latest_step = std::max(latest_step, c.step);
+      blend(c, grid.shape, u);
+    };
+    tune_options brief;
+    brief.budget_seconds = 0.3;
+    const report endless = device.tune(grid.work(1'000'000).gpu(step).cpu(step), brief);
+    CHECK(latest_step < 2000);
+    CHECK(endless.best().scaled_from_items != 0);
+    CHECK(grid.is_after(0));
+
+    const report found = device.tune(grid.work(9), brief);
+    CHECK(found.best().status == status::ok);
+    CHECK(found.untuned_seconds > 0);
+    CHECK(found.kernel_seconds > 0);
+    CHECK(device.plan_for(grid.work(9)) == found.best().plan);
+    device.run(grid.work(9));
+    CHECK(grid.is_after(9));
+  }
+}
+
+TEST_CASE("A decision about steps is stored, and is not one about a single step") {
+  const temporary_folder cache;
+  context_options options;
+  options.cache_dir = cache / "decisions";
+  options.budgets = on_device(128 * kib);
+  blending grid(1200, {64, 1, 1});
+  const plan winner = context(host_device{}, options).tune(grid.work(9)).best().plan;
+  context later(host_device{}, options);
+  const report recalled = later.tune_once(grid.work(9));
+  CHECK(recalled.candidates.size() == 1);
+  CHECK(recalled.best().plan == winner);
+  CHECK(later.plan_for(grid.work(1)).number("fuse") == 1U);
+}
+
+TEST_CASE("Tuning times the plans that are named") {
+  context_options options = isolated();
+  options.budgets = on_device(128 * kib);
+  blending grid(1200, {64, 1, 1});
+  tune_options named;
+  named.plans = {plan("pipelined:fuse=2"), plan("pipelined:fuse=4"), plan("pipelined:chunk=1MiB")};
+  const report found = context(host_device{}, options).tune(grid.work(8), named);
+  for (const plan& asked : named.plans) {
+    const auto entry = std::find_if(found.candidates.begin(), found.candidates.end(),
+                                    [&](const candidate& each) { return each.plan == asked; });
+    REQUIRE(entry != found.candidates.end());
+    CHECK(entry->status == (asked.setting("chunk") ? status::skipped : status::ok));
+  }
+}
+
+DEVICE_CASE("Tuning catches a halo that is too narrow", "") {
+  blending grid(1200, {64, 2, 2});
+  context roomy = fresh_context(source);
+  const report found = roomy.tune(with_narrow_halo(grid));
+  std::ostringstream text;
+  text << found;
+  CHECK(contains(text.str(), "widen its halo"));
+  CHECK(found.best().plan.bytes("chunk") == 0U);
+  roomy.run(with_narrow_halo(grid));
+  CHECK(grid.is_after(20));
+
+  context tight = fresh_context(source, on_device(128 * kib));
+  require_error(errc::wrong_result, {"narrow", "widen its halo"},
+                [&] { tight.tune(with_narrow_halo(grid)); });
+  require_error(errc::out_of_memory, {"right in chunks"},
+                [&] { tight.run(with_narrow_halo(grid)); });
+  CHECK(grid.is_after(20));
+}
+
+}  // namespace
+}  // namespace xferkit::test::stepped
