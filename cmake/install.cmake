@@ -55,8 +55,8 @@ if(XFERKIT_BUILD_C)
   install_binding(c ${CMAKE_INSTALL_INCLUDEDIR} "")
   install_binding(c_static ${CMAKE_INSTALL_INCLUDEDIR} xferkit)
   # For any other Fortran compiler, and where none was found.
-  install(FILES bindings/fortran/xferkit.f90 bindings/fortran/xferkit_arrays.c
-    DESTINATION ${CMAKE_INSTALL_DATADIR}/xferkit/fortran)
+  install(DIRECTORY bindings/fortran DESTINATION ${CMAKE_INSTALL_DATADIR}/xferkit
+    FILES_MATCHING PATTERN xferkit*)
 endif()
 if(TARGET xferkit_fortran)
   set(modules ${CMAKE_INSTALL_LIBDIR}/xferkit/fortran)

@@ -2,7 +2,7 @@
 
 # A thin archive in front of xferkit::xferkit, whose engine and CUDA runtime it shares.
 add_library(xferkit_c_static STATIC
-  contexts.cpp elements.cpp errors.cpp jobs.cpp memory.cpp tuning.cpp views.cpp)
+  contexts.cpp elements.cpp errors.cpp jobs.cpp kept.cpp memory.cpp tuning.cpp views.cpp)
 xferkit_set_build_options(xferkit_c_static)
 xferkit_hide_internals(xferkit_c_static)
 target_include_directories(xferkit_c_static PRIVATE ${PROJECT_SOURCE_DIR}/src)

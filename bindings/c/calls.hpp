@@ -13,6 +13,8 @@
 #include <stdexcept>
 #include <string>
 
+#include "util/process.hpp"
+
 struct xk_context {
   xferkit::context impl;
   bool is_host_device;
@@ -42,12 +44,20 @@ xk_status record_failure() noexcept;
 
 template <class Body>
 xk_status guarded(const Body& body) noexcept {
+  const detail::uncancellable whole_call;
   try {
     body();
     return XK_OK;
   } catch (...) {
     return record_failure();
   }
+}
+
+/// A destructor may wait, or join a thread.
+template <class T>
+void destroy(T* handle) noexcept {
+  const detail::uncancellable whole_call;
+  delete handle;
 }
 
 [[noreturn]] inline void refuse(const std::string& cause) {

@@ -41,7 +41,7 @@ xk_status xk_context_create(int device, const xk_context_options* options, xk_co
 }
 
 void xk_context_destroy(xk_context* context) {
-  delete context;
+  destroy(context);
 }
 
 xk_status xk_context_stream(xk_context* context, xk_stream* stream) {

@@ -19,6 +19,21 @@ struct open_chunk : xk_chunk {
   mutable std::exception_ptr scratch_failure;
 };
 
+/// Room for one value for each buffer, which most calls find on the stack.
+template <class T>
+class mostly_few {
+ public:
+  explicit mostly_few(std::size_t count) : many_(count > most ? count : 0) {}
+
+  [[nodiscard]] T* data() { return many_.empty() ? few_.data() : many_.data(); }
+
+ private:
+  static constexpr std::size_t most = 16;
+
+  std::array<T, most> few_;
+  std::vector<T> many_;
+};
+
 class c_function final : public detail::chunk_function {
  public:
   c_function(xk_function* function, const xk_job_description& job)
@@ -26,15 +41,19 @@ class c_function final : public detail::chunk_function {
 
   // Hybrid plans call this on several threads at once.
   void operator()(const chunk& part, const detail::argument* arguments) override {
-    std::array<xk_part, 16> few;
-    std::vector<xk_part> many(buffer_count_ > few.size() ? buffer_count_ : 0);
-    xk_part* const parts = many.empty() ? few.data() : many.data();
-    std::transform(arguments, arguments + buffer_count_, parts, [](const detail::argument& each) {
-      return xk_part{each.data, each.first, each.count, each.counter};
-    });
+    mostly_few<xk_part> parts(buffer_count_);
+    mostly_few<void*> next(buffer_count_);
+    std::transform(arguments, arguments + buffer_count_, parts.data(),
+                   [](const detail::argument& each) {
+                     return xk_part{each.data, each.first, each.count, each.counter};
+                   });
+    std::transform(arguments, arguments + buffer_count_, next.data(),
+                   [](const detail::argument& each) { return each.next; });
 
-    const open_chunk seen{
-        {part.begin, part.size, part.total, part.stream, parts, buffer_count_}, &part, nullptr};
+    const open_chunk seen{{part.begin, part.size, part.total, part.stream, parts.data(),
+                           buffer_count_, part.step, next.data()},
+                          &part,
+                          nullptr};
     const int result = function_(&seen, user_);
     if (result == 0) return;
     if (seen.scratch_failure) std::rethrow_exception(seen.scratch_failure);
@@ -60,7 +79,9 @@ buffer_role role_of(int role) {
     case XK_IN:
     case XK_COPY_OF: return buffer_role::in;
     case XK_OUT: return buffer_role::out;
-    case XK_INOUT: return buffer_role::inout;
+    case XK_INOUT:
+    case XK_STATE: return buffer_role::inout;
+    case XK_TEMPORARY: return buffer_role::temporary;
     case XK_SUM:
     case XK_MIN:
     case XK_MAX:
@@ -90,13 +111,24 @@ detail::declaration declare(const xk_buffer& given, void* user) {
   declared.name = text_or_empty(given.name);
   declared.role = role_of(given.role);
   declared.overwritable = given.role == XK_COPY_OF;
+  declared.is_state = given.role == XK_STATE;
 
   const typed_view elements = read_view(given.view, "its view");
   declared.count = elements.spec.count;
   declared.element = element_of(elements.type);
+  const bool gathered =
+      declared.role == buffer_role::reduce || declared.role == buffer_role::append;
+  if (given.role == XK_TEMPORARY && (declared.count != 0 || given.split == 0)) {
+    refuse("XK_TEMPORARY takes a view without elements, and a split of at least 1");
+  }
+  if (elements.kept != nullptr && (gathered || declared.overwritable)) {
+    refuse("an array that is kept in part can only be XK_IN, XK_OUT, XK_INOUT or XK_STATE");
+  }
   if (elements.is_array()) {
     declared.data = elements.spec.data;
-  } else if (declared.role == buffer_role::reduce || declared.role == buffer_role::append) {
+    declared.kept = elements.kept;
+    declared.kept_count = elements.kept_count;
+  } else if (gathered) {
     refuse("the target of a reduction or of XK_APPEND must lie together");
   } else {
     declared.view = std::make_shared<detail::view_spec>(elements.spec);
@@ -151,8 +183,21 @@ detail::job_data describe_job(const xk_job_description& given) {
   if (given.reset != nullptr) job.reset = [undo = given.reset, user = given.user] { undo(user); };
   job.tag = text_or_empty(given.tag);
   job.multiple_of = std::max<std::size_t>(given.multiple_of, 1);
+  refuse_negative({given.chunk_items[0]}, "the least of chunk_items");
+  job.least_items = std::max<std::size_t>(given.chunk_items[0], 1);
+  if (given.chunk_items[1] != 0) job.most_items = given.chunk_items[1];
+  if (given.progress != nullptr) {
+    job.progress = [tell = given.progress, user = given.user](std::size_t done, std::size_t steps) {
+      if (const int result = tell(done, steps, user))
+        throw function_failure("progress returned " + std::to_string(result), result);
+    };
+  }
   job.allow_hybrid = (given.flags & XK_ALLOW_HYBRID) != 0;
   return job;
+}
+
+detail::job_data& data_of(xk_job& job) {
+  return const_cast<detail::job_data&>(detail::access::data_of(job.impl));
 }
 
 }  // namespace
@@ -181,15 +226,21 @@ xk_status xk_job_create(const xk_job_description* description, xk_job** job) {
   return guarded([&] {
     xk_job*& result = cleared(job, "the place for the job");
     auto made = std::make_unique<xk_job>();
-    const_cast<xferkit::detail::job_data&>(xferkit::detail::access::data_of(made->impl)) =
-        describe_job(read_struct(&required(description, "the description"), "xk_job_description",
-                                 XK_ALLOW_HYBRID));
+    data_of(*made) = describe_job(read_struct(&required(description, "the description"),
+                                              "xk_job_description", XK_ALLOW_HYBRID));
     result = made.release();
   });
 }
 
+xk_status xk_job_set_steps(xk_job* job, size_t steps) {
+  return guarded([&] {
+    refuse_negative({steps}, "steps");
+    data_of(required(job, "the job")).steps = steps;
+  });
+}
+
 void xk_job_destroy(xk_job* job) {
-  delete job;
+  destroy(job);
 }
 
 xk_status xk_scratch(const xk_chunk* chunk, size_t bytes, void** data) {

@@ -2,6 +2,9 @@
 
 #include "views.hpp"
 
+#include <array>
+#include <new>
+
 #include "calls.hpp"
 #include "elements.hpp"
 
@@ -11,26 +14,74 @@ namespace {
 using detail::product_of;
 using detail::view_spec;
 
-/// As many as an `xk_view` has room for.
-constexpr std::size_t most_dimensions = 4;
+/// The extents and strides of a box, the slowest first. Each takes only the bytes that it needs, at
+/// 7 bits a byte, so that an `xk_view` has room for any 15 dimensions, and for more small ones.
+class dimension_list {
+ public:
+  /// False if there is no room.
+  [[nodiscard]] bool add(std::size_t extent, std::size_t stride) {
+    const bool backwards = stride > PTRDIFF_MAX;
+    return put(extent) && put(backwards ? ~stride * 2 + 1 : stride * 2);
+  }
+
+  void add_to(view_spec& spec) const {
+    for (std::size_t at = 0; at < used_;) {
+      const std::size_t extent = take(at);
+      const std::size_t stride = take(at);
+      spec.add_dimension(extent,
+                         static_cast<std::ptrdiff_t>(stride % 2 != 0 ? ~(stride / 2) : stride / 2));
+    }
+  }
+
+ private:
+  static constexpr std::size_t more = 128;
+
+  bool put(std::size_t number) {
+    for (; used_ < bytes_.size(); number /= more) {
+      bytes_[used_++] = static_cast<std::uint8_t>(number < more ? number : number % more + more);
+      if (number < more) return true;
+    }
+    return false;
+  }
+
+  std::size_t take(std::size_t& at) const {
+    std::size_t number = 0;
+    for (std::size_t weight = 1;; weight *= more) {
+      number += bytes_[at] % more * weight;
+      if (bytes_[at++] < more) return number;
+    }
+  }
+
+  std::uint8_t used_ = 0;
+  std::array<std::uint8_t, 143> bytes_{};
+};
+
+/// What views other than a box with gaps need.
+struct view_extras {
+  std::size_t row_width = 0;
+  detail::offset_list indices;
+  const std::size_t* counts = nullptr;
+  void* kept = nullptr;
+  std::size_t kept_count = 0;
+};
 
 /// What an `xk_view` holds. Making one cannot fail, so it keeps any problem for its first use.
 struct packed_view {
   static constexpr std::uint64_t made_here = 0x7765'6976'5f6b'7801;
 
+  packed_view() : extras() {}
+
   std::uint64_t mark = made_here;
   const char* problem = nullptr;
   xk_type type = 0;
-  view_spec::form kind = view_spec::form::box;
   const void* data = nullptr;  ///< The first element, or a list's pointers.
   std::size_t count = 0;       ///< The elements at a box's point or in a table, or a list's arrays.
-
-  std::size_t rank = 0;
-  std::size_t extents[most_dimensions] = {};  ///< The fastest first.
-  std::size_t strides[most_dimensions] = {};
-  std::size_t row_width = 0;
-  detail::offset_list indices;
-  const std::size_t* counts = nullptr;
+  view_spec::form kind = view_spec::form::box;
+  bool has_gaps = false;
+  union {
+    dimension_list dimensions;  ///< If it has gaps.
+    view_extras extras;
+  };
 };
 static_assert(sizeof(packed_view) <= sizeof(xk_view) && std::is_trivially_copyable_v<packed_view>);
 
@@ -61,26 +112,45 @@ packed_view array_at(const void* data, std::size_t count, xk_type type) {
 }
 
 bool is_plain(const packed_view& packed) {
-  return packed.kind == view_spec::form::box && packed.rank == 0;
+  return packed.kind == view_spec::form::box && !packed.has_gaps && packed.extras.kept == nullptr;
 }
 
-/// Adds a slower dimension, or lengthens the slowest one if it continues that.
-void extend(packed_view& box, std::size_t extent, std::size_t stride) {
-  std::size_t& inner = box.rank == 0 ? box.count : box.extents[box.rank - 1];
-  const std::size_t step = box.rank == 0 ? size_of(box.type) : box.strides[box.rank - 1];
-  if (extent > PTRDIFF_MAX) {
-    box.problem = "one of its extents is negative";
-  } else if (extent > 1 && stride != 0 && std::min(stride, -stride) < size_of(box.type)) {
-    box.problem =
-        "one of its strides is shorter than an element: strides count bytes, not elements";
-  } else if (extent <= 1 || stride == inner * step) {
-    inner = product_of(inner, extent);
-  } else if (box.rank == most_dimensions) {
-    box.problem = "more than 4 of its dimensions have gaps";
-  } else {
-    box.extents[box.rank] = extent;
-    box.strides[box.rank++] = stride;
+/// Dimensions that continue each other become one. Returns the problem, if there is one.
+const char* shape_box(packed_view& box, int rank, const std::size_t* extents,
+                      const std::ptrdiff_t* strides) {
+  if (rank < 0) return "its rank is negative";
+  if (rank > 0 && (extents == nullptr || strides == nullptr))
+    return "its extents or its strides are null";
+  const std::size_t size = size_of(box.type);
+  dimension_list gaps;
+  bool fits = true;
+  std::size_t run = 1;  // The extent and stride of the dimensions that have not been added yet.
+  std::size_t step = size;
+  const auto end_run = [&] {
+    if (run > 1) fits = fits && gaps.add(run, step);
+    box.has_gaps = box.has_gaps || run > 1;
+    run = 1;
+  };
+  for (int i = 0; i < rank; ++i) {
+    const auto stride = static_cast<std::size_t>(strides[i]);
+    if (extents[i] > PTRDIFF_MAX) return "one of its extents is negative";
+    if (extents[i] == 0) box.count = 0;
+    if (extents[i] <= 1) continue;
+    if (stride != 0 && std::min(stride, -stride) < size)
+      return "one of its strides is shorter than an element: strides count bytes, not elements";
+    if (step != extents[i] * stride) end_run();
+    run = product_of(run, extents[i]);
+    step = stride;
   }
+  if (step == size) {
+    box.count *= run;
+  } else {
+    end_run();
+  }
+  if (box.count == 0) box.has_gaps = false;
+  if (!box.has_gaps) return nullptr;
+  new (&box.dimensions) dimension_list(gaps);
+  return fits ? nullptr : "too many of its dimensions have gaps: 15 always fit";
 }
 
 detail::offset_list integers_of(const packed_view& array) {
@@ -92,7 +162,7 @@ std::shared_ptr<const detail::array_list> arrays_of(const packed_view& list) {
   listed->starts.reserve(list.count);
   listed->offsets.reserve(list.count + 1);
   for (std::size_t i = 0; i < list.count; ++i)
-    listed->add(static_cast<void* const*>(list.data)[i], list.counts[i]);
+    listed->add(static_cast<void* const*>(list.data)[i], list.extras.counts[i]);
   return listed;
 }
 
@@ -101,6 +171,9 @@ template <class Copy>
 void with_sides(const xk_view& source, const xk_view& destination, const Copy& copy) {
   const typed_view from = read_view(source, "the source");
   const typed_view to = read_view(destination, "the destination");
+  if (from.kept != nullptr || to.kept != nullptr) {
+    refuse("an array that is kept in part cannot be copied: fetch it, and copy the host array");
+  }
   if (from.type != to.type) {
     refuse("different element types: the source has " + name_of(from.type) +
            ", and the destination " + name_of(to.type));
@@ -124,25 +197,33 @@ typed_view read_view(const xk_view& view, const char* name) {
   spec.element_size = size_of(packed.type);
   spec.data = const_cast<void*>(packed.data);
   spec.count = spec.width = packed.count;
-  for (std::size_t i = packed.rank; i-- != 0;) {
-    spec.add_dimension(packed.extents[i], static_cast<std::ptrdiff_t>(packed.strides[i]));
+  if (packed.has_gaps) {
+    packed.dimensions.add_to(spec);
+    return {std::move(spec), packed.type};
   }
   if (packed.kind == view_spec::form::rows) {
     spec.capacity = product_of(packed.count, spec.element_size);
-    spec.width = packed.row_width;
-    spec.indices = packed.indices;
+    spec.width = packed.extras.row_width;
+    spec.indices = packed.extras.indices;
     spec.count = product_of(spec.width, spec.indices.count);
   } else if (packed.kind == view_spec::form::list) {
     spec.data = nullptr;
     spec.arrays = arrays_of(packed);
     spec.count = spec.width = spec.arrays->offsets.back();
   }
-  return {std::move(spec), packed.type};
+  return {std::move(spec), packed.type, packed.extras.kept, packed.extras.kept_count};
+}
+
+xk_view view_of_array(const typed_view& array) {
+  packed_view packed = array_at(array.spec.data, array.spec.count, array.type);
+  packed.extras.kept = array.kept;
+  packed.extras.kept_count = array.kept_count;
+  return pack(packed);
 }
 
 detail::offset_list read_integers(const xk_view& view, const char* name) {
   const typed_view read = read_view(view, name);
-  if (!read.is_array() || !is_integer(read.type)) {
+  if (!read.is_array() || read.kept != nullptr || !is_integer(read.type)) {
     refuse(std::string(name) + " must be an array of integers");
   }
   return integers_of(unpack(view));
@@ -163,26 +244,20 @@ xk_view xk_array(const void* data, size_t count, xk_type type) {
 xk_view xk_box(const void* first, int rank, const size_t* extents, const ptrdiff_t* byte_strides,
                xk_type type) {
   packed_view box = array_at(first, 1, type);
-  if (rank < 0) box.problem = "its rank is negative";
-  if (rank > 0 && (extents == nullptr || byte_strides == nullptr)) {
-    box.problem = "its extents or its strides are null";
-  }
-  for (int i = rank; box.problem == nullptr && i-- != 0;) {
-    extend(box, extents[i], static_cast<size_t>(byte_strides[i]));
-  }
+  if (box.problem == nullptr) box.problem = shape_box(box, rank, extents, byte_strides);
   return pack(box);
 }
 
 xk_view xk_rows(xk_view table, size_t width, xk_view indices) {
   packed_view rows = unpack(table);
   const packed_view numbers = unpack(indices);
-  if (!is_plain(rows)) rows.problem = "its table must be an array";
+  if (!is_plain(rows)) return xk_invalid_view("its table must be an array");
   if (numbers.problem != nullptr || !is_plain(numbers) || !is_integer(numbers.type)) {
     rows.problem = "its indices must be an array of integers";
   }
   rows.kind = view_spec::form::rows;
-  rows.row_width = width;
-  rows.indices = integers_of(numbers);
+  rows.extras.row_width = width;
+  rows.extras.indices = integers_of(numbers);
   return pack(rows);
 }
 
@@ -192,7 +267,7 @@ xk_view xk_list(void* const* arrays, const size_t* counts, size_t count, xk_type
     list.problem = "its arrays or its counts are null";
   }
   list.kind = view_spec::form::list;
-  list.counts = counts;
+  list.extras.counts = counts;
   return pack(list);
 }
 

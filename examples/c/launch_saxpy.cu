@@ -1,4 +1,4 @@
-// The one file of the C and Fortran examples that nvcc compiles.
+// The kernel of saxpy.c and saxpy.f90: the only part of them that nvcc compiles.
 
 #include <cstddef>
 

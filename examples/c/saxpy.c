@@ -49,7 +49,7 @@ int main(int argc, char** argv) {
   check(xk_job_create(&description, &saxpy));
 
   xk_report* report;
-  check(xk_tune(gpu, saxpy, NULL, &report));  // times and checks every valid plan; y is unchanged
+  check(xk_tune(gpu, saxpy, NULL, &report));  // finds and checks the best plan; y is unchanged
   fputs(report->text, stdout);
   check(xk_run(gpu, saxpy, NULL));  // once, by the winner
 

@@ -70,7 +70,7 @@ program tune_saxpy
                   xk_buffer(xk_inout, xk_view(y), split=1)], &
                  gpu=saxpy_on_gpu, cpu=saxpy_on_cpu)
 
-  call xk_tune(gpu, saxpy, report)  ! times and checks every valid plan; y is unchanged
+  call xk_tune(gpu, saxpy, report)  ! finds and checks the best plan; y is unchanged
   print '(a)', report%text
   call xk_run(gpu, saxpy)           ! once, by the winner
 

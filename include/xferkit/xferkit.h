@@ -1,7 +1,12 @@
 // xferkit for C99 and later. docs/c.md is the manual.
 //
-// A call that can fail returns a status, and `xk_last_error` then says why. Afterwards none of its
-// work is in flight. No C++ exception leaves a call.
+// A call that can fail returns a status, and `xk_last_error` then says why. Any of them returns
+// `XK_INVALID_ARGUMENT` for a null or wrong argument, and `XK_DEVICE_FAILURE` if CUDA fails; its
+// comment names the other failures. Afterwards none of its work is in flight, and a pointer that it
+// hands back is null. No C++ exception leaves a call, and none is a cancellation point.
+//
+// Unless its comment says otherwise, a call does not wait for the device, and needs the memory that
+// it is given only until it returns.
 //
 // Later releases add members only at the end of a struct. One that you fill in starts with
 // `struct_size`, which is its `sizeof`; any other member that you leave at zero has its default.
@@ -21,7 +26,7 @@ extern "C" {
 
 #pragma GCC visibility push(default)
 
-/// The version of the library that is loaded, such as "0.1.0".
+/// The version of the library that is loaded, such as "1.2.3". The text is never freed.
 const char* xk_version(void);
 
 // Errors
@@ -36,7 +41,7 @@ typedef enum xk_status {
   XK_OVERFLOW = 6,          ///< An `XK_APPEND` target is too small.
   XK_WRONG_RESULT = 7,      ///< The function breaks its declarations under every plan.
   XK_BAD_FILE = 8,          ///< A file cannot be read or written.
-  XK_FUNCTION_FAILED = 9,   ///< The job's function, or `between_runs`, did not return 0.
+  XK_FUNCTION_FAILED = 9,   ///< A function of yours did not return 0.
   XK_OTHER_FAILURE = 10
 } xk_status;
 
@@ -65,11 +70,13 @@ enum {
   XK_HOST_DEVICE = -2  ///< A simulated device, which needs no GPU and calls jobs' `cpu` functions.
 };
 
-/// A member left at zero comes from the environment variable beside it, if that is set.
+/// A member left at zero comes from the environment variable beside it, if that is set, and
+/// otherwise has its default. So a limit of 0 means the default budget of docs/limits.md, and not
+/// "no limit". To allow no memory of a kind, set its limit to 1.
 typedef struct xk_context_options {
   size_t struct_size;
   size_t threads;                ///< The most busy threads, the caller's too. `XFERKIT_THREADS`
-  size_t host_limit;             ///< In bytes; 1 allows none. `XFERKIT_HOST_LIMIT`
+  size_t host_limit;             ///< In bytes, like the next three. `XFERKIT_HOST_LIMIT`
   size_t pinned_limit;           ///< `XFERKIT_PINNED_LIMIT`
   size_t device_limit;           ///< `XFERKIT_DEVICE_LIMIT`
   size_t managed_limit;          ///< `XFERKIT_MANAGED_LIMIT`
@@ -81,12 +88,13 @@ typedef struct xk_context_options {
 enum { XK_ONLINE_TUNING = 1 };  ///< `xk_run` tries another plan on each call until one has won.
 
 /// `device` is CUDA's number for a GPU, `XK_CURRENT_DEVICE` or `XK_HOST_DEVICE`. `options` may be
-/// null. Here and below, a pointer that a call hands back is null if the call fails.
+/// null. Fails with `XK_NO_DEVICE`, or with `XK_BAD_FILE` for frozen decisions that cannot be read.
 xk_status xk_context_create(int device, const xk_context_options* options, xk_context** context);
 /// Waits for asynchronous calls, and drops their errors. Every `_destroy` accepts null.
 void xk_context_destroy(xk_context* context);
 
-/// The stream of every chunk, for binding library handles once. Null on the host device.
+/// The stream of every chunk, for binding library handles once. It lives as long as the context.
+/// Null on the host device.
 xk_status xk_context_stream(xk_context* context, xk_stream* stream);
 
 /// Blocks until every asynchronous call so far has ended, and returns their first failure, once.
@@ -97,13 +105,17 @@ xk_status xk_synchronize(xk_context* context);
 /// Kinds of memory. None of these values is a device's number.
 enum { XK_PINNED = -101, XK_DEVICE = -102, XK_MANAGED = -103 };
 
-/// Uninitialised, 512-byte aligned memory of one of those kinds. It may outlive the context.
+/// Uninitialised, 512-byte aligned memory of one of those kinds. It lives until `xk_free`, and may
+/// outlive the context. Fails with `XK_OUT_OF_MEMORY`.
 xk_status xk_allocate(xk_context* context, int kind, size_t bytes, void** data);
-/// Takes what `xk_allocate` gave, or null. No work that uses it may be in flight.
+/// Takes what `xk_allocate` gave, or null. No work that uses it may be in flight. Like
+/// `cudaFree`, it may wait for all work on the card.
 xk_status xk_free(void* data);
 
-/// Pins host memory of yours until `xk_unregister`, which must come before you free it.
+/// Pins host memory of yours until `xk_unregister`, which must come before you free it. Memory that
+/// is pinned already is left as it is.
 xk_status xk_register(xk_context* context, const void* data, size_t bytes);
+/// Takes the address that `xk_register` was given. It may wait for all work on the card.
 xk_status xk_unregister(const void* data);
 
 // Views
@@ -128,7 +140,8 @@ typedef uint64_t xk_type;
 #define XK_BYTES(size) XK_DETAIL_TYPE(size, 6)
 
 /// Elements in pageable, pinned, managed or device memory, taken as one dense array. It is a plain
-/// value that owns nothing. The functions below make one, and the call that takes it checks it.
+/// value that owns nothing. The functions below make one and cannot fail: the call that takes the
+/// view checks it. Its elements must live for as long as that call, or that job, uses them.
 typedef struct xk_view {
   uint64_t opaque[24];
 } xk_view;
@@ -137,7 +150,7 @@ typedef struct xk_view {
 xk_view xk_array(const void* data, size_t count, xk_type type);
 /// The elements that lie `i * byte_strides[0] + j * byte_strides[1] + ...` bytes from `first`, with
 /// the last index varying fastest. Strides may be negative or 0, but not otherwise shorter than an
-/// element. At most 4 dimensions may have gaps.
+/// element. Up to 15 dimensions may have gaps. The two arrays are copied.
 xk_view xk_box(const void* first, int rank, const size_t* extents, const ptrdiff_t* byte_strides,
                xk_type type);
 /// The rows of `width` elements that `indices` names, counted from 0. Both views are arrays. The
@@ -149,13 +162,45 @@ xk_view xk_list(void* const* arrays, const size_t* counts, size_t count, xk_type
 /// The text is not copied.
 xk_view xk_invalid_view(const char* problem);
 
+// Keeping data on the device
+
+/// A host array of which all or a part stays on the device. It counts against the device's budget,
+/// and may outlive its context. The host array must live for as long as this is used.
+typedef struct xk_kept xk_kept;
+
+/// Copies a host array, whose elements lie together, to the device, and waits for that. Fails with
+/// `XK_OUT_OF_MEMORY` if the budget or the card has no room.
+xk_status xk_keep(xk_context* context, xk_view array, xk_kept** kept);
+/// The same for at most `bytes` of it, or for `XK_WHAT_FITS`: as much as the budget allows while it
+/// leaves room for the rest to travel.
+xk_status xk_keep_part(xk_context* context, xk_view array, size_t bytes, xk_kept** kept);
+/// For `xk_keep_part`, in place of a number of bytes.
+#define XK_WHAT_FITS ((size_t)-2)
+/// Waits for asynchronous calls, and frees the device's memory without a fetch. Its views must not
+/// be used afterwards.
+void xk_kept_destroy(xk_kept* kept);
+
+/// For a job's buffer: only what is not kept travels. A job that writes it leaves the kept part on
+/// the device. If all of it is kept, this is a view of device memory that copies take too.
+xk_view xk_kept_view(const xk_kept* kept);
+/// The device's address of the array if all of it is kept, and otherwise null.
+void* xk_kept_data(const xk_kept* kept);
+/// How many of the array's bytes are on the device.
+size_t xk_kept_bytes(const xk_kept* kept);
+/// Copies the kept part from the host array to the device again, and waits for that.
+xk_status xk_kept_update(xk_kept* kept);
+/// Copies the kept part back into the host array, and waits for that.
+xk_status xk_kept_fetch(xk_kept* kept);
+
 // Copies
 
 /// A blocking copy, ordered as `cudaMemcpy` is. The source comes first. The two must have the same
-/// type and number of elements, and must not overlap.
+/// type and number of elements, and must not overlap. Fails with `XK_OUT_OF_MEMORY` if a view must
+/// be staged and the budgets have no room for that.
 xk_status xk_copy(xk_context* context, xk_view source, xk_view destination);
-/// A copy that is ordered by a stream. Both sides must live, and be left alone by the host, until
-/// the stream has got past it. Later failures come from `xk_synchronize`.
+/// The same copy, ordered by a stream. It waits only if the budgets are used up, or for the
+/// stream's earlier work if it has indices to read. Both sides must live, and be left alone by the
+/// host, until the stream has got past it. Later failures come from `xk_synchronize`.
 xk_status xk_copy_async(xk_context* context, xk_view source, xk_view destination, xk_stream stream);
 
 // Jobs
@@ -172,7 +217,13 @@ enum {
   XK_MIN = 6,     ///< Likewise, from the type's largest value or infinity.
   XK_MAX = 7,     ///< Likewise, from its lowest.
   XK_REDUCE = 8,  ///< Likewise, from `identity` and by `combine`.
-  XK_APPEND = 9   ///< The chunks' results are joined at the start of an array in host memory.
+  XK_APPEND = 9,  ///< The chunks' results are joined at the start of an array in host memory.
+  /// Each step reads it at the part's `data`, and writes it anew at the chunk's `next`. It is
+  /// updated in place, and may have a halo. Elements that no step writes keep their values.
+  XK_STATE = 10,
+  /// Work space on the device, of `split` elements for each item of a chunk and of its halo.
+  /// Its view gives only the type: `xk_array(NULL, 0, type)`.
+  XK_TEMPORARY = 11
 };
 
 /// For `xk_buffer::flags`.
@@ -220,6 +271,9 @@ typedef struct xk_chunk {
   xk_stream stream;      ///< All GPU work goes here. Null in a `cpu` function.
   const xk_part* parts;  ///< One for each buffer, in their order.
   size_t part_count;
+  size_t step;  ///< Which of the job's steps this is, counted from 0.
+  /// One for each buffer: where an `XK_STATE` takes its next values from item `begin` on, or null.
+  void* const* next;
 } xk_chunk;
 
 /// Works on a chunk. Any result but 0 ends the run with `XK_FUNCTION_FAILED`. After a launch,
@@ -228,7 +282,8 @@ typedef struct xk_chunk {
 typedef int xk_function(const xk_chunk* chunk, void* user);
 
 /// Uninitialised, 512-byte aligned memory where the function computes, which lives until the
-/// chunk's work ends. If this fails and the function then does, the run reports this failure.
+/// chunk's work ends. Only the function that got the chunk may call this. Fails with
+/// `XK_OUT_OF_MEMORY`; if the function then fails too, the run reports this failure.
 xk_status xk_scratch(const xk_chunk* chunk, size_t bytes, void** data);
 
 typedef struct xk_job_description {
@@ -244,28 +299,42 @@ typedef struct xk_job_description {
   const char* tag;            ///< Tells apart jobs of one name and shape whose best plans differ.
   size_t multiple_of;         ///< Every chunk begins at a multiple of this.
   uint64_t flags;             ///< `XK_ALLOW_HYBRID`, or 0.
+  /// The least and the most items of a chunk; only the last may have fewer. 0 sets no bound.
+  size_t chunk_items[2];
+  /// Told by `xk_run` how many steps' worth of work has ended. Any result but 0 stops the run with
+  /// `XK_FUNCTION_FAILED`.
+  int (*progress)(size_t done, size_t steps, void* user);
 } xk_job_description;
 
 enum { XK_ALLOW_HYBRID = 1 };  ///< `cpu` is thread-safe, and may do part of the work or all of it.
 
-/// A job never changes, and runs on any context. It holds its buffers' addresses, so make it again
-/// after a swap or a `realloc`: that is cheap.
+/// A job runs on any context. It holds its buffers' addresses, so make it again after a swap or a
+/// `realloc`: that is cheap.
 typedef struct xk_job xk_job;
 
-/// Whether the buffers fit the items is checked when the job runs, before anything is written.
+/// The buffers' memory, with their offsets and indices, and `user` must live whenever the job runs.
+/// Whether the buffers fit the items is checked then, before anything is written.
 xk_status xk_job_create(const xk_job_description* description, xk_job** job);
-/// Its asynchronous runs go on.
+/// Makes each run take this many time steps, in place of one: see docs/steps.md. With 0, a run
+/// changes nothing. No other call may be using the job, but its asynchronous runs may go on.
+xk_status xk_job_set_steps(xk_job* job, size_t steps);
+/// Its asynchronous runs go on, and still need its buffers.
 void xk_job_destroy(xk_job* job);
 
 /// Runs the job once, and blocks until the results are back. `plan` is a text such as
 /// "pipelined:chunk=4MiB", or null for the remembered winner or else a sound default.
+/// Fails with `XK_UNSUPPORTED` or `XK_OUT_OF_MEMORY` if the plan cannot run, or later with
+/// `XK_FUNCTION_FAILED` or `XK_OVERFLOW`. `xk_error::outputs_partly_written` then says whether
+/// anything has changed.
 xk_status xk_run(xk_context* context, const xk_job* job, const char* plan);
 /// Calls the job's `gpu` function now, and leaves the work queued on a stream. The buffers must
-/// live until it has ended. Later failures come from `xk_synchronize`.
+/// live until it has ended. It waits only if the budgets or CUDA's queues are used up, or if the
+/// job appends or has offsets or indices. Fails like `xk_run`; later failures come from
+/// `xk_synchronize`.
 xk_status xk_run_async(xk_context* context, const xk_job* job, const char* plan, xk_stream stream);
 
-/// Writes the plan that `xk_run` would use now, and a null character. Fails if `capacity` is too
-/// small.
+/// Writes the plan that `xk_run` would use now, and a null character. Fails with
+/// `XK_INVALID_ARGUMENT` if `capacity` is too small, and like `xk_run` if no plan can run the job.
 xk_status xk_plan_for(xk_context* context, const xk_job* job, char* plan, size_t capacity);
 
 // Tuning
@@ -315,16 +384,21 @@ typedef struct xk_report {
   double untuned_seconds;   ///< What `xk_run` takes without tuning; 0 if that was not timed.
 } xk_report;
 
-/// Runs the job many times, every way that is valid, checks that the results agree, and remembers
-/// the best plan. The job's buffers stay as they were. `options` and `report` may be null.
+/// Runs the job many times by the most promising plans, checks that the results agree, and
+/// remembers the best one. It blocks, and the job's buffers stay as they were. `options` and
+/// `report` may be null. Fails like `xk_run`, and with `XK_WRONG_RESULT` if no plan gives the right
+/// results.
 xk_status xk_tune(xk_context* context, const xk_job* job, const xk_tune_options* options,
                   xk_report** report);
-/// Tunes unless a decision is stored and still holds; the report then has only that plan.
+/// Tunes unless a decision is stored and still holds; the report then has only that plan, and
+/// nothing is timed.
 xk_status xk_tune_once(xk_context* context, const xk_job* job, const xk_tune_options* options,
                        xk_report** report);
+/// Frees the report, with its texts and candidates.
 void xk_report_destroy(xk_report* report);
 
-/// Writes the decisions that this context has made or followed to one file.
+/// Writes the decisions that this context has made or followed to one file. Fails with
+/// `XK_BAD_FILE`.
 xk_status xk_export_decisions(xk_context* context, const char* path);
 
 #pragma GCC visibility pop

@@ -2,9 +2,10 @@
 if(NOT TARGET xferkit::c)
   return()
 endif()
-xferkit_add_tests(c arguments.cpp copies.cpp guest.cpp jobs.cpp tuning.cpp LIBRARIES xferkit::c)
+xferkit_add_tests(c arguments.cpp copies.cpp guest.cpp jobs.cpp steps.cpp tuning.cpp
+  LIBRARIES xferkit::c)
 
 if(TARGET example-c-saxpy)
   target_sources(test_c PRIVATE examples.cpp)
-  add_dependencies(test_c example-c-saxpy example-c-copies)
+  add_dependencies(test_c example-c-saxpy example-c-copies example-c-steps)
 endif()

@@ -132,7 +132,9 @@ TEST_CASE("Wrong views are refused where they are used") {
   refuses(xk_box(x.data(), -1, extents.data(), strides.data(), XK_UINT32), "rank");
   refuses(xk_box(x.data(), 1, nullptr, strides.data(), XK_UINT32), "null");
   refuses(xk_box(x.data(), 1, extents.data(), nullptr, XK_UINT32), "null");
-  refuses(xk_box(x.data(), 5, extents.data(), strides.data(), XK_UINT32), "more than 4");
+  const std::vector<std::size_t> twos(50, 2);
+  const std::vector<std::ptrdiff_t> far(50, 4000);
+  refuses(xk_box(x.data(), 50, twos.data(), far.data(), XK_UINT32), "too many");
   refuses(xk_box(x.data(), 6, extents.data(), strides.data(), XK_UINT32), "negative");
   refuses(xk_list(nullptr, extents.data(), 1, XK_UINT32), "null");
   refuses(xk_rows(xk_view{}, 64, words_of(x)), "not made by");
@@ -219,6 +221,7 @@ static_assert(offsetof(xk_context_options, flags) == 64 && offsetof(xk_buffer, f
 static_assert(offsetof(xk_job_description, flags) == 88 && offsetof(xk_tune_options, flags) == 64);
 static_assert(offsetof(xk_error, outputs_partly_written) == 20);
 static_assert(offsetof(xk_chunk, part_count) == 40 && offsetof(xk_report, floor_seconds) == 48);
+static_assert(offsetof(xk_chunk, next) == 56 && offsetof(xk_job_description, progress) == 112);
 static_assert(offsetof(xk_candidate, scaled_from_items) == 32);
 
 }  // namespace

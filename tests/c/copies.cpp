@@ -70,5 +70,26 @@ DEVICE_CASE("Views are copied in their dense order", "") {
   CHECK((x == expected));
 }
 
+DEVICE_CASE("A box may have gaps in 15 dimensions, of either direction", "") {
+  constexpr int rank = 15;
+  const std::vector<std::size_t> extents(rank, 2);
+  std::vector<std::ptrdiff_t> strides(rank);
+  std::vector<std::ptrdiff_t> places{0};
+  std::ptrdiff_t reach = 1;
+  for (int i = rank - 1; i >= 0; --i) {
+    const std::ptrdiff_t step = i % 3 == 0 ? -reach - 2 : reach + 1;
+    reach += std::abs(step);
+    strides[static_cast<std::size_t>(i)] = step * std::ptrdiff_t{sizeof(word)};
+    for (const std::ptrdiff_t place : std::vector(places)) places.push_back(place + step);
+  }
+  const auto x = seeded(2 * static_cast<std::size_t>(reach), 1);
+  const word* const first = x.data() + reach;
+  std::vector<word> expected(places.size());
+  std::transform(places.begin(), places.end(), expected.begin(),
+                 [&](std::ptrdiff_t place) { return first[place]; });
+  const xk_view box = xk_box(first, rank, extents.data(), strides.data(), XK_UINT32);
+  CHECK((through_device(open_context(source.on_gpu()).get(), box, places.size()) == expected));
+}
+
 }  // namespace
 }  // namespace xferkit::test

@@ -11,6 +11,10 @@ DEVICE_CASE("The checks in Fortran pass", "") {
   CHECK(outcome.output == "passed\n");
 }
 
+TEST_CASE("Time steps and kept arrays are right in Fortran") {
+  CHECK(check_program("xferkit-fortran-steps", "").output == "passed\n");
+}
+
 TEST_CASE("Without stat, a failure stops the program with its cause") {
   for (const char* call : {"stop-in-copy", "stop-in-run"}) {
     const auto outcome = check_program("xferkit-fortran-checks", call, 1);
