@@ -128,3 +128,11 @@ def test_keep_takes_what_fits_and_refuses_what_it_cannot_keep(numbers):
         xk.keep(x[::2], context=context)
     with pytest.raises(ValueError, match="read-only"):
         xk.map(np.negative, x[:4], out=xk.keep(np.frombuffer(bytes(16), "f4"), context=context))
+
+
+def test_steps_are_tuned_on_copies(computing, numbers):
+    u, k = numbers(8003, 32, dtype=int), numbers(8000, 32, dtype=int)
+    expected, given = stepped(u, k, 6), (xk.state(u, halo=(1, 2)), k)
+    report = xk.tune(step, *given, steps=6, budget_seconds=0.5, **computing.options)
+    assert report.best.status == "ok"
+    assert_equal(xk.map(step, *given, steps=6, **computing.options), expected)

@@ -173,7 +173,6 @@ class Task:
         """A job takes a kept part only with all of its array, so slabs and boundary modes use the
         host's array."""
         in_slabs = any(each.array is None for each in self._buffers)
-        in_slabs = in_slabs or bool(self._states) or self._steps != 1
         aside = [b for b in self._kept if b.partly_kept and (in_slabs or b.declared._mode)]
         for each in aside:
             each.make_whole()
