@@ -1,7 +1,8 @@
 ! Time steps of the heat equation with an OpenACC kernel, on a plate that may be larger than the GPU.
 ! It needs gfortran's offload compiler, which Debian calls gcc-12-offload-nvptx:
 !
-!   gfortran -O2 -fopenacc -fcray-pointer openacc.f90 $(pkg-config --cflags --libs xferkit-fortran)
+!   gfortran -O2 -fopenacc -fcray-pointer -foffload-options=nvptx-none=-misa=sm_75 \
+!     openacc.f90 $(pkg-config --cflags --libs xferkit-fortran)
 
 module heat_functions
   use, intrinsic :: iso_c_binding
