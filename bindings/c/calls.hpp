@@ -30,8 +30,10 @@ namespace xferkit::c {
 /// so does not say what has been written.
 class function_failure : public std::runtime_error {
  public:
-  function_failure(const std::string& cause, int result)
-      : std::runtime_error(cause + "; the outputs may be partly written"), result_(result) {}
+  function_failure(const std::string& cause, int result, bool has_steps = false)
+      : std::runtime_error(cause + (has_steps ? "; the state may be partly advanced"
+                                              : "; the outputs may be partly written")),
+        result_(result) {}
 
   [[nodiscard]] int result() const noexcept { return result_; }
 

@@ -57,10 +57,12 @@ class c_function final : public detail::chunk_function {
     const int result = function_(&seen, user_);
     if (result == 0) return;
     if (seen.scratch_failure) std::rethrow_exception(seen.scratch_failure);
+    const bool has_state = std::any_of(next.data(), next.data() + buffer_count_,
+                                       [](const void* place) { return place != nullptr; });
     throw function_failure("job " + detail::quote(job_) + ": its function returned " +
                                std::to_string(result) + " for the chunk at item " +
                                std::to_string(part.begin),
-                           result);
+                           result, has_state);
   }
 
   [[nodiscard]] const void* code() const override {
@@ -189,7 +191,7 @@ detail::job_data describe_job(const xk_job_description& given) {
   if (given.progress != nullptr) {
     job.progress = [tell = given.progress, user = given.user](std::size_t done, std::size_t steps) {
       if (const int result = tell(done, steps, user))
-        throw function_failure("progress returned " + std::to_string(result), result);
+        throw function_failure("progress returned " + std::to_string(result), result, true);
     };
   }
   job.allow_hybrid = (given.flags & XK_ALLOW_HYBRID) != 0;

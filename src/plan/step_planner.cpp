@@ -7,6 +7,7 @@
 #include "job/shape.hpp"
 #include "steps/step_run.hpp"
 #include "transfer/staging.hpp"
+#include "util/arithmetic.hpp"
 
 namespace xferkit::detail {
 namespace {
@@ -57,6 +58,10 @@ plan as_laid_out(const bound_job& job, const plan& chosen, const step_layout& la
 }
 
 }  // namespace
+
+std::size_t stepped_bytes(const bound_job& job) {
+  return saturating_multiply(travelling_bytes(job), job.source->steps);
+}
 
 std::size_t room_for_steps(const engine& machine) {
   const std::size_t room = machine.available().budgets.device;
@@ -153,6 +158,14 @@ std::optional<error> step_planner::try_run(const std::shared_ptr<const bound_job
   }
 }
 
+void step_planner::hold_against_decision(const bound_job& job, job_record& known, double seconds) {
+  if (!known.decided || !known.drift || !known.drift->has_drifted(seconds, stepped_bytes(job)))
+    return;
+  known.drift.reset();
+  known.decided->stale = true;
+  records_.cache().mark_stale(*known.decided);
+}
+
 void step_planner::run(const std::shared_ptr<const bound_job>& job, const plan* named,
                        std::optional<queue> stream) {
   if (job->source->steps == 0) return;
@@ -164,8 +177,12 @@ void step_planner::run(const std::shared_ptr<const bound_job>& job, const plan* 
   if (known == nullptr || known->fixed || known->checked) {
     step_conditions conditions;
     conditions.device_room = room_for_steps(machine_);
+    const std::size_t allocations = machine_.moves.allocations();
+    const stopwatch clock;
     const auto refusal =
         try_run(job, known != nullptr ? known->chosen : *named, conditions, stream, nullptr);
+    const bool was_warm = !refusal && !stream && machine_.moves.allocations() == allocations;
+    if (was_warm && known != nullptr) hold_against_decision(*job, *known, clock.seconds());
     if (!refusal) return;
     if (known == nullptr || known->fixed) throw error(*refusal);
   }

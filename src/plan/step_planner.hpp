@@ -28,6 +28,9 @@ struct step_plan {
 /// The plan, without settings, of a job with steps that has not been tuned.
 [[nodiscard]] plan untuned_step_policy(const engine& machine);
 
+/// What a run's time grows with: the job's travelling bytes, counted once for each step.
+[[nodiscard]] std::size_t stepped_bytes(const bound_job& job);
+
 /// The device memory that a job with steps may plan with: what is free, less room for scratch
 /// memory that it has not been seen to need yet.
 [[nodiscard]] std::size_t room_for_steps(const engine& machine);
@@ -65,6 +68,8 @@ class step_planner {
   std::optional<error> try_run(const std::shared_ptr<const bound_job>& job, const plan& chosen,
                                step_conditions& conditions, std::optional<queue> stream,
                                job_record* learner);
+  /// Marks the decision as stale once runs have lastingly stopped taking its time.
+  void hold_against_decision(const bound_job& job, job_record& known, double seconds);
 
   engine& machine_;
   job_records& records_;

@@ -86,6 +86,22 @@ TEST_CASE("A decision about steps is stored, and is not one about a single step"
   CHECK(later.plan_for(grid.work(1)).number("fuse") == 1U);
 }
 
+TEST_CASE("A decision about steps is tuned again once runs have become much slower") {
+  context device(host_device{}, isolated());
+  blending grid(100, {16, 1, 1});
+  std::chrono::milliseconds delay{0};
+  const any_job work = grid.work(2).cpu([&](chunk c, stepping<word> u) {
+    std::this_thread::sleep_for(delay);
+    blend(c, grid.shape, u);
+  });
+  const std::chrono::duration<double> tuned(device.tune(work).best().median_seconds);
+  CHECK(device.tune_once(work).tuning_seconds == 0);
+  delay = std::chrono::ceil<std::chrono::milliseconds>(2 * tuned);
+  for (int run = 0; run < 15; ++run) device.run(work);
+  delay = {};
+  CHECK(device.tune_once(work).tuning_seconds > 0);
+}
+
 TEST_CASE("Tuning times the plans that are named") {
   context_options options = isolated();
   options.budgets = on_device(128 * kib);

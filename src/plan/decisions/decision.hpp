@@ -34,7 +34,7 @@ struct decision {
   decision_key key;
   xferkit::plan plan;
   double seconds = 0;     ///< One run's time,
-  std::size_t bytes = 0;  ///< when this many bytes travelled.
+  std::size_t bytes = 0;  ///< when this many bytes travelled, times the job's steps.
   std::string digest;
   std::uint64_t tuned_at = 0;  ///< Seconds since 1970.
   bool stale = false;
