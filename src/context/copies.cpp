@@ -68,10 +68,6 @@ void require_apart(const char* call, const std::vector<detail::copy_leg>& legs,
 /// Checks a pair, and adds it to the request.
 void add_pair(detail::engine& machine, const char* call, const detail::view_spec& source,
               const detail::view_spec& destination, detail::copy_request& request) {
-  if (source.indices.count != 0 || destination.indices.count != 0) {
-    machine.order.refuse_capture(request.stream);
-    machine.order.wait_for(request.stream);  // Its work may be writing the indices.
-  }
   const detail::located_view from = locate_side(call, source, false, machine.device);
   const detail::located_view to = locate_side(call, destination, true, machine.device);
   require_equal_lengths(call, source.count, destination.count);
@@ -114,6 +110,10 @@ void context::copy_views(const detail::view_spec& source, const detail::view_spe
   detail::copy_request request{{},
                                detail::queue_of(stream.value_or(nullptr)),
                                stream ? ordering::queued : ordering::like_memcpy};
+  if (source.indices.count != 0 || destination.indices.count != 0) {
+    mine->machine.order.refuse_capture(request.stream);
+    mine->machine.order.wait_for(request.stream);  // Its work may be writing the indices.
+  }
   add_pair(mine->machine, name_of(request.order), source, destination, request);
   require_apart(name_of(request.order), request.legs, destination.element_size);
   mine->machine.copier.copy(std::move(request));

@@ -17,8 +17,9 @@ struct copy_pair {
   view_spec destination;
 };
 
-/// Copies all pairs as one step of `stream`. If it `blocks`, the bytes have arrived when it
-/// returns, and it tells `meanwhile` now and then how many are done; that may throw to stop it.
+/// Copies all pairs as one step of `stream`. Indices are read at once. If it `blocks`, the bytes
+/// have arrived when it returns, and it tells `meanwhile` now and then how many are done; that may
+/// throw to stop it.
 void copy_on(context& owner, const std::vector<copy_pair>& pairs, stream_t stream, bool blocks,
              const std::function<void(std::size_t)>& meanwhile = nullptr);
 

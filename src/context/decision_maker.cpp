@@ -44,7 +44,10 @@ tuning_result decision_maker::search(const bound_job& job, const tune_options& o
                                      consensus& peers) {
   const job_record& known = records_.of(job);
   const device_description& device = machine_.device.description;
-  if (!sensors_) sensors_ = open_sensors(device.uuid, device.pci_id);
+  if (!sensors_) {
+    sensors_ = open_sensors(device.uuid, device.pci_id);
+    sensors_->cpus = machine_.workers.cpus();
+  }
   const frugal_scope frugal(machine_);
   const std::string held = peers.leaders(known.decided && !known.fixed ? known.chosen.text() : "");
   const auto incumbent = held.empty() ? std::nullopt : std::optional(plan::parse(held));

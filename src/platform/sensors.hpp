@@ -3,6 +3,7 @@
 #include <functional>
 #include <optional>
 #include <string>
+#include <vector>
 
 namespace xferkit::detail {
 
@@ -16,6 +17,7 @@ struct sensors {
   /// Whether heat or a weak supply slows the GPU. Running at its power limit is normal, and is not
   /// that.
   std::function<bool()> throttled;
+  std::vector<int> cpus = {};  ///< For a thread that reads them; empty for any.
 };
 
 [[nodiscard]] sensors open_sensors(const std::string& uuid, const std::string& pci_id);

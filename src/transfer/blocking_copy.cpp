@@ -14,6 +14,29 @@ void take_host_steps(block& taken, direction way, team* helpers) {
   if (helpers != nullptr) helpers->finish(taken.pending);
 }
 
+/// A copy between two places on the host is one block, however long it is.
+void drain_with_reports(block& taken, team* helpers,
+                        const std::function<void(std::size_t)>& meanwhile) {
+  constexpr std::size_t bytes_between_reports = 64 * mib;
+  std::size_t left = 0;
+  for (const segment& each : taken.segments) left += each.has_host_step() ? each.bytes : 0;
+  if (!meanwhile || left <= bytes_between_reports)
+    return take_host_steps(taken, direction::down, helpers);
+  std::size_t done = 0;
+  for (const segment& whole : taken.segments) {
+    for (std::size_t at = 0; at < whole.bytes; at += bytes_between_reports) {
+      segment part = whole;
+      part.offset += at;
+      if (part.staging != nullptr) part.staging += at;
+      part.bytes = std::min(bytes_between_reports, whole.bytes - at);
+      part.stepped_together = 1;
+      start_host_step(part, direction::down, helpers, taken.pending);
+      if (helpers != nullptr) helpers->finish(taken.pending);
+      meanwhile(done += part.bytes);
+    }
+  }
+}
+
 }  // namespace
 
 void wait_or_drain(device_link& link, stream_order& order, queue stream) try {
@@ -24,7 +47,8 @@ void wait_or_drain(device_link& link, stream_order& order, queue stream) try {
 }
 
 void move_in_one_block(transfer& moved, std::byte* pinned, queue stream, linked_device device,
-                       stream_order& order, team& helpers) {
+                       stream_order& order, team& helpers,
+                       const std::function<void(std::size_t)>& meanwhile) {
   const transfer_shape& shape = moved.shape();
   block_ring up;
   block_ring down;
@@ -57,7 +81,7 @@ void move_in_one_block(transfer& moved, std::byte* pinned, queue stream, linked_
   steady = {};
   if (sharing != nullptr && !received.segments.empty()) helpers.call_helpers();
   if (sent.has_device_step || received.has_device_step) wait_or_drain(device.link, order, stream);
-  take_host_steps(received, direction::down, sharing);
+  drain_with_reports(received, sharing, meanwhile);
 }
 
 void move_behind_flags(transfer& moved, std::byte* pinned, queue stream, linked_device device,

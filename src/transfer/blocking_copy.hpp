@@ -18,7 +18,8 @@ namespace xferkit::detail {
 
 /// Fills, moves and drains, one after the other.
 void move_in_one_block(transfer& moved, std::byte* pinned, queue stream, linked_device device,
-                       stream_order& order, team& helpers);
+                       stream_order& order, team& helpers,
+                       const std::function<void(std::size_t)>& meanwhile);
 
 /// Queues all blocks at once behind flags, which lie at the end of the transfer's pinned memory.
 /// The caller does the host's steps, and the stepper only while CUDA holds the caller up.

@@ -91,7 +91,7 @@ void mover::move_as_one(transfer& moved, const lease& ring, queue stream,
   const std::unique_ptr<std::atomic<std::size_t>, decltype(count_down)> use(&rings_in_use_,
                                                                             count_down);
   is_one_block(moved.shape())
-      ? move_in_one_block(moved, pinned, stream, device_, order_, stepper_.helpers())
+      ? move_in_one_block(moved, pinned, stream, device_, order_, stepper_.helpers(), meanwhile)
       : move_behind_flags(moved, pinned, stream, device_, order_, stepper_, meanwhile);
 }
 

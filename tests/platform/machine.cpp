@@ -68,9 +68,9 @@ TEST_CASE("a GPU's node and its allowed CPUs are found on synthetic topologies")
   CHECK(!locate(gpu, all, root.path()).node);
 }
 
-TEST_CASE("workers keep to the near CPUs, and the caller's affinity stays") {
+TEST_CASE("workers keep to their CPUs, and the caller's affinity stays") {
   const std::vector<int> before = allowed_cpus();
-  team workers(2, {before, {before.back()}});
+  team workers(2, {{before.back()}});
   workers.employ(2);
   std::vector<int> seen;
   std::atomic<std::size_t> pending{0};

@@ -3,6 +3,8 @@
 #include <atomic>
 #include <thread>
 
+#include "platform/threads.hpp"
+
 #include "util/process.hpp"
 
 namespace xferkit::detail {
@@ -18,7 +20,8 @@ constexpr int least_repeats = 3;
 /// Reads the counters on a thread of its own, because one read takes longer than many a run.
 class counter_reader {
  public:
-  explicit counter_reader(const sensors& meters) : meters_(meters), thread_([this] { read(); }) {}
+  explicit counter_reader(const sensors& meters)
+      : meters_(meters), thread_(start_thread(meters.cpus, [this] { read(); })) {}
   counter_reader(const counter_reader&) = delete;
   counter_reader& operator=(const counter_reader&) = delete;
   ~counter_reader() {
