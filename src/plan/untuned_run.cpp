@@ -17,6 +17,10 @@ constexpr std::size_t most_watched_runs = 6;
 /// For the pipeline to drain and fill again, and for larger windows to be allocated.
 constexpr double change_of_leg_seconds = 300e-6;
 
+plan plain_whole() {
+  return plan("pageable").with_bytes("chunk", 0);
+}
+
 }  // namespace
 
 untuned_run::untuned_run(engine& machine, job_records& records, const bound_job& job,
@@ -30,10 +34,31 @@ untuned_run::untuned_run(engine& machine, job_records& records, const bound_job&
       shape_(records.chooser().shape_of(job, limits_)),
       device_(records.chooser().device_now()) {
   if (learned_.runs == 0) learned_.usual = known.chosen;
+  plain_ = learned_.runs == 0 && records.times_calls() && is_too_small_for_a_ring();
   if (!shape_.why_whole.empty() || shape_.least_chunk_bytes >= real_chunk(shape_, 0)) return;
   timed_ = records.times_calls() && learned_.may_grow && learned_.usual.setting("chunk");
   cramped_ = !job.source->costly_calls &&
              chunk_of(learned_.usual) > device_.budgets.device / unknown_scratch_factor;
+}
+
+// Pinning a ring and starting threads take as long as plain copies of several times the ring's
+// size.
+bool untuned_run::is_too_small_for_a_ring() const {
+  constexpr std::size_t rings_to_pay = 3;
+  const bool may_run_whole =
+      !shape_.why_whole.empty() ||
+      (!job_.source->costly_calls &&
+       shape_.split_bytes <= device_.budgets.device / unknown_scratch_factor);
+  const plan_chooser& chooser = records_.chooser();
+  if (!may_run_whole || !chooser.allows(job_, learned_.usual, limits_) ||
+      !chooser.allows(job_, plain_whole(), limits_)) {
+    return false;
+  }
+  const std::size_t ring =
+      check_schedule(job_, chooser.arrange(job_, learned_.usual, limits_), machine_)
+          .flow.need[memory_kind::pinned];
+  return ring > machine_.pool.held(memory_kind::pinned) &&
+         travelling_bytes(job_) < rings_to_pay * ring + host_profile().bytes_worth_a_ring;
 }
 
 std::size_t untuned_run::chunk_of(const plan& name) const {
@@ -48,6 +73,7 @@ leg untuned_run::leg_of(const plan& name) {
 }
 
 leg untuned_run::first_leg() {
+  if (plain_) return leg_of(plain_whole());
   const std::size_t safe = device_.budgets.device / unknown_scratch_factor;
   if (cramped_) {
     // An earlier job's large block would serve this chunk too, and leave no room beside it.

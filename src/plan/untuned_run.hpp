@@ -16,7 +16,7 @@ class untuned_run final : public pacer {
   untuned_run(engine& machine, job_records& records, const bound_job& job, job_record& known);
 
   /// If not, the record's lessons are over, and the run needs no pacer.
-  [[nodiscard]] bool has_anything_to_learn() const { return timed_ || cramped_; }
+  [[nodiscard]] bool has_anything_to_learn() const { return timed_ || cramped_ || plain_; }
   /// After a run that succeeded: chooses the plan of the next.
   void conclude();
 
@@ -25,6 +25,7 @@ class untuned_run final : public pacer {
   [[nodiscard]] bool goes_on(const call_time& call, std::size_t end) override;
 
  private:
+  [[nodiscard]] bool is_too_small_for_a_ring() const;
   [[nodiscard]] leg first_leg();
   [[nodiscard]] leg leg_of(const plan& name);
   /// Makes the usual plan fit what is known of scratch memory, and says whether that changed it.
@@ -42,6 +43,7 @@ class untuned_run final : public pacer {
   job_shape shape_;
   device_info device_;
   bool timed_ = false;
+  bool plain_ = false;    ///< This run leaves the staging to CUDA, and the next one takes a ring.
   bool cramped_ = false;  ///< The usual chunk's scratch memory might not fit.
   bool watching_ = false;
   std::size_t leg_chunk_ = 0;
