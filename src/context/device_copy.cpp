@@ -1,13 +1,11 @@
 #include <xferkit/kept.hpp>
 
-#include <algorithm>
 #include <utility>
 
 #include "context/context_state.hpp"
 #include "job/kept_stripes.hpp"
 #include "memory/pinning.hpp"
 #include "util/arithmetic.hpp"
-#include "util/units.hpp"
 
 namespace xferkit::detail {
 namespace {
@@ -18,28 +16,12 @@ allocation take_device_memory(engine& machine, std::size_t bytes) {
   return machine.memory.take(memory_kind::device, bytes);
 }
 
-/// What the budget and the device have, less the room in which jobs' other bytes pass through.
-std::size_t room_to_keep(const engine& machine) {
-  const std::size_t budget = machine.info.budgets.device;
-  const std::size_t for_jobs = std::min(budget / 4, std::max(budget / 16, 32 * mib));
-  const std::size_t room =
-      std::min(machine.memory.room(memory_kind::device), machine.device.memory->free_bytes()) +
-      machine.held(memory_kind::device);
-  return room - std::min(room, for_jobs);
-}
-
 void copy_stripes(engine& machine, const kept_stripes& kept, std::byte* host, std::size_t bytes,
                   bool to_device) {
-  for (std::size_t offset = 0; offset < bytes;) {
-    const kept_stripes::stretch next = kept.from(offset);
-    const std::size_t length = std::min(next.end, bytes) - offset;
-    if (next.on_device != nullptr) {
-      std::byte* const there = next.on_device;
-      machine.copier.copy(to_device ? there : host + offset, to_device ? host + offset : there,
-                          length, queue::legacy, ordering::blocking);
-    }
-    offset += length;
-  }
+  kept.for_each(0, bytes, [&](std::byte* there, std::size_t offset, std::size_t length) {
+    machine.copier.copy(to_device ? there : host + offset, to_device ? host + offset : there,
+                        length, queue::legacy, ordering::blocking);
+  });
 }
 
 }  // namespace
@@ -63,7 +45,7 @@ device_copy::device_copy(std::shared_ptr<context_state> owner, const void* host,
             locate_bytes(*machine.device.memory, static_cast<const std::byte*>(host), all).kind))
       throw error(errc::invalid_argument, "keep_part: the array must be pageable or pinned memory");
   }
-  if (most_bytes == what_fits) most_bytes = room_to_keep(machine);
+  if (most_bytes == what_fits) most_bytes = machine.room_to_keep();
   bytes_ = most_bytes >= all ? all : round_down(most_bytes, element_size);
   allocation memory = take_device_memory(machine, bytes_);
   copy_stripes(machine, {memory.get(), bytes_ / element_size, count, element_size},

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <cstddef>
 
 namespace xferkit::detail {
@@ -27,6 +28,14 @@ class kept_stripes {
   /// Where the first stripe after `offset` starts.
   [[nodiscard]] std::size_t next_stripe(std::size_t offset) const {
     return (offset / period_ + 1) * period_;
+  }
+  /// Calls `visit(on_device, offset, bytes)` for what is kept from `first` up to `last`.
+  template <class Visit>
+  void for_each(std::size_t first, std::size_t last, Visit visit) const {
+    for (stretch next; first < last; first = next.end) {
+      next = from(first);
+      if (next.on_device != nullptr) visit(next.on_device, first, std::min(next.end, last) - first);
+    }
   }
 
  private:

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "job/memory_order.hpp"
 #include "transfer/codec.hpp"
 #include "transfer/device_step.hpp"
 
@@ -100,6 +101,8 @@ settled_route settle_route(const bound_job& job, const bound_buffer& buffer, con
       way.host == host_access::direct &&
       (buffer.is_scattered() ? !buffer.reachable : buffer.memory == memory_kind::pageable);
   settled.by_kernel = buffer.is_scattered() && !way.by_engine;
+  settled.reordered = settled.by_kernel && way.view == kernel_view::copied && can_gather(device) &&
+                      is_out_of_order(buffer);
   settled.migrates = !settled.window && (managed || settled.pageable);
   settled.prefetched = managed && device.capabilities.concurrent_managed;
   settled.brought_home = (managed || settled.migrates) && device.capabilities.concurrent_managed;

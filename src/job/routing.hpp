@@ -18,6 +18,7 @@ struct settled_route {
   bool through_ring = false;  ///< Threads stage it through pinned blocks.
   bool pageable = false;      ///< The driver's copies get memory that may not be pinned.
   bool by_kernel = false;     ///< A kernel may gather and scatter its pieces.
+  bool reordered = false;     ///< It travels as memory_order.hpp describes.
   /// The user's own pages move to the device, and so count as managed memory.
   bool migrates = false;
   bool prefetched = false;    ///< Before the kernel.

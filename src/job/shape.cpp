@@ -3,7 +3,9 @@
 #include <algorithm>
 
 #include "job/chunking.hpp"
+#include "job/memory_order.hpp"
 #include "transfer/codec.hpp"
+#include "transfer/profile.hpp"
 
 namespace xferkit::detail {
 namespace {
@@ -48,6 +50,16 @@ void count_memory(const bound_job& job, const bound_buffer& buffer, job_shape& s
   need.fixed = saturating_add(need.fixed, saturating_add(fixed, guards_and_alignment));
   need.per_byte += static_cast<double>(growing) /
                    static_cast<double>(std::max<std::size_t>(shape.split_bytes, 1));
+}
+
+/// Where chunks cut across a box's stretches, each fetches a cache line of every stretch again.
+void describe_reordered(const strided_box& box, buffer_shape& shape) {
+  constexpr std::size_t cache_line = 64;
+  const strided_box sorted = sorted_box(box);
+  shape.piece_bytes = std::min(sorted.run, shortest_mapped_stretch);
+  const axis& cut = box.axes[box.axes.size() - 1];
+  if (shape.split && cut.stride != 0)
+    shape.repeated_bytes += shape.bytes / cut.extent * (cache_line / length_of(cut.stride));
 }
 
 bool rounds_untolerated(const bound_buffer& buffer) {
@@ -104,6 +116,8 @@ job_shape describe(const bound_job& job, const capabilities& device) {
         {buffer.role(), buffer.memory, append ? buffer.bytes : buffer.part(0, job.items).size(),
          buffer.is_split(), buffer.is_on_device(), buffer.is_mappable() && !buffer.is_partly_kept(),
          false, buffer.is_scattered() ? buffer.data.stretch_bytes() : 0, repeated_bytes(buffer)});
+    if (device.mapping && !buffer.pieces && is_out_of_order(buffer))
+      describe_reordered(buffer.data.box(), shape.buffers.back());
     count_memory(job, buffer, shape);
   }
   const job_data& source = *job.source;

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "job/memory_order.hpp"
 #include "transfer/staging.hpp"
 
 namespace xferkit::detail {
@@ -46,6 +47,8 @@ void chunk_slot::assign(std::size_t chunk_index, bool first) {
     std::byte* const window = run.memory[*at.window] + at.offset + number_ * at.stride;
     views_[i] = {span, window + at.lead - (span.anchor - span.first), true};
     call_.arguments[i] = buffer.in_window(window + at.lead, span);
+    if (at.reordered)
+      views_[i].legs = legs_in_memory_order(buffer.data, span.first, span.size(), views_[i].first);
     if (buffer.role() == buffer_role::append) {
       call_.arguments[i].count = buffer.room_for(call_.part.size);
       call_.arguments[i].counter = reinterpret_cast<unsigned long long*>(
@@ -80,6 +83,16 @@ segment chunk_slot::segment_for(std::size_t buffer) const {
 
 void chunk_slot::add_pieces(std::size_t buffer, const segment& moved,
                             std::vector<segment>& segments) const {
+  if (run_->laid.buffers[buffer].reordered && moved.bytes != 0) {
+    for (const copy_leg& leg : views_[buffer].legs) {
+      segment& box = segments.emplace_back(moved);
+      box.host = leg.from.data;
+      box.partner = &leg.to.data;
+      box.offset = 0;
+      box.bytes = leg.bytes;
+    }
+    return;
+  }
   const kept_stripes kept = run_->job->buffers[buffer].kept();
   if (!kept) return add_segment(segments, moved);
   for (std::size_t done = 0; views_[buffer].in_window && done < moved.bytes;) {

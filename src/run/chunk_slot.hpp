@@ -3,6 +3,7 @@
 #include <vector>
 
 #include "run/function_call.hpp"
+#include "transfer/request.hpp"
 #include "transfer/segment.hpp"
 
 namespace xferkit::detail {
@@ -31,10 +32,11 @@ class chunk_slot {
     std::byte* first = nullptr;  ///< Where the kernel sees the span's first byte.
     bool in_window = false;
     unsigned long long heap_count = 0;
+    std::vector<copy_leg> legs = {};  ///< From the host to the window, if it is reordered.
   };
 
   [[nodiscard]] segment segment_for(std::size_t buffer) const;
-  /// Adds a buffer's segment, or what is left of it where the buffer is partly kept.
+  /// Adds a buffer's segment, or its pieces if the buffer is reordered or partly kept.
   void add_pieces(std::size_t buffer, const segment& moved, std::vector<segment>& segments) const;
   [[nodiscard]] unsigned long long* host_count(std::size_t buffer);
   [[nodiscard]] std::vector<written_window> written_windows() const;

@@ -6,6 +6,7 @@
 #include "memory/pages.hpp"
 #include "platform/host_limits.hpp"
 #include "util/process.hpp"
+#include "util/units.hpp"
 
 namespace xferkit::detail {
 namespace {
@@ -98,6 +99,14 @@ device_info engine::available() const {
   now.budgets = {most(memory_kind::pageable), most(memory_kind::pinned), most(memory_kind::device),
                  most(memory_kind::managed)};
   return now;
+}
+
+std::size_t engine::room_to_keep() const {
+  const std::size_t budget = info.budgets.device;
+  const std::size_t for_jobs = std::min(budget / 4, std::max(budget / 16, 32 * mib));
+  const std::size_t room = std::min(memory.room(memory_kind::device), device.memory->free_bytes()) +
+                           held(memory_kind::device);
+  return room - std::min(room, for_jobs);
 }
 
 void engine::release_memory(memory_kind kind) noexcept {

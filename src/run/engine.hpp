@@ -22,6 +22,8 @@ struct engine {
   [[nodiscard]] device_info available() const;
   /// The memory of one kind that is kept for later runs.
   [[nodiscard]] std::size_t held(memory_kind kind) const;
+  /// What the budget and the device have, less the room in which jobs' other bytes pass through.
+  [[nodiscard]] std::size_t room_to_keep() const;
   /// Waits for queued transfers, and frees it.
   void release_memory(memory_kind kind) noexcept;
   /// Shares the device budget out between scratch memory and a run that needs this much.

@@ -4,6 +4,6 @@ target_sources(xferkit PRIVATE
   explain/write_results.cpp
   search/energy_meter.cpp search/energy_ranking.cpp search/first_plans.cpp
   search/screen.cpp search/search.cpp
-  verify/elements.cpp
+  verify/copy_room.cpp verify/elements.cpp
   verify/input_check.cpp verify/inputs.cpp verify/observers.cpp verify/plan_judge.cpp
   verify/reference.cpp verify/verifier.cpp verify/working_copy.cpp)

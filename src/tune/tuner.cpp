@@ -11,6 +11,7 @@
 #include "tune/search/energy_ranking.hpp"
 #include "tune/search/first_plans.hpp"
 #include "tune/search/search.hpp"
+#include "tune/verify/copy_room.hpp"
 #include "tune/verify/input_check.hpp"
 #include "tune/verify/inputs.hpp"
 #include "util/text.hpp"
@@ -80,6 +81,8 @@ class tuning {
     // a function that writes to its inputs, which advice would put where it sees them in place.
     std::vector<relocation> measured;
     if (peers_.alone() && !overwrites_inputs_) measured = time_relocations(data);
+    const auto step = time_step_in(job_);
+    if (step && 2 * found.kernel_seconds < found.best().median_seconds) findings_.push_back(*step);
     const wording words(*job_.source, options_.language);
     words.write(findings_, found);
     explain(found, winner.schedule, shape_, rates_, machine_.info.threads, std::move(measured),

@@ -139,6 +139,23 @@ DEVICE_CASE("keep_part fills most of the budget, and its work is spread through 
   }
 }
 
+DEVICE_CASE("Tuning leaves a kept part intact, though the function overwrites its input", "") {
+  context& device = source.next();
+  transform_case data(40'000);
+  const std::vector<word> original = data.x;
+  auto part = device.keep_part(data.x, 100'000);
+  const any_job scribbling =
+      with_function(job("scribbles", data.x.size(), in(part).split(), out(data.y).split()),
+                    [](chunk c, const word* x, word* y) {
+                      kernels::transform(c, x, y);
+                      kernels::update(c, y, const_cast<word*>(x));
+                    });
+  const report found = device.tune(scribbling, racing({small_pipeline}));
+  CHECK(contains(found.notes.at(0), "writes to buffer 1"));
+  part.fetch();
+  CHECK(same(data.x, original));
+}
+
 TEST_CASE("After any failed copy, a job on a kept part works again") {
   call_log calls;
   context device(calls.device(), isolated());

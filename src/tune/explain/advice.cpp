@@ -9,8 +9,28 @@
 #include "platform/trace_range.hpp"
 #include "tune/search/time_limits.hpp"
 #include "tune/verify/elements.hpp"
+#include "util/units.hpp"
 
 namespace xferkit::detail {
+
+std::optional<finding> time_step_in(const bound_job& job) {
+  const auto is_grid = [](const bound_buffer& buffer) {
+    return buffer.item_bytes != 0 && !buffer.is_on_device();
+  };
+  const auto appends = [](const bound_buffer& each) { return each.role() == buffer_role::append; };
+  if (std::any_of(job.buffers.begin(), job.buffers.end(), appends)) return std::nullopt;
+  for (std::size_t i = 0; i < job.buffers.size(); ++i) {
+    const bound_buffer& now = job.buffers[i];
+    if (!is_grid(now) || now.declared->halo.before + now.declared->halo.after == 0) continue;
+    for (std::size_t k = 0; k < job.buffers.size(); ++k) {
+      const bound_buffer& next = job.buffers[k];
+      if (is_grid(next) && next.role() == buffer_role::out && next.item_bytes == now.item_bytes &&
+          next.declared->element.size == now.declared->element.size)
+        return finding{topic::looks_like_a_step, {i, k}};
+    }
+  }
+  return std::nullopt;
+}
 
 // Pinned memory would spare such a plan its staging, and nothing of the kernel's time.
 bool adviser::mapping_is_ruinous() const {
@@ -57,7 +77,8 @@ double adviser::seconds_to_move(const homes& moved) const {
   return static_cast<double>(bytes) / (slow_rate_per_thread * static_cast<double>(threads));
 }
 
-std::optional<relocation> adviser::time_with(const finding& change, const homes& moved) {
+std::optional<relocation> adviser::time_with(const finding& change, const homes& moved,
+                                             std::size_t kept_bytes) {
   if (!timer_.has_time_for(seconds_to_move(moved))) {
     left_out_ = true;
     return std::nullopt;
@@ -69,8 +90,9 @@ std::optional<relocation> adviser::time_with(const finding& change, const homes&
       data.reuse_outputs();
       data.restore(first_poison);
     }
+    if (kept_bytes != 0) data.keep_part(*change.buffers.begin(), kept_bytes);
     const job_shape shape = describe(data.job(), machine_);
-    const proposer plans(policies_, shape, machine_.info, rates_, tuned_.kernel_seconds);
+    const proposer plans(policies_, shape, machine_.available(), rates_, tuned_.kernel_seconds);
     effort brief;
     brief.screening_visits = brief.finalists = tuned_.best().median_seconds > 2e-3 ? 1 : 2;
     brief.final_visits = 2 * brief.screening_visits;
@@ -104,7 +126,7 @@ std::optional<relocation> adviser::on_reusing() {
 std::optional<relocation> adviser::on_pinning() {
   homes moved;
   for (const bound_buffer& buffer : job_.buffers) {
-    const bool stays = buffer.is_on_device() || buffer.is_scattered() ||
+    const bool stays = buffer.is_on_device() || buffer.is_scattered() || buffer.is_partly_kept() ||
                        buffer.memory == memory_kind::pinned ||
                        buffer.role() == buffer_role::reduce || buffer.bytes == 0;
     moved.push_back(stays ? std::nullopt : std::optional(memory_kind::pinned));
@@ -117,8 +139,16 @@ std::optional<relocation> adviser::on_pinning() {
 
 std::optional<relocation> adviser::on_keeping(std::size_t buffer) {
   homes moved(job_.buffers.size());
-  moved[buffer] = memory_kind::device;
-  return time_with({topic::buffer_kept, {buffer}}, moved);
+  const bound_buffer& array = job_.buffers[buffer];
+  const std::size_t room = machine_.room_to_keep();
+  if (array.bytes <= room) {
+    moved[buffer] = memory_kind::device;
+    return time_with({topic::buffer_kept, {buffer}}, moved);
+  }
+  const bool can_keep_part = array.is_split() && is_on_host(array.memory) &&
+                             array.data.is_dense() && !array.needs_window();
+  if (!can_keep_part || room < array.bytes / 20) return std::nullopt;
+  return time_with({topic::part_kept, {buffer}, readable_size(room)}, moved, room);
 }
 
 std::vector<relocation> adviser::advise() {
@@ -128,14 +158,14 @@ std::vector<relocation> adviser::advise() {
   if (const auto timed_there = on_pinning()) advice.push_back(*timed_there);
 
   const job_shape shape = describe(job_, machine_);
+  const traffic all = declared_traffic(job_);
   const auto can_be_kept = [](const buffer_shape& buffer) {
     return moves(buffer) && buffer.piece_bytes == 0 && buffer.role != buffer_role::reduce &&
            buffer.role != buffer_role::append;
   };
   for (const std::size_t buffer : largest_buffers(shape, 4, can_be_kept)) {
-    const bool matters =
-        20 * shape.buffers[buffer].bytes >= std::max(tuned_.bytes_in, tuned_.bytes_out);
-    if (!matters || tuned_.items != job_.items) continue;
+    const bool matters = 20 * shape.buffers[buffer].bytes >= std::max(all.in, all.out);
+    if (!matters || job_.buffers[buffer].is_partly_kept()) continue;
     if (const auto timed_there = on_keeping(buffer)) advice.push_back(*timed_there);
   }
   return advice;

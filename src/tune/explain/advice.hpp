@@ -11,6 +11,9 @@
 
 namespace xferkit::detail {
 
+/// An input with a halo and an output of the same form, which may be one grid before and after.
+[[nodiscard]] std::optional<finding> time_step_in(const bound_job& job);
+
 /// Times a tuned job with its buffers in other kinds of memory. What there is no memory or
 /// time for is left out. If it is given fewer items than were tuned, its times are scaled up.
 class adviser {
@@ -38,7 +41,8 @@ class adviser {
   [[nodiscard]] bool mapping_is_ruinous() const;
   [[nodiscard]] std::vector<plan> plans_to_try(const proposer& plans, bool also_mapped) const;
   [[nodiscard]] double seconds_to_move(const homes& moved) const;
-  [[nodiscard]] std::optional<relocation> time_with(const finding& change, const homes& moved);
+  [[nodiscard]] std::optional<relocation> time_with(const finding& change, const homes& moved,
+                                                    std::size_t kept_bytes = 0);
 
   const working_copy& data_;
   const bound_job& job_;

@@ -31,16 +31,18 @@ enum class topic {
   advice_left_out,
   // Advice.
   synchronises,
+  looks_like_a_step,
   // Changes that are measured; their words complete "With ...".
   outputs_reused,
   buffers_pinned,
+  part_kept,
   buffer_kept,
 };
 
 struct finding {
   topic about;
   std::set<std::size_t> buffers = {};  ///< Their positions in the job.
-  std::string detail = {};                ///< A figure, or what a comparison found.
+  std::string detail = {};             ///< A figure, or what a comparison found.
 };
 
 /// Findings that differ only in their buffers become one, so that a job with fifty has one note.

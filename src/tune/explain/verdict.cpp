@@ -211,11 +211,10 @@ std::string why_below_the_floor(const report& found, const schedule& winner,
 
 std::string advice_for(const relocation& moved, double now, const wording& words) {
   const double saved = now - moved.seconds;
-  const std::string text =
-      fmt::format("With {}, the job takes {}{} ({}), which saves {} a run: {:.2f}x as fast.",
-                  words(moved.change), moved.scaled ? "about " : "",
-                  readable_seconds(moved.seconds), moved.policy, readable_seconds(saved),
-                  now / moved.seconds);
+  const std::string text = fmt::format(
+      "With {}, the job takes {}{} ({}), which saves {} a run: {:.2f}x as fast.",
+      words(moved.change), moved.scaled ? "about " : "", readable_seconds(moved.seconds),
+      moved.policy, readable_seconds(saved), now / moved.seconds);
   if (moved.once_seconds <= saved) return text;
   return fmt::format("{} It costs {} once, so it pays after {:.0f} runs.", text,
                      readable_seconds(moved.once_seconds), std::ceil(moved.once_seconds / saved));
@@ -250,7 +249,8 @@ void explain(report& found, const schedule& winner, const job_shape& shape,
   }
 
   const limit_finder finder(found, winner, shape, rates, cores);
-  const limit bound = measured.empty() ? finder.find() : led_by(measured.front(), now, finder, words);
+  const limit bound =
+      measured.empty() ? finder.find() : led_by(measured.front(), now, finder, words);
   found.bottleneck = bound.kind;
   found.verdict = bound.text + bound.outlook;
 }

@@ -12,6 +12,8 @@ namespace {
 struct vocabulary {
   const char* pin;
   const char* keep;
+  const char* keep_part;
+  const char* take_steps;
   const char* declare_written;
   const char* allow_rounding;
   const char* widen_halo;
@@ -22,6 +24,8 @@ vocabulary vocabulary_of(language spoken) {
   vocabulary words{};
   words.pin = "xferkit::registration";
   words.keep = "context::keep";
+  words.keep_part = "context::keep_part";
+  words.take_steps = "declare it as one xferkit::state, and run job.steps(n)";
   words.declare_written = "declare that inout";
   words.allow_rounding = "declare a tolerance";
   words.widen_halo = "widen its halo, or do not split that buffer";
@@ -30,19 +34,25 @@ vocabulary vocabulary_of(language spoken) {
       "<xferkit/thrust.cuh>.";
   if (spoken == language::c || spoken == language::fortran) {
     words.pin = "xk_register";
-    words.keep = "xk_allocate and xk_copy";
+    words.keep = "xk_keep";
+    words.keep_part = "xk_keep_part";
+    words.take_steps = spoken == language::c
+                           ? "declare it as one XK_STATE, and call xk_job_set_steps"
+                           : "declare it as one xk_state, and call xk_set_steps";
     words.avoid_waiting =
         spoken == language::c
             ? "Take memory from xk_scratch, and queue all work on chunk->stream without waiting."
             : "Take memory from xk_scratch, and launch on chunk%stream without waiting: in "
               "OpenACC, with async on a queue that acc_set_cuda_stream has tied to it.";
   } else if (spoken == language::python) {
-    words.pin = "cupyx.empty_pinned, or a tensor's pin_memory";
-    words.keep = "xferkit.to_device";
+    words.pin = "xferkit.pin";
+    words.keep = words.keep_part = "xferkit.keep";
+    words.take_steps = "pass it as one xferkit.state, with steps=n";
     words.declare_written = "let the function work on a copy";
     words.allow_rounding = "give rtol or atol";
     words.widen_halo = "see xferkit.halo and xferkit.whole";
-    words.avoid_waiting = "Avoid what needs a result on the host, such as item() or a boolean mask.";
+    words.avoid_waiting =
+        "Avoid what needs a result on the host, such as item() or a boolean mask.";
   }
   return words;
 }
@@ -90,8 +100,12 @@ const char* sentence_on(topic about) {
     case topic::synchronises:
       return "The function synchronises, so overlap is lost: no later chunk is queued meanwhile. "
              "{avoid_waiting}";
+    case topic::looks_like_a_step:
+      return "If {buffers} are one grid before and after a time step, {take_steps}. The grid then "
+             "travels once for many steps, even if it is larger than the card.";
     case topic::outputs_reused: return "its outputs reused from run to run";
     case topic::buffers_pinned: return "its buffers pinned once, around your loop ({pin})";
+    case topic::part_kept: return "{detail} of {buffers} kept on the device ({keep_part})";
     case topic::buffer_kept: return "{buffers} kept on the device ({keep})";
   }
   return "";
@@ -124,13 +138,13 @@ void add_finding(std::vector<finding>& known, finding added) {
 std::string wording::operator()(const finding& found) const {
   const vocabulary words = vocabulary_of(spoken_);
   const std::string buffers = name_buffers(job_, found.buffers);
-  return fmt::format(fmt::runtime(sentence_on(found.about)), fmt::arg("buffers", buffers),
-                     fmt::arg("detail", found.detail), fmt::arg("items", job_.items),
-                     fmt::arg("pin", words.pin), fmt::arg("keep", words.keep),
-                     fmt::arg("declare_written", words.declare_written),
-                     fmt::arg("allow_rounding", words.allow_rounding),
-                     fmt::arg("widen_halo", words.widen_halo),
-                     fmt::arg("avoid_waiting", words.avoid_waiting));
+  return fmt::format(
+      fmt::runtime(sentence_on(found.about)), fmt::arg("buffers", buffers),
+      fmt::arg("detail", found.detail), fmt::arg("items", job_.items), fmt::arg("pin", words.pin),
+      fmt::arg("keep", words.keep), fmt::arg("keep_part", words.keep_part),
+      fmt::arg("take_steps", words.take_steps), fmt::arg("declare_written", words.declare_written),
+      fmt::arg("allow_rounding", words.allow_rounding), fmt::arg("widen_halo", words.widen_halo),
+      fmt::arg("avoid_waiting", words.avoid_waiting));
 }
 
 void wording::write(const std::vector<finding>& findings, report& into) const {

@@ -51,7 +51,8 @@ std::vector<arranged_plan> first_plans::references(const working_copy& data,
   const std::size_t all = weight_of(job, 0, job.items);
   const std::size_t steps = divide_up(job.items, job.source->multiple_of);
   const std::size_t least = all / std::clamp<std::size_t>(steps, 1, most_pieces);
-  // Policies cut at powers of two, and a plan that cut where the reference does would prove nothing.
+  // Policies cut at powers of two, and a plan that cut where the reference does would prove
+  // nothing.
   for (std::size_t bytes = floor_power_of_two(all) / 4 * 3; bytes != 0; bytes /= 2) {
     ways.push_back(arrange(baseline(bytes)));
     if (bytes <= least) break;

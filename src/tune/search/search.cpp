@@ -77,7 +77,8 @@ void search::admit(const std::vector<proposal>& agreed) {
       admit({{proposed.plan.with("chunk", "0"), {}}});  // Only that one may win.
     } else if (added.outgrows && rules_.options->plans.empty()) {
       // `prefer_tried_sizes` may bar it, and no copying plan would stand in for one that maps.
-      const std::size_t bytes = floor_power_of_two(weight_of(data_.job(), 0, data_.job().items) / 2 + 1);
+      const std::size_t bytes =
+          floor_power_of_two(weight_of(data_.job(), 0, data_.job().items) / 2 + 1);
       if (timer_.anywhere(!plans_.mapped_buffers(proposed.plan).empty()))
         enter({{proposed.plan.with_bytes("chunk", bytes), {}}});
     }
@@ -240,7 +241,8 @@ void search::try_larger_chunks(std::size_t index) {
     std::vector<proposal> larger;
     const auto all = static_cast<double>(plans_.shape().split_bytes);
     const auto now = static_cast<double>(from.schedule.chunk_bytes);
-    const double scale = all / static_cast<double>(weight_of(data_.job(), 0, data_.job().items) + 1);
+    const double scale =
+        all / static_cast<double>(weight_of(data_.job(), 0, data_.job().items) + 1);
     const double expected = plans_.predict(from.plan);
     const double excess = scale * ranking_[index].fastest - expected;
     if (now == 0 || !(excess > expected / 4)) return larger;

@@ -23,7 +23,8 @@ input_check::input_check(working_copy& data, const schedule& planned, engine& ma
   for (std::size_t i = 0; i < laid.buffers.size(); ++i) {
     const bound_buffer& buffer = data.job().buffers[i];
     const bool in_place =
-        !buffer.needs_window() && (!laid.buffers[i].window || laid.host_callers != 0);
+        !buffer.needs_window() &&
+        (!laid.buffers[i].window || laid.host_callers != 0 || buffer.is_partly_kept());
     if (buffer.is_written() || buffer.bytes == 0 || !in_place || data.is_shielded(i)) continue;
     (data.shield(i) ? shielded_ : unchecked_).push_back(i);
   }
@@ -48,7 +49,9 @@ bool input_check::differs(const bound_buffer& original, const located_view& seen
   for (std::size_t at = span.first, bytes = 0; at < span.last && !changed; at += bytes) {
     bytes = std::min(piece_bytes, span.last - at);
     const std::byte* const before =
-        readable_piece(original, original.is_on_device(), at, bytes, original_store, machine_);
+        readable_piece(original, original.is_on_device() || original.is_partly_kept(), at, bytes,
+                       original_store, machine_);
+    read_kept(original, at, bytes, original_store.data(), machine_);
     const std::byte* const after = readable_piece(seen, on_device, at, bytes, seen_store, machine_);
     machine_.workers.parallel_for(bytes, 128 * kib, [&](std::size_t first, std::size_t count) {
       if (std::memcmp(before + first, after + first, count) != 0) changed = true;
@@ -64,14 +67,15 @@ std::vector<std::size_t> input_check::overwritten(const std::vector<std::byte*>&
     const bound_buffer& original = data_.original().buffers[i];
     const bound_buffer& used = data_.job().buffers[i];
     bool changed = false;
-    if (std::count(shielded_.begin(), shielded_.end(), i) != 0) {
+    // The shield of a kept part is host memory, so the function has seen a window.
+    if (std::count(shielded_.begin(), shielded_.end(), i) != 0 && !original.is_partly_kept()) {
       changed = differs(original, used, used.is_on_device(), 0);
     } else if (i < windows.size() && windows[i] != nullptr && used.is_input() &&
                !used.is_resident()) {
       const std::size_t first = used.part(last_chunk_begin_, data_.job().items).first;
-      changed = differs(original,
-                        {view(reinterpret_cast<std::byte*>(address_of(windows[i]) - first))}, true,
-                        last_chunk_begin_);
+      changed =
+          differs(original, {view(reinterpret_cast<std::byte*>(address_of(windows[i]) - first))},
+                  true, last_chunk_begin_);
     }
     if (changed) found.push_back(i);
   }

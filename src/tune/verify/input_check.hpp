@@ -24,8 +24,8 @@ class input_check {
   [[nodiscard]] const std::vector<std::size_t>& unchecked() const { return unchecked_; }
 
  private:
-  [[nodiscard]] bool differs(const bound_buffer& original, const located_view& seen,
-                             bool on_device, std::size_t first_item);
+  [[nodiscard]] bool differs(const bound_buffer& original, const located_view& seen, bool on_device,
+                             std::size_t first_item);
 
   working_copy& data_;
   engine& machine_;

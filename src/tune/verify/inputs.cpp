@@ -30,6 +30,14 @@ bool is_constant(const bound_buffer& buffer, std::size_t items, engine& machine)
 
 }  // namespace
 
+void read_kept(const bound_buffer& source, std::size_t offset, std::size_t bytes, std::byte* copy,
+               engine& machine) {
+  source.kept().for_each(offset, offset + bytes,
+                         [&](const std::byte* on_device, std::size_t at, std::size_t length) {
+                           machine.copier.copy_unordered(copy + (at - offset), on_device, length);
+                         });
+}
+
 const std::byte* readable_piece(const located_view& source, bool on_device, std::size_t offset,
                                 std::size_t bytes, std::vector<std::byte>& store, engine& machine) {
   if (!on_device && source.data.is_dense()) return source.data.at(offset);

@@ -76,8 +76,8 @@ void verifier::run_first() {
   note_unchecked(inputs.unchecked());
   for (const std::size_t buffer : overwritten_) {
     const bool copied = data_.is_shielded(buffer);
-    add_finding(findings_,
-                {copied ? topic::writes_to_input : topic::writes_to_input_without_a_copy, {buffer}});
+    add_finding(findings_, {copied ? topic::writes_to_input : topic::writes_to_input_without_a_copy,
+                            {buffer}});
   }
   if (whole_.schedule.cpu_threads != 0) harmless_functions_.emplace();
 }
@@ -115,7 +115,8 @@ std::string verifier::name_of(std::size_t buffer) const {
 }
 
 void verifier::note_unchecked(const std::vector<std::size_t>& buffers) {
-  for (const std::size_t buffer : buffers) add_finding(findings_, {topic::unchecked_input, {buffer}});
+  for (const std::size_t buffer : buffers)
+    add_finding(findings_, {topic::unchecked_input, {buffer}});
 }
 
 std::string verifier::why_unsafe(const schedule& planned, const layout& laid) const {
@@ -123,7 +124,9 @@ std::string verifier::why_unsafe(const schedule& planned, const layout& laid) co
   if (!failure_.empty() && laid.uses_device && is_as_large)
     return "on a chunk of " + readable_size(failing_bytes_) + ", " + failure_;
   for (const std::size_t buffer : overwritten_) {
-    if (laid.uses_device && !laid.buffers[buffer].window && !data_.is_shielded(buffer)) {
+    const bool in_place =
+        !laid.buffers[buffer].window || data_.job().buffers[buffer].is_partly_kept();
+    if (laid.uses_device && in_place && !data_.is_shielded(buffer)) {
       return "the function writes to " + name_of(buffer) + ", and would see it in place";
     }
   }

@@ -3,25 +3,17 @@
 #include <algorithm>
 #include <cstring>
 
-#include "job/chunking.hpp"
-#include "job/shape.hpp"
 #include "memory/pinning.hpp"
 #include "platform/host_copy.hpp"
 #include "platform/trace_range.hpp"
+#include "tune/verify/copy_room.hpp"
+#include "tune/verify/inputs.hpp"
 #include "util/arithmetic.hpp"
 #include "util/process.hpp"
 #include "util/units.hpp"
 
 namespace xferkit::detail {
 namespace {
-
-constexpr std::size_t page_bytes = 4 * kib;
-// Chunks of a quarter of this can still show their worth. More would only make tuning slow.
-constexpr std::size_t largest_timed_bytes = 1 * gib;
-
-// A view may lie in far more memory than it has bytes, so its copy has at most this after a
-// stretch.
-constexpr std::size_t widest_copied_gap = 256;
 
 class idle_function final : public chunk_function {
  public:
@@ -45,40 +37,6 @@ class shifted_function final : public chunk_function {
   std::size_t items_;
 };
 
-/// The memory that a copy of the first `bytes` takes.
-std::size_t room_for_copy(const bound_buffer& buffer, std::size_t bytes) {
-  if (!buffer.is_scattered()) return buffer.data.extent(0, bytes);
-  if (buffer.pieces) return bytes + (buffer.pieces->piece_at(bytes) + 1) * widest_copied_gap;
-  const strided_box& box = buffer.data.box();
-  return divide_up(bytes, box.run) * std::min(std::max(length_of(box.axes[0].stride), 2 * box.run),
-                                              box.run + widest_copied_gap);
-}
-
-/// Gives a view stretches of the same lengths from `start` on, at rising addresses.
-void compact(bound_buffer& buffer, std::byte* start) {
-  if (!buffer.pieces) {
-    const std::size_t run = buffer.data.box().run;
-    buffer.data = view(start, {run, room_for_copy(buffer, run), buffer.bytes / run});
-    return;
-  }
-  const auto arrays = std::make_shared<array_list>(*buffer.pieces->arrays);
-  auto table = std::make_shared<piece_table>(*buffer.pieces);
-  table->arrays = arrays;
-  table->boxes.clear();
-  for (std::size_t i = 0; i < table->count(); ++i) {
-    arrays->starts[i] = reinterpret_cast<std::byte*>(address_of(start) + table->offset_of(i) +
-                                                     i * widest_copied_gap);
-  }
-  buffer.data = view(*table);
-  buffer.pieces = std::move(table);
-}
-
-/// How much of an `append` target the first items can fill.
-std::size_t appended_at_most(const bound_buffer& target, std::size_t items) {
-  return std::min(target.bytes,
-                  saturating_multiply(target.room_for(items), target.declared->element.size));
-}
-
 page_state pages_of(const bound_buffer& buffer, std::size_t items) {
   constexpr std::size_t fewest_bytes = 128 * kib;  // Less comes from a heap, which reuses pages.
   const byte_span span = buffer.part(0, items);
@@ -88,46 +46,7 @@ page_state pages_of(const bound_buffer& buffer, std::size_t items) {
   return state_of_pages(buffer.data.at(span.first), span.size());
 }
 
-/// Whether the copies and the reference fit, and leave plans room for their chunks.
-bool can_afford(const bound_job& job, std::size_t items, const budgets& room) {
-  by_kind<std::size_t> need;
-  std::size_t whole_windows = 0;
-  std::size_t split_windows = 0;
-  for (const bound_buffer& buffer : job.buffers) {
-    const std::size_t bytes = buffer.part(0, items).last + page_bytes;
-    const bool append = buffer.role() == buffer_role::append;
-    if (!buffer.is_resident())
-      (buffer.is_split() || append ? split_windows : whole_windows) += bytes;
-    if (append && buffer.declared->results_per_item != 0) {
-      need[buffer.memory] += appended_at_most(buffer, items) + page_bytes;
-      need[memory_kind::pageable] += appended_at_most(buffer, items);
-    }
-    if (!buffer.is_written() || append) continue;
-    if (buffer.role() == buffer_role::reduce) need[memory_kind::pageable] += 3 * buffer.bytes;
-    need[buffer.memory] += room_for_copy(buffer, bytes);
-    need[memory_kind::pageable] += buffer.memory == memory_kind::device ? 2 * bytes : bytes;
-  }
-  const std::size_t shares = items == job.items ? 1 : 2;
-  const std::size_t device = room.device - std::min(room.device, whole_windows);
-  return need[memory_kind::pageable] <= room.host &&
-         need[memory_kind::pinned] <= room.pinned / shares &&
-         need[memory_kind::managed] <= room.managed / shares &&
-         need[memory_kind::device] <= device - std::min(split_windows, device / 2);
-}
-
 }  // namespace
-
-std::size_t affordable_items(const bound_job& job, engine& machine) {
-  if (job.items == 0 || !why_unsplittable(job, machine.info.capabilities).empty()) return job.items;
-  const budgets room = machine.available().budgets;
-  const auto items_in = [&](std::size_t bytes) {
-    return chunk_end(job, 0, job.source->multiple_of, bytes);
-  };
-  std::size_t bytes = std::min(weight_of(job, 0, job.items), largest_timed_bytes);
-  while (bytes > page_bytes && !can_afford(job, items_in(bytes), room))
-    bytes = floor_power_of_two(bytes - 1);
-  return items_in(bytes);
-}
 
 working_copy::working_copy(const bound_job& original, std::size_t items, engine& machine)
     : original_(original), machine_(machine), job_(original), counts_(original.buffers.size()) {
@@ -156,14 +75,18 @@ working_copy::working_copy(const working_copy& lender, std::size_t items, std::s
   if (first != 0) skip_items(first);
 }
 
+void working_copy::own_declarations() {
+  job_.source = &declarations_.emplace(*job_.source);
+  for (std::size_t i = 0; i < job_.buffers.size(); ++i)
+    job_.buffers[i].declared = &declarations_->buffers[i];
+}
+
 // To a run, the skipped items are ghosts: they lie before its first item, and halos reach them.
 void working_copy::skip_items(std::size_t count) {
-  job_.source = &later_items_.emplace(*job_.source);
-  later_items_->gpu = std::make_shared<shifted_function>(*job_.device_function, count);
-  job_.device_function = later_items_->gpu.get();
-  for (std::size_t i = 0; i < job_.buffers.size(); ++i) {
-    declaration& declared = later_items_->buffers[i];
-    job_.buffers[i].declared = &declared;
+  own_declarations();
+  declarations_->gpu = std::make_shared<shifted_function>(*job_.device_function, count);
+  job_.device_function = declarations_->gpu.get();
+  for (declaration& declared : declarations_->buffers) {
     if (declared.divided == division::even) declared.ghosts.before += count;
     if (declared.divided != division::ragged) continue;
     offset_list& offsets = declared.offsets;
@@ -186,6 +109,29 @@ working_copy::working_copy(const working_copy& lender,
     if (!buffer.is_written()) copy_original(i);
     if (registers) register_copy(i);
   }
+}
+
+// The stripes are those of the whole array, of which only the first items' need memory.
+void working_copy::keep_part(std::size_t buffer, std::size_t bytes) {
+  own_declarations();
+  bound_buffer& array = job_.buffers[buffer];
+  declaration& declared = declarations_->buffers[buffer];
+  declared.data = array.data.base();
+  declared.kept_count = bytes / declared.element.size;
+  const kept_stripes stripes(nullptr, declared.kept_count, declared.count, declared.element.size);
+  const std::size_t needed = stripes.kept_before(array.part(0, job_.items).last);
+  if (needed > machine_.memory.room(memory_kind::device))
+    machine_.release_memory(memory_kind::device);
+  declared.kept = copies_.emplace_back(machine_.memory.take(memory_kind::device, needed)).get();
+  untouched_.erase(std::remove(untouched_.begin(), untouched_.end(), buffer), untouched_.end());
+  if (array.is_input()) fill_kept_part(array);
+}
+
+void working_copy::fill_kept_part(const bound_buffer& array) {
+  array.kept().for_each(0, array.part(0, job_.items).last,
+                        [&](std::byte* on_device, std::size_t offset, std::size_t bytes) {
+                          machine_.copier.copy_unordered(on_device, array.data.at(offset), bytes);
+                        });
 }
 
 void working_copy::register_copy(std::size_t buffer) {
@@ -256,17 +202,18 @@ void working_copy::unshield(std::size_t buffer) {
 allocation working_copy::make_copy(std::size_t buffer, memory_kind kind, page_state pages) {
   const trace_range traced("copy buffer");
   bound_buffer& copied = job_.buffers[buffer];
-  const std::size_t extent = room_for_copy(copied, copied.part(0, job_.items).last);
-  allocation memory = machine_.memory.take(kind, extent + page_bytes);
+  const std::size_t bytes = copied.part(0, job_.items).last;
+  const std::size_t extent = room_for_copy(copied, bytes);
+  allocation memory = machine_.memory.take(kind, extent + copy_slack);
   std::byte* const start = memory.get();
-  if (pages == page_state::untouched_huge) ask_for_huge_pages(start, extent + page_bytes);
+  if (pages == page_state::untouched_huge) ask_for_huge_pages(start, extent + copy_slack);
   if (kind == memory_kind::pageable && !copied.declared->is_region && !copied.is_gathered()) {
-    touch_pages(start, extent + page_bytes, machine_.info.threads, machine_.workers.cpus());
+    touch_pages(start, extent + copy_slack, machine_.info.threads, machine_.workers.cpus());
   }
   std::byte* const first =
-      start + (address_of(copied.data.base()) - address_of(start)) % page_bytes;
+      start + (address_of(copied.data.base()) - address_of(start)) % copy_slack;
   if (copied.is_scattered()) {
-    compact(copied, first);
+    compact(copied, bytes, first);
   } else {
     copied.data = copied.data.moved_to(first);
   }
@@ -290,6 +237,8 @@ void working_copy::copy_original(std::size_t buffer) {
   machine_.workers.parallel_for(span.size(), 1 * mib, [&](std::size_t first, std::size_t count) {
     to.data.write(span.first + first, count, from.data);
   });
+  read_kept(from, span.first, span.size(), to.data.at(span.first), machine_);
+  if (to.is_partly_kept()) fill_kept_part(to);
 }
 
 void working_copy::fill(const bound_buffer& buffer, std::byte value) {

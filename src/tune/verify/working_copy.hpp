@@ -10,9 +10,6 @@
 
 namespace xferkit::detail {
 
-/// How many of a job's items `tune` can work on within the budgets: all, or a prefix.
-[[nodiscard]] std::size_t affordable_items(const bound_job& job, engine& machine);
-
 /// A job whose written buffers are copies, of the originals' kind and alignment. It can run any
 /// number of times, and the user's data stays as it was.
 class working_copy {
@@ -32,6 +29,9 @@ class working_copy {
   /// For a borrowed prefix: also cuts the buffers that are not split, to one of so many `parts`,
   /// and calls nothing in place of the GPU function. Runs then give times, and no results.
   void keep_only_transfers(std::size_t parts);
+
+  /// For borrowed copies: as if the user had called `keep_part` with these bytes.
+  void keep_part(std::size_t buffer, std::size_t bytes);
 
   /// Brings the buffers to the state that a run starts from. With `poison`, `out` buffers are
   /// filled with it.
@@ -65,6 +65,8 @@ class working_copy {
                                      page_state pages = page_state::touched);
   void register_copy(std::size_t buffer);
   void locate(bound_buffer& copied, memory_kind kind, std::byte* first);
+  void own_declarations();
+  void fill_kept_part(const bound_buffer& array);
   void skip_items(std::size_t count);
   void copy_original(std::size_t buffer);
   void fill(const bound_buffer& buffer, std::byte value);
@@ -74,7 +76,7 @@ class working_copy {
   const bound_job& original_;
   engine& machine_;
   bound_job job_;
-  std::optional<job_data> later_items_;  ///< The declarations, if items are skipped.
+  std::optional<job_data> declarations_;  ///< If they differ from the original's.
   std::vector<allocation> copies_;
   std::vector<std::shared_ptr<const void>> pins_;
   double pinning_seconds_ = 0;
