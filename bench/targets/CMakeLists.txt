@@ -19,6 +19,7 @@ xferkit_add_program(xferkit-target-bench
   single_copies.cpp
   stall.cu
   steps.cpp
+  untuned.cpp
   views.cpp
   LIBRARIES xferkit_scoring xferkit_workloads)
 

@@ -60,6 +60,7 @@ struct experiment {
 [[nodiscard]] std::vector<experiment> run_experiments(const setup& chosen);
 [[nodiscard]] std::vector<experiment> footprint_experiments(const setup& chosen);
 [[nodiscard]] std::vector<experiment> search_experiments(const setup& chosen);
+[[nodiscard]] std::vector<experiment> untuned_experiments(const setup& chosen);
 
 /// Throws if the workload's results are wrong.
 void require_right(const workloads::workload& data);

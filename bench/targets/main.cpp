@@ -47,7 +47,8 @@ std::vector<harness::bench_case> all_cases(const setup& chosen, scoreboard& boar
   std::vector lists{copy_experiments,         run_experiments,         cycling_experiments,
                     asynchronous_experiments, guest_experiments,       view_experiments,
                     layout_experiments,       single_copy_experiments, footprint_experiments,
-                    promise_experiments,      search_experiments,      step_experiments};
+                    promise_experiments,      search_experiments,      step_experiments,
+                    untuned_experiments};
 #ifdef XFERKIT_HAS_BINDINGS
   lists.push_back(binding_experiments);
 #endif
