@@ -27,7 +27,7 @@ int main() try {
                      saxpy_kernel<<<(c.size + 255) / 256, 256, 0, c.stream>>>(c.size, a, x, y);
                    });
 
-  std::cout << gpu.tune(saxpy);  // times every valid plan and checks its results; y is unchanged
+  std::cout << gpu.tune(saxpy);  // times the likely plans and checks their results; y is unchanged
   gpu.run(saxpy);                // once, by the winner
   // [saxpy]
 

@@ -19,7 +19,7 @@ struct example {
   runs_on devices;
 };
 
-constexpr std::array<example, 13> examples{{{"01-whole-buffers", runs_on::gpu},
+constexpr std::array<example, 14> examples{{{"01-whole-buffers", runs_on::gpu},
                                             {"02-saxpy", runs_on::gpu},
                                             {"03-testing", runs_on::host},
                                             {"04-reduce-append", runs_on::both},
@@ -31,7 +31,8 @@ constexpr std::array<example, 13> examples{{{"01-whole-buffers", runs_on::gpu},
                                             {"10-heat", runs_on::both},
                                             {"11-streams", runs_on::both},
                                             {"12-views", runs_on::both},
-                                            {"13-time-steps", runs_on::both}}};
+                                            {"13-time-steps", runs_on::both},
+                                            {"14-keep-part", runs_on::both}}};
 
 /// The examples lie one folder above this program, in a build and in a bundle.
 void check_exit_status(const example& tested, int expected, const char* argument = nullptr,
