@@ -27,24 +27,32 @@ struct untuned_case {
   }
 };
 
-/// Of the plans that copy, in chunks of every size. Those that the job rules out are left out.
+/// Of the plans that copy: chunks of every size, and then the finer settings of the best. The
+/// exhaustive search would take a hundred times as long.
 plan fastest_copying_plan(context& owner, const any_job& work, std::size_t bytes) {
-  std::vector<plan> plans{plan("pinned"), plan("pinned:pack=1"), plan("pipelined:pack=1")};
-  for (std::size_t chunk = std::max(bytes / 128, 512 * detail::kib); chunk < bytes; chunk *= 2) {
-    plans.push_back(plan("pipelined").with_bytes("chunk", chunk));
-  }
   std::pair<double, plan> best{1e9, plan("pageable")};
-  for (auto each = plans.rbegin(); each != plans.rend(); ++each) {
-    const action run = [&] { owner.run(work, *each); };
+  const auto time = [&](const plan& tried) {
+    const action run = [&] { owner.run(work, tried); };
     try {
       run();
     } catch (const error& refusal) {
-      if (refusal.code() == errc::unsupported || refusal.code() == errc::out_of_memory) continue;
+      if (refusal.code() == errc::unsupported || refusal.code() == errc::out_of_memory) return;
       throw;
     }
-    const double seconds = detail::median(harness::sample(run, 1, 5, 0.02));
-    if (seconds < best.first) best = {seconds, *each};
+    const double seconds = detail::median(harness::sample(run, 1, 5, 0.015));
+    if (seconds < best.first) best = {seconds, tried};
+  };
+  time(plan("pinned"));
+  for (std::size_t chunk = bytes / 2;
+       chunk >= std::clamp(bytes / 128, 512 * detail::kib, 2 * detail::mib); chunk /= 2) {
+    time(plan("pipelined").with_bytes("chunk", chunk));
   }
+  time(best.second.with("pack", owner.plan_for(work).setting("pack").value_or("1")));
+  const std::size_t threads = owner.device().threads;
+  for (const std::size_t fewer : {threads - threads / 4, threads - threads / 2}) {
+    time(best.second.with_number("threads", fewer));
+  }
+  time(best.second.with("cache", "bypass"));
   return best.second;
 }
 
@@ -61,6 +69,7 @@ figures measure_untuned(const untuned_case& wanted, const setup& chosen, scorebo
   std::vector<std::vector<double>> runs(3);
   std::vector<double> plain_runs;
   std::vector<double> best_runs;
+  std::vector<double> later_runs;
   plan learned;
   for (std::size_t turns = wanted.bytes < chosen.large_bytes ? 3 : 1; turns != 0; --turns) {
     context for_plain = chosen.open(options);
@@ -71,6 +80,7 @@ figures measure_untuned(const untuned_case& wanted, const setup& chosen, scorebo
       times.push_back(seconds_of([&] { fresh.run(work); }));
       if (turns == 1 && &times == &runs.front()) require_right(*data);
     }
+    later_runs.push_back(warm([&] { fresh.run(work); })());
     learned = fresh.plan_for(work);
     best_runs.push_back(warm([&] { rival.run(work, best); })());
   }
@@ -84,6 +94,8 @@ figures measure_untuned(const untuned_case& wanted, const setup& chosen, scorebo
   return {detail::median(runs[2]),
           {{"first_ms", detail::median(runs[0]) * 1e3},
            {"second_ms", detail::median(runs[1]) * 1e3},
+           {"later_ms", detail::median(later_runs) * 1e3},
+           {"best_ms", detail::median(best_runs) * 1e3},
            {"first_over_plain", first},
            {"third_over_best", third}},
           learned.text() + " against " + best.text()};

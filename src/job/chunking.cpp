@@ -148,8 +148,7 @@ void cut_chunks(const bound_job& job, const cutting& rule, std::vector<std::size
       end = chunk_end(job, begin, rule.step, bytes);
       if (lead != nullptr) end = end_by_stripes(job, *lead, rule, begin, end);
     }
-    bounds.push_back(begin +
-                     std::min(std::min(std::max(end - begin, least), most), job.items - begin));
+    bounds.push_back(begin + std::min({std::max(end - begin, least), most, job.items - begin}));
   }
 }
 

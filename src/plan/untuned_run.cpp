@@ -83,17 +83,19 @@ leg untuned_run::first_leg() {
     probe.first_chunk_only = true;
     return probe;
   }
-  leg usual = leg_of(learned_.usual);
-  if (job_.source->costly_calls ||
-      shape_.split_bytes > std::min(safe, largest_job_in_one_first_chunk)) {
-    return usual;
-  }
-  // With the ring that later runs will need, and no larger one.
-  plan whole = learned_.usual.with_bytes("chunk", 0);
-  if (whole.policy() != "pageable")
-    whole =
-        whole.with_bytes("block", std::min(usual.planned.block_bytes, leg_chunk_ + leg_chunk_ / 4));
-  return records_.chooser().allows(job_, whole, limits_) ? leg_of(whole) : usual;
+  const bool is_small = !job_.source->costly_calls &&
+                        shape_.split_bytes <= std::min(safe, largest_job_in_one_first_chunk);
+  return leg_of(is_small ? grown_to(0) : learned_.usual);
+}
+
+// Large chunks pass through blocks of the usual size, so that no more memory need be pinned.
+plan untuned_run::grown_to(std::size_t chunk_bytes) const {
+  const plan_chooser& chooser = records_.chooser();
+  plan grown = in_chunks_of(learned_.usual, chunk_bytes);
+  const std::size_t block = std::max(chunk_of(learned_.usual), 1 * mib);
+  if (grown.policy() != "pageable" && block < chooser.arrange(job_, grown, limits_).block_bytes)
+    grown = grown.with_bytes("block", block);
+  return chooser.allows(job_, grown, limits_) ? grown : learned_.usual;
 }
 
 std::optional<leg> untuned_run::next_leg(std::size_t begin, std::size_t refusals) {
@@ -153,8 +155,7 @@ journey untuned_run::journey_from(std::size_t begin) const {
 plan untuned_run::best_plan(const journey& ahead) const {
   const std::size_t chunk = timed_ ? learned_.costs.best_chunk(ahead) : 0;
   if (chunk <= ahead.least_chunk) return learned_.usual;
-  const plan grown = in_chunks_of(learned_.usual, chunk >= shape_.split_bytes ? 0 : chunk);
-  return records_.chooser().allows(job_, grown, limits_) ? grown : learned_.usual;
+  return grown_to(chunk >= shape_.split_bytes ? 0 : chunk);
 }
 
 bool untuned_run::goes_on(const call_time& call, std::size_t end) {

@@ -27,6 +27,8 @@ class untuned_run final : public pacer {
  private:
   [[nodiscard]] bool is_too_small_for_a_ring() const;
   [[nodiscard]] leg first_leg();
+  /// The usual plan in larger chunks, or as it is if those do not fit.
+  [[nodiscard]] plan grown_to(std::size_t chunk_bytes) const;
   [[nodiscard]] leg leg_of(const plan& name);
   /// Makes the usual plan fit what is known of scratch memory, and says whether that changed it.
   bool follow_scratch();

@@ -238,7 +238,9 @@ void job_run::change_leg(leg& current, std::size_t begin) {
       acquire(current.planned, {false, begin, current.first_chunk_only});
       return state_.results.carry_on(state_.memory[memory_kind::pageable]);
     } catch (const error& failure) {
-      if (!is_refusal(failure) || !(next = pacer_->next_leg(begin, refusals))) throw;
+      if (!is_refusal(failure)) throw;
+      next = pacer_->next_leg(begin, refusals);
+      if (!next) throw;
     }
   }
 }

@@ -77,7 +77,8 @@ class job_run final : public transfer, public std::enable_shared_from_this<job_r
   [[nodiscard]] chunk_slot& slot(std::size_t ticket) { return slots_[ticket % shape().slots]; }
   template <class Attempt>
   void attempt(const plan& name, run_observer* observer, const Attempt& body);
-  void acquire(const schedule& planned, const layout_scope& scope = {}, queue stream = {});
+  void acquire(const schedule& planned, const layout_scope& scope = {},
+               queue stream = queue::legacy);
   void register_buffers(const schedule& planned);
   [[nodiscard]] bool try_launch_in_place(const schedule& planned);
   void start(const schedule& planned, const layout_scope& scope = {});

@@ -211,7 +211,7 @@ std::string why_below_the_floor(const report& found, const schedule& winner,
 
 std::string advice_for(const relocation& moved, double now, const wording& words) {
   const double saved = now - moved.seconds;
-  const std::string text = fmt::format(
+  std::string text = fmt::format(
       "With {}, the job takes {}{} ({}), which saves {} a run: {:.2f}x as fast.",
       words(moved.change), moved.scaled ? "about " : "", readable_seconds(moved.seconds),
       moved.policy, readable_seconds(saved), now / moved.seconds);
