@@ -259,11 +259,13 @@ def test_the_default_framework_stays_when_another_is_imported(gpu, python):
     for name in ("cupy", "torch"):
         pytest.importorskip(name)
     program = """
+        def made(**names):
+            return eval("type(xk.to_device(np.ones(3))).__name__", {"xk": xk, "np": np, **names})
         import torch
         import cupy
-        print(type(xk.to_device(np.ones(3))).__name__)
+        print(type(xk.to_device(np.ones(3))).__name__, made(), made(cp=cupy))
     """
-    assert python(program) == "Tensor"
+    assert python(program) == "Tensor Tensor ndarray"
 
 
 @pytest.mark.parametrize("dtype", ["float32", "bfloat16"])

@@ -108,6 +108,16 @@ std::vector<std::pair<std::uintptr_t, std::uintptr_t>> spans_of(const array& sel
   return spans;
 }
 
+/// For a plain array without negative strides, which starts `offset` elements into a block.
+bool lies_within(const array& self, std::size_t offset, std::size_t block_bytes) {
+  if (self.count() == 0) return true;
+  const std::size_t lead = offset * self.element_size;
+  std::size_t reach = lead + self.element_size;
+  for (std::size_t i = 0; i < self.shape.size(); ++i)
+    reach += static_cast<std::size_t>((self.shape[i] - 1) * self.strides[i]);
+  return reinterpret_cast<std::uintptr_t>(self.data) != lead && reach <= block_bytes;
+}
+
 /// In elements, for a new array without gaps whose axes lie in the same order. Nothing for C's.
 std::optional<sizes> layout_of(const array& self) {
   if (self.kind != array::form::plain || self.count() == 0) return std::nullopt;
@@ -223,12 +233,13 @@ void define_arrays(nb::module_& module) {
       .def_prop_ro("layout", layout_of,
                    "Strides in elements for a new array in the same order. None is C's.")
       .def_prop_ro("spans", spans_of, "The ranges of addresses that hold the elements.")
-      .def_ro("owner", &array::owner)
+      .def_ro("owner", &array::owner, nb::sig("def owner(self, /) -> typing.Any"))
       .def_ro("strides", &array::strides)
       .def_ro("itemsize", &array::element_size)
       .def_rw("writable", &array::writable)
       .def_ro("device", &array::device, "-1 on the host.")
       .def("is_same", is_same)
+      .def("lies_within", lies_within, "offset"_a, "block_bytes"_a)
       .def(
           "follow",
           [](array& self, std::uintptr_t stream) {

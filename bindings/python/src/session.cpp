@@ -11,6 +11,7 @@
 #include "context/copies.hpp"
 #include "platform/backoff.hpp"
 #include "platform/host_limits.hpp"
+#include "transfer/profile.hpp"
 #include "views.hpp"
 
 namespace xferkit::python {
@@ -107,6 +108,11 @@ session::request session::request_for(const nb::list& sides) const {
     }
     add_copy(source, destination, made.pairs);
   }
+  // One kernel takes small arrays that follow each other, and a model has them between large ones.
+  std::stable_partition(made.pairs.begin(), made.pairs.end(), [](const detail::copy_pair& each) {
+    return detail::product_of(each.source.count, each.source.element_size) <
+           detail::host_profile().bytes_worth_an_engine;
+  });
   return made;
 }
 
@@ -123,6 +129,24 @@ void session::copy(const nb::list& sides, nb::handle progress) {
       const with_gil held;
       progress.is_none() ? check_signals() : static_cast<void>(call(progress, done));
     });
+  });
+}
+
+void session::send(const nb::list& sides) {
+  const request asked = request_for(sides);
+  const auto is_dense = [](const detail::view_spec& side) {
+    return side.kind == detail::view_spec::form::box && side.rank == 0;
+  };
+  const bool is_simple = std::all_of(asked.pairs.begin(), asked.pairs.end(), [&](const auto& each) {
+    return is_dense(each.source) && is_dense(each.destination);
+  });
+  if (!is_simple || asked.streams != std::vector<stream_t>{nullptr}) return copy(sides, nb::none());
+  wait_for_streams(asked.streams);
+  in_engine([&] {
+    for (const auto& [from, to] : asked.pairs) {
+      engine_->copy(static_cast<const std::byte*>(from.data), from.count * from.element_size,
+                    static_cast<std::byte*>(to.data));
+    }
   });
 }
 
@@ -195,6 +219,7 @@ void define_session(nb::module_& module) {
       .def("__init__", open_session, "on_host"_a, "device"_a.none(), "threads"_a, "pinned_limit"_a,
            "device_limit"_a, "pageable_limit"_a, "cache_dir"_a.none())
       .def("copy", &session::copy, "sides"_a, "progress"_a.none() = nb::none())
+      .def("send", &session::send)
       .def("queue_copy", &session::queue_copy)
       .def("release_ended", &session::release_ended)
       .def("is_in_flight", &session::is_in_flight)

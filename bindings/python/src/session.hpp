@@ -25,6 +25,9 @@ class session {
   /// `sides` has an `Array` for each source, followed by one for its destination. `progress` is
   /// None, or is told the bytes done.
   void copy(const nb::list& sides, nb::handle progress);
+  /// The same as `cudaMemcpy` makes it: an upload may still be on its way, on the destination's
+  /// stream.
+  void send(const nb::list& sides);
   /// Holds `kept` until the copy has ended, and returns the copy's number.
   std::size_t queue_copy(const nb::list& sides, std::uintptr_t stream, nb::object kept);
 

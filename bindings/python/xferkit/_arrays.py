@@ -112,21 +112,22 @@ def describe(array: object, stream: int | None = None) -> _core.Array:
 def describe_written(array: object, stream: int | None = None) -> _core.Array:
     """The same for an array that is about to be written."""
     described = describe(array, stream)
-    if type(array) is not np.ndarray or array.dtype.names:
-        for member in array if isinstance(array, list) else [first_member(array)]:
+    if isinstance(array, list):
+        for member in array:
             _prepare_writing(member)
+    else:
+        _prepare_writing(array.table if type(array) is Rows else array)
     return described
 
 
 def _prepare_writing(array: Any) -> None:
-    torch = sys.modules.get("torch")
-    if torch and isinstance(array, torch.Tensor):
-        torch.autograd.graph.increment_version(array)  # Or a saved tensor would change unnoticed.
-    elif isinstance(array, np.ndarray) and isinstance(array.base, np.ndarray):
+    if isinstance(array, np.ndarray):
         # Elements move whole, so a selection of fields would overwrite those in its gaps.
-        fields = array.dtype.names
-        if fields and set(fields) < set(array.base.dtype.names or ()):
+        fields, base = array.dtype.names, array.base
+        if fields and isinstance(base, np.ndarray) and set(fields) < set(base.dtype.names or ()):
             raise TypeError(f"the fields {fields} have others between them; write one at a time")
+    elif (torch := sys.modules.get("torch")) and isinstance(array, torch.Tensor):
+        torch.autograd.graph.increment_version(array)  # Or a saved tensor would change unnoticed.
 
 
 def first_member(array: object) -> object:

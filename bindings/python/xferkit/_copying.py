@@ -131,7 +131,7 @@ def to_device(
     Args:
         structure: What `copy` takes as a source. Members that are no arrays pass through.
         like: The module cupy, torch or numba.cuda, from whose pool the memory comes. By default it
-            is the array's own framework, or else the one that was imported first.
+            is the array's own framework, or else the first that the calling module imports.
         dtype: Converts an array, or those members of a structure that are numbers of its kind. The
             call then waits for that, even with a stream.
         stream: As for `copy`.

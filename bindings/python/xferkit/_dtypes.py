@@ -65,13 +65,13 @@ def family_of(dtype: DType) -> str:
 
 
 @functools.cache
-def _is_native(dtype: DType) -> bool:
+def is_native(dtype: DType) -> bool:
     return isinstance(dtype, str) or dtype.newbyteorder("=") == dtype
 
 
 def native(dtype: DType) -> DType:
     """The same type in this machine's byte order."""
-    return dtype if _is_native(dtype) else for_numpy(dtype).newbyteorder("=")
+    return dtype if is_native(dtype) else for_numpy(dtype).newbyteorder("=")
 
 
 @functools.cache

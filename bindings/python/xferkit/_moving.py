@@ -19,6 +19,18 @@ def _solid_layout(array: _core.Array) -> list[int] | None:
     return layout if [step * array.itemsize for step in layout] == array.strides else None
 
 
+def _tied(source: _core.Array, earlier: _core.Array, made: Any, framework: Framework) -> Any:
+    """`made`, or a view of it, if `source` has the same elements as the `earlier` member."""
+    if not isinstance(made, framework.ARRAY):
+        return None
+    if earlier.is_same(source):
+        return made
+    if framework.COMPUTES and _dtypes.same(earlier.dtype, source.dtype):
+        layout = _solid_layout(earlier) and _solid_layout(source)
+        return framework.restrided(made, source.shape, layout) if layout else None
+    return None
+
+
 class Move:
     """One call of `to_device` or `to_host`. If `given` is `wrapped` in a tuple of one, a list
     is a container too."""
@@ -29,7 +41,6 @@ class Move:
         self._dtype = None if dtype is None else _dtypes.given(dtype)
         self._transfer = Transfer(stream)
         self._converters: dict[tuple[Framework, Context, bool], Converter] = {}
-        self._made: dict[tuple[int, int], tuple[_core.Array, Any]] = {}
         self.queued: list[tuple[Context, int]] = []
 
         found = _structures.arrays_of(given) if self._is_structure else [((), given)]
@@ -82,12 +93,16 @@ class Move:
         self, places: list[tuple[Framework, Context]], on_device: bool, progress: bool | None
     ) -> Any:
         results = []
+        firsts: dict[tuple[int, int], tuple[_core.Array, Any]] = {}
         linked: dict[int, Any] = {}
         for (path, array, source), (framework, context) in zip(self._members, places, strict=True):
             try:
-                made = self._tied(source, framework)
+                place = source.address, source.nbytes
+                made = _tied(source, *firsts[place], framework) if place in firsts else None
                 if made is None:
                     made = self._make(array, source, framework, context, on_device)
+                    if all(place):
+                        firsts[place] = source, made
                 if _needs_gradient(array, framework):
                     made = linked.setdefault(id(array), framework.linked(array, made))  # type: ignore[attr-defined]
             except (TypeError, ValueError) as failure:
@@ -99,18 +114,6 @@ class Move:
         if self._is_structure:
             return _structures.replaced(self._given, iter(results))
         return results[0]
-
-    def _tied(self, source: _core.Array, framework: Framework) -> Any:
-        """The result of an earlier member with the same elements, or a view of it."""
-        earlier, made = self._made.get((source.address, source.nbytes), (None, None))
-        if earlier is None or not isinstance(made, framework.ARRAY):
-            return None
-        if earlier.is_same(source):
-            return made
-        if framework.COMPUTES and _dtypes.same(earlier.dtype, source.dtype):
-            layout = _solid_layout(earlier) and _solid_layout(source)
-            return framework.restrided(made, source.shape, layout) if layout else None
-        return None
 
     def _type_for(self, source: DType) -> DType:
         wanted = self._dtype
@@ -135,13 +138,12 @@ class Move:
             made = framework.empty(*form, context)
         else:
             made = framework.empty_on_host(*form, context._session.allocate_result)
-        destination = framework.describe(made, None)
-        if self._is_structure and source.is_plain and source.nbytes:
-            self._made[source.address, source.nbytes] = source, made
+        destination = framework.describe_new(made, None)
         if self._dtype is None or _dtypes.same(dtype, _dtypes.native(source.dtype)):
             self._transfer.add(context, source, destination)
-            self._transfer.uses(array, source)
-            self._transfer.uses(made, destination)
+            if self._transfer.handle is not None:
+                self._transfer.uses(array, source)
+                self._transfer.uses(made, destination)
             return made
         numpy = _frameworks.load("numpy")
         worker = framework if on_device else _frameworks.computing(first_member(array)) or framework

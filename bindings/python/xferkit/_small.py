@@ -44,36 +44,40 @@ def try_map(
     if code not in checked or not inputs:
         return None
     arrays = inputs if out is None else (*inputs, out)
+    parts: list[_core.Array] = []
+    forms: list[_calling.Form] = []
+    rows, nbytes, device = None, 0, -1
     for each in arrays:
         if type(each) is not np.ndarray and _frameworks.of(each) is None:
             return None
-    parts = [describe(each) for each in inputs]
-    if out is not None:
-        target = describe_written(out)
-        if not target.writable or target.address in [each.address for each in parts]:
-            return None
-        parts.append(target)
-    rows = parts[0].shape[:1]
-    nbytes, device = 0, -1
-    forms = []
-    for part in parts:
+        part = describe(each) if len(parts) < len(inputs) else describe_written(each)
         shape, dtype = part.shape, part.dtype
-        if shape[:1] != rows or _dtypes.native(dtype) is not dtype:
+        if not shape or rows not in (None, shape[0]) or not _dtypes.is_native(dtype):
             return None
+        rows = shape[0]
         nbytes += part.nbytes
-        device = max(device, part.device)
+        if part.device > device:
+            device = part.device
+        parts.append(part)
         forms.append((shape, None, dtype))
-    if not (rows and 0 < nbytes <= _MOST_BYTES):
+    if not rows or nbytes > _MOST_BYTES:
         return None
+    if out is not None:
+        target = parts.pop()
+        if not target.writable or any(map(target.is_same, parts)):
+            return None
 
     framework, context = _frameworks.choose(
         like, context, arrays, device, lambda: Fingerprint(function).modules
     )
-    chunks = [framework.empty(*form, context) for form in forms]
+    chunks = []
     sides: list[_core.Array] = []
-    for i in range(len(inputs)):
-        sides += parts[i], framework.describe(chunks[i], None)
-    context._session.copy(sides)
+    for part, form in zip(parts, forms, strict=False):
+        chunks.append(framework.empty(*form, context))
+        sides += part, framework.describe_new(chunks[-1], None)
+    context._session.send(sides)
+    if out is not None:
+        chunks.append(framework.empty(*forms[-1], context))
     if context._device < 0:
         _calling.protect(chunks[: len(inputs)])
     try:
@@ -90,7 +94,7 @@ def try_map(
     is_one = isinstance(result, framework.ARRAY)
     found = _structures.arrays_of((result,))
     made, sides = [], []
-    for each in _calling.checked_results(name, framework, found, rows[0]):
+    for each in _calling.checked_results(name, framework, found, rows):
         form = each.shape, None, each.dtype
         made.append(_calling.new_result(inputs[0], parts[0].device >= 0, form, framework, context))
         sides += each, describe(made[-1])

@@ -34,7 +34,7 @@ def sides_of(source: _core.Array, destination: _core.Array) -> list[_core.Array]
     """What a session's `copy` takes for these two. Raises unless their types and shapes agree."""
     _core.require_fit(source, destination)
     read, written = source.dtype, destination.dtype
-    if _dtypes.same(read, written):
+    if read is written or _dtypes.same(read, written):
         return [source, destination]
     if not _dtypes.same(_dtypes.native(read), _dtypes.native(written)):
         raise TypeError(f"the source has type {read}, but the destination {written}")

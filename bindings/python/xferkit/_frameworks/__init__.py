@@ -8,6 +8,7 @@ import importlib
 import sys
 from collections.abc import Callable, Sequence
 from contextlib import AbstractContextManager
+from types import ModuleType
 from typing import Any, Protocol, cast
 
 from .. import _core
@@ -41,6 +42,9 @@ class Framework(Protocol):
         """One that the default stream does not wait for, if the framework has such."""
 
     def empty(self, shape: Shape, layout: Layout, dtype: DType, context: Context) -> Any: ...
+
+    def describe_new(self, array: Any, _stream: None) -> _core.Array:
+        """`describe`, for an array from `empty` or `empty_on_host` that nobody has touched."""
 
     def empty_on_host(self, shape: Shape, layout: Layout, dtype: DType, allocate: Allocate) -> Any:
         """A tensor for PyTorch, and otherwise a NumPy array."""
@@ -101,6 +105,15 @@ def _earliest(imported: tuple[str, ...]) -> str:
     return min(imported, key=lambda name: order.index(_COMPUTING[name]))
 
 
+def _named_by_caller() -> list[str]:
+    """The packages that the calling module has imported, in that order."""
+    frame = sys._getframe()
+    while frame.f_back and str(frame.f_globals.get("__package__")).partition(".")[0] == "xferkit":
+        frame = frame.f_back
+    modules = [each for each in list(frame.f_globals.values()) if type(each) is ModuleType]
+    return [each.__name__.partition(".")[0] for each in modules]
+
+
 def _guess(arrays: Sequence[object], mentioned: Callable[[], Sequence[str]]) -> Framework:
     for each in arrays:
         if owner := computing(each):
@@ -108,8 +121,12 @@ def _guess(arrays: Sequence[object], mentioned: Callable[[], Sequence[str]]) -> 
     imported = tuple([name for name, module in _COMPUTING.items() if sys.modules.get(module)])
     if not imported:
         raise TypeError("a GPU's arrays need a framework: import cupy, torch or numba.cuda")
-    names = [name for name in mentioned() if name in imported] if len(imported) > 1 else []
-    return load(names[0] if names else _earliest(imported))
+    for clues in (mentioned, _named_by_caller) if len(imported) > 1 else ():
+        for package in clues():
+            name = "cupy" if package == "cupyx" else package
+            if name in imported:
+                return load(name)
+    return load(_earliest(imported))
 
 
 def choose(

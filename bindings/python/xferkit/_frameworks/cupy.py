@@ -48,6 +48,9 @@ def describe(array: Any, _stream: int | None) -> _core.Array:
     )
 
 
+describe_new = describe
+
+
 def empty(shape: Shape, layout: Layout, dtype: DType, context: Context) -> Any:
     with cupy.cuda.Device(context._device):
         made = cupy.empty(shape, for_numpy(dtype))

@@ -31,6 +31,9 @@ def describe(array: Any, stream: int | None) -> _core.Array:
     return described
 
 
+describe_new = describe
+
+
 def current_device() -> int:
     return int(cuda.current_context().device.id)
 

@@ -16,7 +16,7 @@ from . import Allocate, Layout, Shape
 ARRAY = np.ndarray
 OUT_OF_MEMORY = MemoryError
 COMPUTES = True
-describe = _core.from_numpy
+describe = describe_new = _core.from_numpy
 
 _handles = itertools.cycle(range(0x7F0000, 0x7F0100, 16))
 

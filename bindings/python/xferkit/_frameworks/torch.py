@@ -40,41 +40,45 @@ def describe(tensor: Any, _stream: int | None) -> _core.Array:
     kind = type(tensor)
     if kind is not ARRAY and kind.__torch_dispatch__ is not ARRAY.__torch_dispatch__:
         raise TypeError(f"a {kind.__name__} wraps other tensors, and cannot move; give those")
-    name = _NAMES.get(tensor.dtype)
-    on_gpu = tensor.is_cuda
-    if name is None or tensor.layout is not torch.strided or not (on_gpu or tensor.is_cpu):
-        raise TypeError(
-            f"a {tensor.layout} tensor of {tensor.dtype} on {tensor.device} cannot move"
-        )
+    dtype = tensor.dtype
+    is_near = tensor.is_cpu or tensor.is_cuda
+    if dtype not in _NAMES or tensor.layout is not torch.strided or not is_near:
+        raise TypeError(f"a {tensor.layout} tensor of {dtype} on {tensor.device} cannot move")
     if tensor.is_conj() or tensor.is_neg():
         raise ValueError("the tensor's values are pending: call resolve_conj() and resolve_neg()")
     try:
-        storage, address, shape = tensor.untyped_storage(), tensor.data_ptr(), tuple(tensor.shape)
+        described = describe_new(tensor, None)
     except RuntimeError as failure:  # It is nested, or belongs to a transform such as vmap.
         raise TypeError(f"the tensor has no plain memory, and cannot move: {failure}") from None
-    size = tensor.itemsize
-    reach = nbytes = tensor.nbytes
-    strides = None
-    if not tensor.is_contiguous():
-        strides = [step * size for step in tensor.stride()]
-        reach = size + sum([(n - 1) * step for n, step in zip(shape, strides, strict=True)])
-    offset = tensor.storage_offset() * size
-    if nbytes and (address == offset or offset + reach > storage.nbytes()):
+    if not described.lies_within(tensor.storage_offset(), described.owner.nbytes()):
         raise ValueError("the tensor's storage has been freed, or is too small for it")
+    if tensor.requires_grad and torch.is_grad_enabled():
+        described.writable = False
+    return described
+
+
+@functools.cache
+def _facts_of(dtype: Any) -> tuple[DType, int]:
+    return _dtypes.named(_NAMES[dtype]), dtype.itemsize
+
+
+def describe_new(tensor: Any, _stream: None) -> _core.Array:
+    dtype, size = _facts_of(tensor.dtype)
     device = tensor.get_device()
     return _core.Array(
-        storage,  # The tensor itself may be given another.
-        address,
-        shape,
-        strides,
-        _dtypes.named(name),
+        tensor.untyped_storage(),  # The tensor itself may be given another.
+        tensor.data_ptr(),
+        tuple(tensor.shape),
+        None if tensor.is_contiguous() else [step * size for step in tensor.stride()],
+        dtype,
         size,
-        not (tensor.requires_grad and torch.is_grad_enabled()),
+        True,
         device,
-        torch._C._cuda_getCurrentRawStream(device) if on_gpu else None,
+        torch._C._cuda_getCurrentRawStream(device) if device >= 0 else None,
     )
 
 
+@functools.cache
 def _type_for(dtype: DType) -> Any:
     known = _TYPES.get(_dtypes.name_of(dtype))
     if known is None:
@@ -88,7 +92,9 @@ def empty_on_host(shape: Shape, layout: Layout, dtype: DType, allocate: Allocate
     if count == 0:
         return torch.empty(shape, dtype=known, device="cpu")
     flat = torch.frombuffer(allocate(count * known.itemsize), dtype=known)
-    return flat.as_strided_(shape, layout) if layout else flat.resize_(shape)
+    if layout:
+        return flat.as_strided_(shape, layout)
+    return flat if len(shape) == 1 else flat.resize_(size=shape)
 
 
 @functools.cache
@@ -103,7 +109,7 @@ def empty(shape: Shape, layout: Layout, dtype: DType, context: Context) -> Any:
         return torch.empty_strided(
             shape, layout, dtype=_type_for(dtype), device=_gpu(context._device)
         )
-    return torch.empty(shape, dtype=_type_for(dtype), device=_gpu(context._device))
+    return torch.empty(size=shape, dtype=_type_for(dtype), device=_gpu(context._device))
 
 
 def restrided(array: Any, shape: Shape, layout: Sequence[int]) -> Any:
