@@ -147,6 +147,12 @@ def run_child(words: list[str], log: Path, deadline: float) -> dict[str, str]:
     return figures
 
 
+def keep_least(kept: dict[str, str], figures: dict[str, str]) -> None:
+    for key, value in figures.items():
+        if key not in kept or (key != "failure" and float(value) < float(kept[key])):
+            kept[key] = value
+
+
 def judge(rival: float, fast: float, target: float | Extra) -> str:
     if isinstance(target, Extra):
         met = fast - rival <= target.seconds
@@ -169,6 +175,7 @@ class Program(NamedTuple):
     options: tuple[str, ...] = ()
     rival: str = "the program alone"
     rival_words: list[str] | None = None
+    repeats: int = 1  # For times that differ much from process to process; the least counts.
 
 
 def programs_of(build: Path) -> dict[str, Program]:
@@ -182,8 +189,8 @@ def programs_of(build: Path) -> dict[str, Program]:
         "pin": Program(
             [*one_core, "loops"], ("--pin",), "pinned memory", [*one_core, "pinned_loops"]
         ),
-        "fresh": Program([native, "fresh"], ("--pin",), "the same without --pin", unpinned),
-        "rare": Program([native, "rare"]),
+        "fresh": Program([native, "fresh"], ("--pin",), "the same without --pin", unpinned, 2),
+        "rare": Program([native, "rare"], repeats=3),
         "one-core": Program([*one_core, "times"]),
         **{name: Program([sys.executable, __file__, name]) for name in FRAMEWORKS},
     }
@@ -199,7 +206,7 @@ def compare(build: Path, results: Path, json_path: str, names: list[str]) -> int
     measured = []
     print(f"{'case':42} {'rival':>12} {'with':>12} {'gain':>9} {'target':>10}")
     for name in names or programs:
-        words, options, rival, rival_words = programs[name]
+        words, options, rival, rival_words, repeats = programs[name]
         found = importlib.util.find_spec(name) if name in FRAMEWORKS else shutil.which(words[0])
         if found is None:
             print(f"{name:42} skipped: not installed")
@@ -207,8 +214,13 @@ def compare(build: Path, results: Path, json_path: str, names: list[str]) -> int
         report = results / f"{name}.json"
         report.unlink(missing_ok=True)
         launcher = [str(build / "bin/xferkit"), "run", *options, "--json", str(report), "--"]
-        plain = run_child(rival_words or words, results / f"{name}-plain.log", deadline)
-        fast = run_child(launcher + words, results / f"{name}.log", deadline)
+        plain: dict[str, str] = {}
+        fast: dict[str, str] = {}
+        for _ in range(repeats):
+            keep_least(
+                plain, run_child(rival_words or words, results / f"{name}-plain.log", deadline)
+            )
+            keep_least(fast, run_child(launcher + words, results / f"{name}.log", deadline))
         failure = plain.get("failure") or fast.get("failure")
         for program, key, title, least in ROWS:
             if program != name:

@@ -7,7 +7,7 @@
 #include <cstring>
 #include <random>
 
-#include "driver_program.hpp"
+#include "reused_array.hpp"
 
 namespace driver_program {
 
@@ -106,7 +106,6 @@ void check_batch(std::size_t count, layout kind, int order, int version, CUstrea
   static std::vector<char> on_device(batch_bytes);
   std::vector<char> host = random_bytes(batch_bytes, random());
   std::vector<char> model = host;
-  CUstream handle = stream != nullptr ? stream : CU_STREAM_PER_THREAD;
 
   const scattering up(count, kind, random);
   if (order == CU_MEMCPY_SRC_ACCESS_ORDER_STREAM) {
@@ -114,14 +113,16 @@ void check_batch(std::size_t count, layout kind, int order, int version, CUstrea
       ::usleep(5000);
       std::memset(data, 2, 1000);
     };
-    call("cuLaunchHostFunc", handle, write_late, host.data());
+    call("cuLaunchHostFunc", stream, write_late, host.data());
     std::memset(model.data(), 2, 1000);
   }
-  call("cuMemsetD8Async", device, std::uint8_t{0}, batch_bytes, handle);
+  call("cuMemsetD8Async", device, std::uint8_t{0}, batch_bytes, stream);
   std::memset(on_device.data(), 0, batch_bytes);
   expect(up.make(host.data(), device, true, order, stream, version) == CUDA_SUCCESS, "a batch up");
   up.model(model.data(), on_device.data(), true);
-  if (order != CU_MEMCPY_SRC_ACCESS_ORDER_DURING_API_CALL) call("cuStreamSynchronize", handle);
+  // Driver 580 reads a large source after the call, whatever the order.
+  if (order != CU_MEMCPY_SRC_ACCESS_ORDER_DURING_API_CALL || !is_stand_in())
+    call("cuStreamSynchronize", stream);
   host = model = random_bytes(batch_bytes, random());
 
   const scattering down(count, kind, random);
@@ -129,7 +130,7 @@ void check_batch(std::size_t count, layout kind, int order, int version, CUstrea
                    version) == CUDA_SUCCESS,
          "a batch down");
   down.model(model.data(), on_device.data(), false);
-  call("cuStreamSynchronize", handle);
+  call("cuStreamSynchronize", stream);
   expect(host == model, "the bytes of a batch of " + std::to_string(count));
 }
 
@@ -156,7 +157,7 @@ CUresult try_batch(const std::vector<batch_piece>& pieces, int order, CUstream s
 }
 
 void random_batches() {
-  CUstream stream = nullptr;
+  CUstream stream = CU_STREAM_PER_THREAD;
   if (!per_thread) call("cuStreamCreate", &stream, unsigned{CU_STREAM_NON_BLOCKING});
   int turn = 0;
   for (const int version : {12080, CUDA_VERSION}) {
@@ -167,6 +168,23 @@ void random_batches() {
       check_batch(count, kind, 1 + turn++ % 3, version, stream);
     }
   }
+}
+
+// The driver returns from these, so the stream's work may wait for this thread.
+void stalled_batches() {
+  const std::vector<char> sent = random_bytes(batch_bytes, 1);
+  std::vector<char> back(batch_bytes);
+  const CUdeviceptr device = allocate(batch_bytes);
+  CUstream stream = nullptr;
+  call("cuStreamCreate", &stream, unsigned{CU_STREAM_NON_BLOCKING});
+  const batch_piece up{device, reinterpret_cast<CUdeviceptr>(sent.data()), batch_bytes};
+  const batch_piece down{reinterpret_cast<CUdeviceptr>(back.data()), device, batch_bytes};
+  while_stalled(stream, [&] {
+    expect(try_batch({up}, CU_MEMCPY_SRC_ACCESS_ORDER_ANY, stream) == CUDA_SUCCESS &&
+               try_batch({down}, CU_MEMCPY_SRC_ACCESS_ORDER_STREAM, stream) == CUDA_SUCCESS,
+           "batches on a stalled stream");
+  });
+  expect(back == sent, "the bytes of stalled batches");
 }
 
 void odd_batches() {
@@ -196,6 +214,7 @@ CUresult try_batch(const std::vector<batch_piece>& /*pieces*/, int /*order*/, CU
   return CUDA_ERROR_NOT_SUPPORTED;
 }
 void random_batches() {}
+void stalled_batches() {}
 void odd_batches() {}
 
 #endif

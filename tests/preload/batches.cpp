@@ -23,7 +23,7 @@ void check_batches(const words& variables) {
   REQUIRE(run.status == 0);
   CHECK(run.copies("staged") > 1000);
   CHECK(run.copies("staged") + run.copies("compared") + run.copies("driver_faster") +
-            run.copies("early") ==
+            run.copies("early") + run.copies("busy") ==
         pieces_in_all_batches);
 }
 
@@ -32,6 +32,22 @@ void check_odd_batches(const words& variables) {
   const preloaded run(variables, driver_program("odd_batches"));
   require_same_as_plain(run, variables, driver_program("odd_batches"));
   CHECK(run.copies("unusual") >= 2);
+}
+
+void check_stalled_batches(const words& variables) {
+  if (CUDA_VERSION < 12080) SKIP("this CUDA has no batches");
+  const preloaded run(variables, driver_program("stalled_batches"));
+  require_same_as_plain(run, variables, driver_program("stalled_batches"));
+  CHECK(run.copies("busy") == 2);
+}
+
+TEST_CASE("a batch does not wait for a stream that the driver would not wait for") {
+  check_stalled_batches(stand_in());
+}
+
+TEST_CASE("nor does it on a GPU", "[gpu]") {
+  need_a_gpu();
+  check_stalled_batches({});
 }
 
 TEST_CASE("batches of both versions are staged and right, however the driver is reached") {

@@ -52,6 +52,19 @@ std::vector<char> random_bytes(std::size_t bytes, std::uint64_t seed) {
   return data;
 }
 
+void while_stalled(CUstream stream, const std::function<void()>& work) {
+  auto* const flag = reinterpret_cast<volatile cuuint32_t*>(map_pages(4096));
+  call("cuMemHostRegister_v2", flag, 4096UL, unsigned{CU_MEMHOSTREGISTER_DEVICEMAP});
+  CUstreamBatchMemOpParams wait{};  // NOLINT(bugprone-invalid-enum-default-initialization)
+  wait.waitValue = {CU_STREAM_MEM_OP_WAIT_VALUE_32, reinterpret_cast<CUdeviceptr>(flag), {1}};
+  call("cuStreamBatchMemOp_v2", stream, 1U, &wait, 0U);
+  ::alarm(10);
+  work();
+  ::alarm(0);
+  *flag = 1;
+  call("cuCtxSynchronize");
+}
+
 namespace {
 
 constexpr std::size_t large = 16 * mib;
@@ -178,18 +191,11 @@ void beside_writes() {
 
 // The driver returns from these uploads at once, so the stream's work may wait for this thread.
 void stalled_uploads() {
-  static std::atomic<bool> released{false};
   round_trip();
   const std::vector<char> host(2 * mib);
   const CUdeviceptr device = allocate(host.size());
-  const CUhostFn stall = [](void*) {
-    for (int i = 0; i < 5000 && !released; ++i) ::usleep(1000);
-    expect(released, "an upload that does not wait for its stream");
-  };
-  call("cuLaunchHostFunc", CUstream{}, stall, nullptr);
-  copy("cuMemcpyHtoDAsync", device, host.data(), host.size(), CUstream{});
-  released = true;
-  call("cuCtxSynchronize");
+  while_stalled(nullptr,
+                [&] { copy("cuMemcpyHtoDAsync", device, host.data(), host.size(), CUstream{}); });
 }
 
 void left_alone() {
@@ -283,6 +289,7 @@ int main(int argc, char** argv) {
       {"later_cuda", later_cuda},
       {"symbols", look_up_symbols},
       {"batches", random_batches},
+      {"stalled_batches", stalled_batches},
       {"odd_batches", odd_batches},
   };
   add_pin_scenarios(scenarios);

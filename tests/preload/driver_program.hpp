@@ -4,6 +4,7 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <functional>
 #include <map>
 #include <string>
 #include <vector>
@@ -56,9 +57,13 @@ CUcontext use_primary(CUdevice device);
 [[nodiscard]] CUdeviceptr allocate(std::size_t bytes);
 [[nodiscard]] std::vector<char> random_bytes(std::size_t bytes, std::uint64_t seed);
 
+/// Work on the stream waits until `work` has returned. Then this waits for the context.
+void while_stalled(CUstream stream, const std::function<void()>& work);
+
 /// Makes copies of every form on many streams, and checks each against a model on the host.
 void random_copies(std::uint64_t seed, int steps);
 void random_batches();
+void stalled_batches();
 void odd_batches();
 
 using scenario_table = std::map<std::string, void (*)()>;

@@ -6,7 +6,6 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include <atomic>
 #include <cstdio>
 #include <cstdlib>
 #include <cstring>
@@ -185,32 +184,52 @@ void stale_by_hand() {
 
 // Work on a stream waits for this thread, which meanwhile uses a pinned array and a stale one.
 void stalled_stream() {
-  static std::atomic<bool> released{false};
   CUstream stalled = new_stream();
   CUstream other = new_stream();
   const mapped_array live(other, mib);
   mapped_array stale(other);
   const CUdeviceptr device = allocate(mib);
-  const CUhostFn stall = [](void*) {
-    for (int i = 0; i < 5000 && !released; ++i) ::usleep(1000);
-    expect(released, "a call that waits for no stalled stream");
+  const auto fetch = [&](char* to) {
+    return CUDA_VERSION < 12080 ||
+           try_batch({{reinterpret_cast<CUdeviceptr>(to), device, live.bytes()}}, 1, stalled) ==
+               CUDA_SUCCESS;
   };
-  call("cuLaunchHostFunc", stalled, stall, nullptr);
-
-  std::memset(live.data(), 3, live.bytes());
-  copy("cuMemcpyHtoDAsync", device, live.data(), live.bytes(), stalled);
-  std::memset(live.data(), 4, live.bytes());
-  map_over(stale.memory, usual_room);
-  stale.reuse();
-  stale.check_queries();
-  released = true;
-  call("cuCtxSynchronize");
+  while_stalled(stalled, [&] {
+    std::memset(live.data(), 3, live.bytes());
+    copy("cuMemcpyHtoDAsync", device, live.data(), live.bytes(), stalled);
+    std::memset(live.data(), 4, live.bytes());
+    map_over(stale.memory, usual_room);
+    stale.reuse();
+    stale.check_queries();
+    expect(fetch(live.data()) && fetch(stale.data()), "batches on a stalled stream");
+  });
+  expect(CUDA_VERSION < 12080 ||
+             (live.data()[0] == 3 && std::memcmp(live.data(), stale.data(), live.bytes()) == 0),
+         "the bytes of stalled batches");
   copy("cuMemcpyDtoH", live.data(), device, live.bytes());
   expect(std::vector<char>(live.data(), live.data() + live.bytes()) ==
              std::vector<char>(live.bytes(), 3),
          "a queued upload's bytes");
   stale.reuse();
   stale.check_whole();
+}
+
+// The stream's earlier work gives the source other pages, after the copy has been called.
+void late_change() {
+  CUstream stream = new_stream();
+  mapped_array array(stream);
+  const CUdeviceptr device = allocate(array.bytes());
+  const CUhostFn change = [](void* memory) {
+    ::usleep(20'000);
+    ::madvise(memory, usual_room, MADV_DONTNEED);
+  };
+  std::memset(array.memory, 1, usual_room);
+  note_new_pages(array.memory, usual_room);
+  call("cuLaunchHostFunc", stream, change, static_cast<void*>(array.memory));
+  copy("cuMemcpyHtoDAsync", device, array.data(), array.bytes(), stream);
+  std::vector<char> back(array.bytes(), 1);
+  copy("cuMemcpyDtoHAsync", back.data(), device, back.size(), stream);
+  expect(back.back() == 0, "an upload of pages that earlier work dropped");
 }
 
 // A graph reads pageable memory when it runs, whichever pages that has by then.
@@ -276,6 +295,7 @@ void add_pin_scenarios(scenario_table& scenarios) {
                     {"rank", random_changes_in_a_rank},
                     {"each_change", each_change},
                     {"moving_break", moving_break},
+                    {"late_change", late_change},
                     {"stale_by_hand", stale_by_hand},
                     {"stalled_stream", stalled_stream},
                     {"captured_copy", captured_copy},

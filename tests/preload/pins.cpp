@@ -40,8 +40,8 @@ TEST_CASE("a stale pin gives wrong bytes on the stand-in") {
 }
 
 TEST_CASE("a pin is not used once its addresses have other pages") {
-  const auto [scenario, pins] = GENERATE(
-      table<std::string, std::size_t>({{"each_change", 5}, {"moving_break", 1}, {"pin_reset", 2}}));
+  const auto [scenario, pins] = GENERATE(table<std::string, std::size_t>(
+      {{"each_change", 5}, {"moving_break", 1}, {"late_change", 1}, {"pin_reset", 2}}));
   CAPTURE(scenario);
   const preloaded run(slow_driver(), driver_program(scenario), {"--pin"});
   require_pinned_run(run);

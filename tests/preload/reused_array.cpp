@@ -19,8 +19,12 @@ page_note stand_in_page_note() {
 
 }  // namespace
 
+bool is_stand_in() {
+  return stand_in_page_note() != nullptr;
+}
+
 void note_new_pages(void* data, std::size_t bytes) {
-  if (stand_in_page_note() != nullptr) stand_in_page_note()(data, bytes);
+  if (is_stand_in()) stand_in_page_note()(data, bytes);
 }
 
 char* map_pages(std::size_t bytes, void* at, int flags) {
@@ -44,7 +48,7 @@ void reused_array::wait() const {
 
 // The tests make the stand-in's copies slow, so that few are needed.
 void reused_array::reuse() {
-  const int copies = stand_in_page_note() != nullptr ? 10 : 600;
+  const int copies = is_stand_in() ? 10 : 600;
   for (int i = 0; i < copies; ++i) copy("cuMemcpyDtoHAsync", data(), device_, bytes(), stream_);
 }
 
@@ -57,11 +61,11 @@ void reused_array::issue(char* host, std::size_t bytes, bool up, bool blocking, 
   const CUdeviceptr from = up ? near : device_;
   if (how == form::batch && CUDA_VERSION >= 12080 && bytes > 1) {
     const std::size_t half = bytes / 2;
-    const int order = up ? 2 : 1;  // During the call; in the stream's order.
+    const int order = up && blocking ? 3 : 1;  // Any, or the stream's.
     expect(try_batch({{to, from, half}, {to + half, from + half, bytes - half}}, order, stream_) ==
                CUDA_SUCCESS,
            "a batch");
-    if (!up) wait();
+    wait();
   } else if (how == form::rows && bytes % 16 == 0) {
     CUDA_MEMCPY2D rows{};  // NOLINT(bugprone-invalid-enum-default-initialization)
     rows.srcMemoryType = up ? CU_MEMORYTYPE_HOST : CU_MEMORYTYPE_DEVICE;

@@ -6,6 +6,8 @@
 
 namespace driver_program {
 
+[[nodiscard]] bool is_stand_in();
+
 /// Tells the stand-in driver that these addresses are about to get other pages.
 void note_new_pages(void* data, std::size_t bytes);
 

@@ -1,6 +1,9 @@
 #include "preload/copy_call.hpp"
 
+#include <algorithm>
 #include <limits>
+
+#include "util/units.hpp"
 
 namespace xferkit::preload {
 namespace {
@@ -80,6 +83,13 @@ std::size_t copy_list::bytes() const {
   std::size_t total = 0;
   for (const copy_call& each : *this) total = saturating_add(total, each.bytes());
   return total;
+}
+
+bool copy_list::return_early(heading way) const {
+  if (!is_batch)
+    return way == heading::up && bytes() <= (blocking ? 64 * detail::kib : 2 * detail::mib);
+  return way != heading::up ||
+         std::none_of(begin(), end(), [](const copy_call& each) { return each.reads_in_order; });
 }
 
 heading copy_call::declared_heading() const {
@@ -168,9 +178,13 @@ box_side operand_side(const CUmemcpy3DOperand& operand, const CUextent3D& extent
 std::vector<copy_call> describe(const batch_arguments& batch) {
   const bool plain = has_plain_attributes(batch);
   std::vector<copy_call> calls(batch.count);
-  for (std::size_t i = 0; i < batch.count; ++i) {
+  for (std::size_t i = 0, kind = 0; i < batch.count; ++i) {
     calls[i] = describe(batch.to[i], batch.from[i], batch.sizes[i]);
     calls[i].regular = plain && batch.sizes[i] != 0;
+    if (!plain) continue;
+    if (kind + 1 < batch.attribute_count && batch.attribute_starts[kind + 1] == i) ++kind;
+    calls[i].reads_in_order =
+        batch.attributes[kind].srcAccessOrder == CU_MEMCPY_SRC_ACCESS_ORDER_STREAM;
   }
   return calls;
 }
@@ -187,6 +201,7 @@ std::vector<copy_call> describe(const CUDA_MEMCPY3D_BATCH_OP* boxes, std::size_t
     call = box_call(operand_side(to, extent), operand_side(from, extent), extent.width,
                     extent.height, extent.depth);
     call.regular = call.regular && flags == 0 && is_plain(order, box_flags) && call.bytes() != 0;
+    call.reads_in_order = order == CU_MEMCPY_SRC_ACCESS_ORDER_STREAM;
   }
   return calls;
 }

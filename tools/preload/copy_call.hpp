@@ -9,7 +9,6 @@
 #include "preload/address_range.hpp"
 #include "preload/counters.hpp"
 #include "util/arithmetic.hpp"
-#include "util/units.hpp"
 
 namespace xferkit::preload {
 
@@ -31,7 +30,8 @@ struct copy_call {
   std::size_t row_bytes = 0;
   std::size_t rows = 1;
   std::size_t slices = 1;
-  bool regular = true;  ///< False for arrays, and for whatever the driver may refuse.
+  bool regular = true;         ///< False for arrays, and for whatever the driver may refuse.
+  bool reads_in_order = true;  ///< In a batch: its source must be read after earlier work.
 
   [[nodiscard]] std::size_t bytes() const {
     return detail::saturating_multiply(detail::saturating_multiply(row_bytes, rows), slices);
@@ -57,15 +57,14 @@ struct copy_list {
   std::size_t count;
   bool blocking;
   CUstream stream;  ///< A default stream has its explicit handle.
+  bool is_batch = false;
 
   [[nodiscard]] copy_call* begin() const { return first; }
   [[nodiscard]] copy_call* end() const { return first + count; }
   [[nodiscard]] std::size_t bytes() const;
-  /// Whether the driver takes such an upload of pageable memory into buffers of its own, and
-  /// returns without waiting for the stream.
-  [[nodiscard]] bool is_read_at_once() const {
-    return bytes() <= (blocking ? 64 * detail::kib : 2 * detail::mib);
-  }
+  /// Whether the driver returns from such copies of pageable memory while their stream is busy. It
+  /// takes a small upload into buffers of its own, and makes most batches in the background.
+  [[nodiscard]] bool return_early(heading way) const;
 };
 
 /// What to add to a copy's two addresses. It may wrap around.

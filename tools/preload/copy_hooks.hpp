@@ -61,7 +61,7 @@ struct queued_copy {
 #if CUDA_VERSION >= 12080
 
 /// `describe` gives the batch's copies, or none if it cannot tell them.
-template <class Describe, class Original>
+template <bool PerThread, class Describe, class Original>
 CUresult handle_batch(const char* name, CUstream stream, Describe describe, Original original) {
   std::vector<copy_call> calls;
   try {
@@ -73,9 +73,10 @@ CUresult handle_batch(const char* name, CUstream stream, Describe describe, Orig
     lose_sight_of(name);
     return original(nullptr);
   }
-  // The driver refuses a batch on that stream.
-  for (copy_call& each : calls) each.regular = each.regular && stream != CU_STREAM_LEGACY;
-  return dispatch({calls.data(), calls.size(), false, stream}, original_call(original));
+  const bool is_refused = stream == nullptr || stream == CU_STREAM_LEGACY;
+  for (copy_call& each : calls) each.regular = each.regular && !is_refused;
+  return dispatch({calls.data(), calls.size(), false, explicit_stream<PerThread>(stream), true},
+                  original_call(original));
 }
 
 /// Before CUDA 13, `Failed` is a pointer for the index of a refused copy.
@@ -95,8 +96,8 @@ struct linear_batch {
     if (to == nullptr || from == nullptr || sizes == nullptr || count == 0) {
       return forward(to, from);
     }
-    return handle_batch(
-        target.name, explicit_stream<PerThread>(stream),
+    return handle_batch<PerThread>(
+        target.name, stream,
         [&] {
           return describe({to, from, sizes, count, attributes, starts, attribute_count});
         },
@@ -121,9 +122,8 @@ struct box_batch {
   static CUresult run(function target, std::size_t count, CUDA_MEMCPY3D_BATCH_OP* boxes,
                       Failed... failed, unsigned long long flags, CUstream stream) {
     if (boxes == nullptr || count == 0) return target(count, boxes, failed..., flags, stream);
-    return handle_batch(
-        target.name, explicit_stream<PerThread>(stream),
-        [&] { return describe(boxes, count, flags); },
+    return handle_batch<PerThread>(
+        target.name, stream, [&] { return describe(boxes, count, flags); },
         [&](const shift* by) {
           if (by == nullptr) return target(count, boxes, failed..., flags, stream);
           std::vector<CUDA_MEMCPY3D_BATCH_OP> moved(boxes, boxes + count);

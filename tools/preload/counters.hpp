@@ -86,8 +86,8 @@ struct site_counters {
 };
 inline constexpr char script_frame_mark = '@';
 
-/// Pageable copies of one direction, whose sizes have the same highest bit. The times leave out
-/// waits for the stream's earlier work.
+/// Pageable copies of one direction, whose mean lengths of a row have the same highest bit. The
+/// times leave out waits for the stream's earlier work.
 struct size_class {
   counter least_driver_cost;  ///< In femtoseconds a byte; 0 until the driver has been timed.
   copy_counters sped_up;

@@ -10,6 +10,7 @@
 
 #include "preload/address_range.hpp"
 #include "preload/dlsym.hpp"
+#include "util/process.hpp"
 
 namespace xferkit::preload {
 namespace {
@@ -55,7 +56,7 @@ bool is_captured(CUstream stream) {
 }
 
 // By an event, which follows the default streams as a copy does. A synchronisation does not.
-CUresult wait_for_stream(CUstream stream) {
+CUresult wait_for_stream(CUstream stream, std::optional<double> patience) {
   const relaxed_capture relaxed;
   unsigned flags = 0;
   driver().context_flags(&flags);
@@ -63,9 +64,15 @@ CUresult wait_for_stream(CUstream stream) {
   CUevent marker = nullptr;
   CUresult status = driver().create_event(
       &marker, CU_EVENT_DISABLE_TIMING | (sleeping ? CU_EVENT_BLOCKING_SYNC : 0));
-  if (status != CUDA_SUCCESS) return driver().synchronize_stream(stream);
+  if (status != CUDA_SUCCESS) return patience ? status : driver().synchronize_stream(stream);
   status = driver().record_event(marker, stream);
-  if (status == CUDA_SUCCESS) status = driver().synchronize_event(marker);
+  if (status == CUDA_SUCCESS && !patience) status = driver().synchronize_event(marker);
+  if (status == CUDA_SUCCESS && patience) {
+    const detail::stopwatch clock;
+    do {
+      status = driver().query_event(marker);
+    } while (status == CUDA_ERROR_NOT_READY && clock.seconds() < *patience);
+  }
   driver().destroy_event(marker);
   return status;
 }

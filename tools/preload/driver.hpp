@@ -2,6 +2,7 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <optional>
 
 #include "device/driver/driver.hpp"
 
@@ -22,7 +23,9 @@ using detail::driver;
 [[nodiscard]] CUcontext current_context();
 /// Also true if the driver cannot say.
 [[nodiscard]] bool is_captured(CUstream stream);
-[[nodiscard]] CUresult wait_for_stream(CUstream stream);
+/// Waits for the stream's work and all that it follows. With a patience, in seconds, it gives
+/// `CUDA_ERROR_NOT_READY` after that time.
+[[nodiscard]] CUresult wait_for_stream(CUstream stream, std::optional<double> patience = {});
 [[nodiscard]] bool is_mapped(const std::byte* data, std::size_t bytes);
 
 /// Lets this thread allocate and wait while another captures a graph.

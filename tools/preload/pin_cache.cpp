@@ -86,6 +86,16 @@ bool pin_cache::claim::touches_pins() const {
                      [](contact each) { return each != contact::none; });
 }
 
+bool pin_cache::claim::is_still_good() const {
+  const std::lock_guard lock(cache_.mutex_);
+  for (std::size_t i = 0; i < ranges_.size(); ++i) {
+    if (at(i) != contact::inside) continue;
+    const auto found = cache_.pins_.upper_bound(ranges_[i].first);
+    if (found == cache_.pins_.end() || !cache_.is_fresh(found->second)) return false;
+  }
+  return true;
+}
+
 bool pin_cache::claim::has_forked_since() const {
   return fork_steps != forks_;
 }
@@ -101,17 +111,20 @@ pin_cache::contact pin_cache::touch(address_range range, purpose use) {
       each = forget(each);
       continue;
     }
-    if (use == purpose::question || found.stale || !found.range.contains(range))
+    if (use == purpose::question || !found.range.contains(range) || !is_fresh(found))
       return contact::hidden;
-    const bool is_known = pages_.is_up_to_date(range);
-    catch_up();
-    if (!is_known || found.stale) return contact::hidden;
     found.last_use = ledger_.tick();
     if (found.copies_to_pay == 1) ledger_.forget(found.range);
     if (found.copies_to_pay != 0) --found.copies_to_pay;
     return contact::inside;
   }
   return contact::none;
+}
+
+bool pin_cache::is_fresh(const pin& asked) {
+  if (asked.stale || !pages_.is_up_to_date(asked.range)) return false;
+  catch_up();
+  return !asked.stale;
 }
 
 void pin_cache::catch_up() {

@@ -44,6 +44,8 @@ class pin_cache {
 
     [[nodiscard]] contact at(std::size_t index) const { return contacts_[index]; }
     [[nodiscard]] bool touches_pins() const;
+    /// Whether the ranges that were `inside` have kept their pages, as after a wait.
+    [[nodiscard]] bool is_still_good() const;
     /// On some systems, a fork leaves the pinned pages to the child.
     [[nodiscard]] bool has_forked_since() const;
 
@@ -93,6 +95,7 @@ class pin_cache {
   explicit pin_cache(std::size_t limit);
 
   [[nodiscard]] contact touch(address_range range, purpose use);
+  [[nodiscard]] bool is_fresh(const pin& asked);
   void catch_up();
   void spoil(address_range pages);
   [[nodiscard]] bool is_claimed(address_range range, bool only_inside) const;

@@ -31,14 +31,6 @@ bool lie_inside_pins(const copy_list& calls, heading way, const pin_cache::claim
   return true;
 }
 
-/// Waits for the stream's earlier work, so that the copy's own time can be told.
-void wait_for_turn(const copy_list& calls, copy_record& record) {
-  const detail::stopwatch clock;
-  record.waited = driver().query_stream(calls.stream) == CUDA_SUCCESS ||
-                  wait_for_stream(calls.stream) == CUDA_SUCCESS;
-  record.waited_seconds += clock.seconds();
-}
-
 void note_reuse(pin_cache& pins, const copy_list& calls, const copy_record& record,
                 double seconds) try {
   for (const copy_call& each : calls) {
@@ -74,9 +66,11 @@ CUresult copy_under_claim(pin_cache& pins, const copy_list& calls, original_call
   }
   locate(calls, record);
 
-  const bool blocks = record.pageable && (record.way == heading::down || !calls.is_read_at_once());
-  if (blocks) wait_for_turn(calls, record);
-  if (blocks && lie_inside_pins(calls, record.way, held)) {
+  const bool returns_early = calls.return_early(record.way);
+  const bool may_use_pins = lie_inside_pins(calls, record.way, held);
+  const bool has_turn = record.pageable && (!returns_early || (calls.is_batch && may_use_pins)) &&
+                        wait_for_turn(calls, record, !returns_early);
+  if (has_turn && may_use_pins && held.is_still_good()) {
     CUresult result = original();
     if (result == CUDA_SUCCESS && !calls.blocking) result = wait_for_stream(calls.stream);
     if (result != CUDA_SUCCESS || record.way == heading::up || !held.has_forked_since()) {

@@ -11,6 +11,7 @@
 #include "preload/driver.hpp"
 #include "preload/stager.hpp"
 #include "preload/tally.hpp"
+#include "util/process.hpp"
 #include "util/units.hpp"
 
 namespace xferkit::preload {
@@ -18,6 +19,10 @@ namespace {
 
 // Another driver might take more into its own buffers, and return before the stream is free.
 constexpr std::size_t least_bytes_to_wait = 16 * detail::mib;
+// A batch that the driver would make in the background then holds its caller up, so it must gain
+// much.
+constexpr std::size_t least_batch_bytes = detail::profile{}.bytes_worth_waking;
+constexpr std::size_t least_batch_pieces = 64;
 // Each slice of an irregular box is a copy of its own on the device.
 constexpr std::size_t least_slice_bytes = 64 * detail::kib;
 
@@ -118,8 +123,10 @@ route route_of(detail::copy_way way) {
 route try_staging(const copy_list& calls, copy_record& record, std::function<void()> by_driver) {
   if (!record.located) return route::unusual;
   if (!record.pageable) return route::pinned;
-  const bool is_queued_upload = !calls.blocking && record.way == heading::up;
-  if (is_queued_upload && calls.is_read_at_once()) return route::small;
+  const bool returns_early = calls.return_early(record.way);
+  if (returns_early && record.bytes < least_batch_bytes && calls.count < least_batch_pieces) {
+    return route::small;
+  }
   if (is_captured(calls.stream)) return route::captured;
   const std::shared_ptr<stager> staging = stager::of_current_context();
   if (!staging) return route::no_memory;
@@ -130,10 +137,9 @@ route try_staging(const copy_list& calls, copy_record& record, std::function<voi
   detail::copy_request request{legs_of(calls, record.way, staging->context().device()),
                                detail::queue_of(calls.stream)};
   if (request.legs.empty()) return route::unusual;
-  if (is_queued_upload && record.bytes < least_bytes_to_wait &&
-      !staging->is_idle_soon(calls.stream)) {
-    return route::busy;
-  }
+  const bool is_unsure = !calls.blocking && !calls.is_batch && record.way == heading::up &&
+                         record.bytes < least_bytes_to_wait;
+  if ((returns_early || is_unsure) && !wait_for_turn(calls, record, false)) return route::busy;
   request.by_driver = std::move(by_driver);
   const detail::copy_outcome outcome = staging->copy(std::move(request));
   record.waited = record.waited || outcome.waited_seconds != 0;
@@ -142,6 +148,21 @@ route try_staging(const copy_list& calls, copy_record& record, std::function<voi
 }
 
 }  // namespace
+
+// The driver returns from its own upload a little before the last bytes arrive. Without some
+// patience, each copy of a series would find the stream busy with the one before. It grows to the
+// time that the bytes need on the link, a small share of what the driver would take.
+bool wait_for_turn(const copy_list& calls, copy_record& record, bool driver_would) {
+  if (record.waited || record.taken == route::busy) return record.waited;
+  const detail::stopwatch clock;
+  const double patience = 200e-6 + static_cast<double>(record.bytes) / link_bytes_a_second;
+  record.waited = driver_would ? driver().query_stream(calls.stream) == CUDA_SUCCESS ||
+                                     wait_for_stream(calls.stream) == CUDA_SUCCESS
+                               : wait_for_stream(calls.stream, patience) == CUDA_SUCCESS;
+  record.waited_seconds += clock.seconds();
+  if (!record.waited) record.taken = route::busy;
+  return record.waited;
+}
 
 void locate(const copy_list& calls, copy_record& record) noexcept try {
   locate_one(*calls.first, record);
@@ -168,6 +189,8 @@ CUresult route_copies(const copy_list& calls, original_call original, copy_recor
       record.waited = record.waited || (watching_counters() != nullptr &&
                                         driver().query_stream(calls.stream) == CUDA_SUCCESS);
       result = original();
+      // The engine times this, and the stream has nothing else to do.
+      if (calls.is_batch && result == CUDA_SUCCESS) result = wait_for_stream(calls.stream);
     });
   } catch (const std::exception&) {
     // Nothing is in flight, and a copy may be made twice. The driver reports a lasting error.

@@ -4,6 +4,9 @@
 
 namespace xferkit::preload {
 
+/// For estimates only.
+inline constexpr double link_bytes_a_second = 50e9;
+
 /// What has been found out about a call's copies, and what became of them.
 struct copy_record {
   std::size_t bytes = 0;
@@ -20,6 +23,10 @@ struct copy_record {
 
 /// Asks the driver where the sides lie.
 void locate(const copy_list& calls, copy_record& record) noexcept;
+
+/// Waits for the stream's earlier work, and says whether that has ended. Unless the driver would
+/// wait too, it soon gives up: the work may be waiting for this thread.
+[[nodiscard]] bool wait_for_turn(const copy_list& calls, copy_record& record, bool driver_would);
 
 /// Stages the copies or makes the original call, whose errors are the only ones. `locate` must have
 /// been called for as many as `least_examined_bytes`. Only the original call shows the driver a

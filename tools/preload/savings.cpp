@@ -16,7 +16,6 @@ namespace xferkit::preload {
 namespace {
 
 constexpr double pinned_call_seconds = 10e-6;
-constexpr double link_bytes_a_second = 50e9;
 // A time that may include a wait for kernels counts as no slower than this. It is also about the
 // rate of the copy through spare memory.
 constexpr double one_core_bytes_a_second = 10e9;
@@ -80,7 +79,7 @@ double gain_by_pinning(const copy_list& calls, const copy_call& one, const copy_
                        double seconds) {
   const auto bytes = static_cast<double>(one.bytes());
   const double by_one_core = bytes / one_core_bytes_a_second;
-  if (record.way == heading::up && calls.is_read_at_once()) return -by_one_core;
+  if (calls.return_early(record.way) && !record.waited) return -by_one_core;
   if (one.row_bytes < least_row_bytes) return 0;
   double taken = seconds * bytes / static_cast<double>(record.bytes);
   if (!record.waited) taken = std::min(taken, pinned_call_seconds + by_one_core);
@@ -90,8 +89,10 @@ double gain_by_pinning(const copy_list& calls, const copy_call& one, const copy_
 void count_savings(const copy_list& calls, const copy_record& record, double seconds,
                    shared_counters& counters) noexcept try {
   if (record.bytes == 0 || record.taken == route::captured) return;
+  std::size_t rows = 0;
+  for (const copy_call& each : calls) rows += each.rows * each.slices;
   size_class& sizes =
-      counters.sizes[static_cast<std::size_t>(record.way)][highest_bit(record.bytes)];
+      counters.sizes[static_cast<std::size_t>(record.way)][highest_bit(record.bytes / rows)];
   if (record.taken == route::staged || record.taken == route::pinned_once) {
     add_copies(sizes.sped_up, calls.count, record.bytes, seconds);
     time_driver_once(calls, record.way, counters);

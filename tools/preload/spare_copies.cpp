@@ -55,6 +55,8 @@ class spare_memory {
   }
 
   [[nodiscard]] std::byte* data() const { return memory_.get(); }
+  /// Once the driver has been given the addresses. The destructor then takes no lock.
+  void end_claim() { claim_.reset(); }
 
  private:
   static inline std::atomic<std::byte*> kept{nullptr};
@@ -90,6 +92,24 @@ bool goes_to_host(const copy_call& call) try {
   return false;
 }
 
+/// What is left to do when the driver has made the copies.
+struct spare_use {
+  spare_use(pin_cache& pins, const copy_list& list, std::size_t bytes)
+      : memory(pins, bytes), calls(list.begin(), list.end()) {}
+
+  static void finish(void* released) {
+    const std::unique_ptr<spare_use> use(static_cast<spare_use*>(released));
+    for (std::size_t i = 0; i < use->calls.size(); ++i) {
+      const copy_call& call = use->calls[i];
+      if (call.to.concealed) copy_rows(call, call.to, 0, use->shifts[i].to);
+    }
+  }
+
+  spare_memory memory;
+  std::vector<copy_call> calls;
+  std::vector<shift> shifts;
+};
+
 }  // namespace
 
 CUresult copy_through_spare(pin_cache& pins, const copy_list& calls, original_call original) {
@@ -101,8 +121,8 @@ CUresult copy_through_spare(pin_cache& pins, const copy_list& calls, original_ca
       bytes = detail::saturating_add(bytes, call.extent(*side) + spare_alignment);
     }
   }
-  const spare_memory spare(pins, bytes);
-  std::uintptr_t next = detail::address_of(spare.data());
+  auto use = std::make_unique<spare_use>(pins, calls, bytes);
+  std::uintptr_t next = detail::address_of(use->memory.data());
   const auto shift_of = [&next](const copy_call& call, const copy_side& side) -> std::uintptr_t {
     if (!side.concealed) return 0;
     const std::uintptr_t own = detail::address_of(side.base);
@@ -110,24 +130,34 @@ CUresult copy_through_spare(pin_cache& pins, const copy_list& calls, original_ca
     next = place + call.extent(side);
     return place - own;
   };
-  std::vector<shift> shifts;
+  std::vector<shift>& shifts = use->shifts;
   for (const copy_call& call : calls) {
     shifts.push_back({shift_of(call, call.to), shift_of(call, call.from)});
   }
 
   // Earlier work may write the source. If the wait fails, so will the call.
-  if (!calls.is_read_at_once() || std::any_of(calls.begin(), calls.end(), goes_to_host)) {
+  const bool has_source = std::any_of(calls.begin(), calls.end(),
+                                      [](const copy_call& each) { return each.from.concealed; });
+  if (has_source &&
+      (!calls.return_early(heading::up) || (!calls.is_batch && goes_to_host(*calls.first)))) {
     static_cast<void>(wait_for_stream(calls.stream));
   }
   for (std::size_t i = 0; i < calls.count; ++i) {
     const copy_call& call = calls.first[i];
     if (call.from.concealed) copy_rows(call, call.from, shifts[i].from, 0);
   }
-  const CUresult result = original(shifts.data());
-  for (std::size_t i = 0; i < calls.count && result == CUDA_SUCCESS; ++i) {
-    const copy_call& call = calls.first[i];
-    if (call.to.concealed) copy_rows(call, call.to, 0, shifts[i].to);
+  CUresult result = original(shifts.data());
+  use->memory.end_claim();
+  if (result != CUDA_SUCCESS) return result;
+
+  // The driver may make a batch in the background.
+  spare_use* const pending = use.release();
+  if (calls.is_batch) {
+    if (driver().launch_on_host(calls.stream, spare_use::finish, pending) == CUDA_SUCCESS)
+      return result;
+    result = wait_for_stream(calls.stream);
   }
+  spare_use::finish(pending);
   return result;
 }
 

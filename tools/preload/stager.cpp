@@ -93,18 +93,6 @@ bool stager::has_ended(CUdevice asking) const {
   return ring != nullptr && detail::probe_address(ring, asking).kind == memory_kind::pageable;
 }
 
-// The driver returns from its own upload a little before the last bytes arrive. Without the
-// patience for that, each copy of a series would find the stream busy with the one before.
-bool stager::is_idle_soon(CUstream stream) {
-  constexpr double patience_seconds = 200e-6;
-  const detail::device_scope scope(*memory_);
-  const detail::stream_order::mark end = order_.mark_end_of(detail::queue_of(stream));
-  for (const detail::stopwatch waiting; waiting.seconds() < patience_seconds;) {
-    if (link_.reached(*end)) return true;
-  }
-  return false;
-}
-
 detail::copy_outcome stager::copy(detail::copy_request request) {
   const detail::device_scope scope(*memory_);
   return copier_.copy(std::move(request));

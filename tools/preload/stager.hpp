@@ -25,8 +25,6 @@ class stager {
   ~stager();
 
   [[nodiscard]] const detail::driver_context& context() const { return *context_; }
-  /// Whether the stream's work, and all that it follows, ends within a moment.
-  [[nodiscard]] bool is_idle_soon(CUstream stream);
   /// The request must have `by_driver`, and must block.
   [[nodiscard]] detail::copy_outcome copy(detail::copy_request request);
 

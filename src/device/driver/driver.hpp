@@ -92,6 +92,7 @@ struct driver_functions {
   XFERKIT_DRIVER(copy_slices, cuMemcpy3DAsync);
   XFERKIT_DRIVER(use_flags, cuStreamBatchMemOp);
   XFERKIT_DRIVER(launch, cuLaunchKernel);
+  XFERKIT_DRIVER(launch_on_host, cuLaunchHostFunc);
 
   XFERKIT_DRIVER(create_graph, cuGraphCreate);
   XFERKIT_DRIVER(add_copy_node, cuGraphAddMemcpyNode);

@@ -59,17 +59,27 @@ void move_box(const box_copy& shape, char* target, const char* source) {
   link_seconds += static_cast<double>(shape.bytes()) * 1e-9;
 }
 
-/// As one step of the stream. Like the real driver, it reads a small pageable upload at once and
-/// returns, and waits for any other copy of pageable memory.
+/// When a call with pageable memory returns, as with the real driver.
+enum class pace {
+  blocking,     ///< It reads a small upload at once and returns, and waits for any other copy.
+  queued,       ///< The same, but more counts as small.
+  batch,        ///< It waits only for a source that must be read in the stream's order.
+  eager_batch,  ///< It reads its sources at once.
+};
+
+/// As one step of the stream.
 CUresult copy_boxes(const char* name, const std::vector<box_copy>& boxes, CUstream handle,
-                    bool blocking) {
+                    pace how) {
+  const bool blocking = how == pace::blocking;
+  const bool is_batch = how == pace::batch || how == pace::eager_batch;
   std::size_t bytes = 0;
   for (const box_copy& each : boxes) bytes += each.bytes();
   bool pageable = false;
   const CUresult result = serve(name, [&] {
     if (current == nullptr) return CUDA_ERROR_INVALID_CONTEXT;
     const bool captured = stream_of(handle).capture != 0;
-    const bool is_small = bytes <= (blocking ? 64U << 10 : 2U << 20);
+    const bool is_small =
+        is_batch ? how == pace::eager_batch : bytes <= (blocking ? 64U << 10 : 2U << 20);
     bool waits = false;
     std::vector<std::pair<resolved_side, resolved_side>> ends;
     for (const box_copy& each : boxes) {
@@ -81,7 +91,7 @@ CUresult copy_boxes(const char* name, const std::vector<box_copy>& boxes, CUstre
             std::make_shared<std::vector<char>>(from.data, from.data + each.extent(each.from));
         from.data = from.kept->data();
       } else {
-        waits = waits || blocking || to.pageable || from.pageable;
+        waits = waits || blocking || (to.pageable && !is_batch) || from.pageable;
       }
     }
     const auto action = [boxes, ends] {
@@ -103,7 +113,8 @@ CUresult copy_boxes(const char* name, const std::vector<box_copy>& boxes, CUstre
 
 template <class To, class From>
 CUresult copy_any(const char* name, CUstream on, bool blocking, To to, From from, size_t bytes) {
-  return copy_boxes(name, {{{CUdeviceptr(to)}, {CUdeviceptr(from)}, {bytes, 1, 1}}}, on, blocking);
+  return copy_boxes(name, {{{CUdeviceptr(to)}, {CUdeviceptr(from)}, {bytes, 1, 1}}}, on,
+                    blocking ? pace::blocking : pace::queued);
 }
 
 template <class Box>
@@ -123,14 +134,15 @@ CUresult copy_any(const char* name, CUstream on, bool blocking, const Box* box) 
     to.address += box->dstZ * to.height * to.pitch;
     from.address += box->srcZ * from.height * from.pitch;
   }
-  return copy_boxes(name, {{to, from, {box->WidthInBytes, box->Height, slices}}}, on, blocking);
+  return copy_boxes(name, {{to, from, {box->WidthInBytes, box->Height, slices}}}, on,
+                    blocking ? pace::blocking : pace::queued);
 }
 
 #if CUDA_VERSION >= 12080
-CUresult copy_batch(const char* name, const std::vector<box_copy>& boxes, bool has_orders,
-                    CUstream on) {
-  if (!has_orders || on == nullptr || on == CU_STREAM_LEGACY) return CUDA_ERROR_INVALID_VALUE;
-  return copy_boxes(name, boxes, on, false);
+CUresult copy_batch(const char* name, const std::vector<box_copy>& boxes, int order, CUstream on) {
+  if (order == 0 || on == nullptr || on == CU_STREAM_LEGACY) return CUDA_ERROR_INVALID_VALUE;
+  return copy_boxes(name, boxes, on,
+                    order == CU_MEMCPY_SRC_ACCESS_ORDER_STREAM ? pace::batch : pace::eager_batch);
 }
 
 CUresult copy_any(const char* name, CUstream on, bool /*blocking*/, const CUdeviceptr* to,
@@ -138,7 +150,7 @@ CUresult copy_any(const char* name, CUstream on, bool /*blocking*/, const CUdevi
                   const CUmemcpyAttributes* how) {
   std::vector<box_copy> boxes(count);
   for (size_t i = 0; i < count; ++i) boxes[i] = {{to[i]}, {from[i]}, {sizes[i], 1, 1}};
-  return copy_batch(name, boxes, how != nullptr && how->srcAccessOrder != 0, on);
+  return copy_batch(name, boxes, how != nullptr ? how->srcAccessOrder : 0, on);
 }
 
 CUresult copy_any(const char* name, CUstream on, bool /*blocking*/, size_t count,
@@ -153,7 +165,7 @@ CUresult copy_any(const char* name, CUstream on, bool /*blocking*/, size_t count
     boxes[i] = {
         side_of(given[i].dst), side_of(given[i].src), {size.width, size.height, size.depth}};
   }
-  return copy_batch(name, boxes, given->srcAccessOrder != 0, on);
+  return copy_batch(name, boxes, given->srcAccessOrder, on);
 }
 #endif
 
@@ -248,7 +260,7 @@ CUresult cuGetProcAddress(const char* name, void** found, int version, cuuint64_
       ONE(cuEventRecord), ONE(cuEventQuery), ONE(cuEventSynchronize), ONE(cuEventElapsedTime),
       ONE(cuEventDestroy), ONE(cuGraphCreate), ONE(cuGraphAddMemcpyNode),
       ONE(cuGraphAddBatchMemOpNode), ONE(cuGraphInstantiateWithFlags), ONE(cuGraphLaunch),
-      ONE(cuGraphDestroy)};
+      ONE(cuGraphDestroy), ONE(cuLaunchHostFunc)};
   // clang-format on
   if (others.count(name) != 0) {
     *found = others.at(name);
