@@ -34,7 +34,8 @@ untuned_run::untuned_run(engine& machine, job_records& records, const bound_job&
       shape_(records.chooser().shape_of(job, limits_)),
       device_(records.chooser().device_now()) {
   if (learned_.runs == 0) learned_.usual = known.chosen;
-  plain_ = learned_.runs == 0 && records.times_calls() && is_too_small_for_a_ring();
+  plain_ =
+      learned_.runs == 0 && learned_.may_grow && records.times_calls() && is_too_small_for_a_ring();
   if (!shape_.why_whole.empty() || shape_.least_chunk_bytes >= real_chunk(shape_, 0)) return;
   timed_ = records.times_calls() && learned_.may_grow && learned_.usual.setting("chunk");
   cramped_ = !job.source->costly_calls &&

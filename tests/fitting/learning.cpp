@@ -114,12 +114,24 @@ TEST_CASE("A run that cannot get larger chunks' memory goes on in smaller ones")
 }
 
 TEST_CASE("Chunks stop growing once the function has run out of memory") {
-  context device(host_device{}, isolated());
+  for (const std::size_t items : {std::size_t{600'000}, large_items}) {
+    context device(host_device{}, isolated());
+    time_calls(device);
+    slow_case slow(items);
+    slow.most_items = device.plan_for(slow.work()).bytes("chunk").value() / 8;
+    require_error(errc::out_of_memory, {"the framework ran out"}, [&] { device.run(slow.work()); });
+    slow.require_right_run(device);
+  }
+}
+
+DEVICE_CASE("A small job pins nothing in its first run, and does in its second", "") {
+  context device = open_with(source, 0);
   time_calls(device);
-  slow_case slow(large_items);
-  slow.most_items = device.plan_for(slow.work()).bytes("chunk").value() / 8;
-  require_error(errc::out_of_memory, {"the framework ran out"}, [&] { device.run(slow.work()); });
-  slow.require_right_run(device);
+  transform_case data(2 * mib);
+  data.require_works(device);
+  CHECK(device.held(memory_kind::pinned) == 0);
+  data.require_works(device);
+  CHECK(device.held(memory_kind::pinned) != 0);
 }
 
 TEST_CASE("On the host device, the clock does not decide about chunks") {
