@@ -82,6 +82,7 @@ struct session::request {
 
 session::~session() {
   std::vector<mark> ends;
+  ends.reserve(in_flight_.size());
   for (auto& [number, each] : in_flight_) ends.push_back(std::move(each.end));
   const without_gil released;
   // A thread of the parent may have held the lock that a mark takes as it ends.
