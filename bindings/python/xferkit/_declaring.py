@@ -12,7 +12,10 @@ from ._core import Role
 
 @dataclasses.dataclass(frozen=True, eq=False)
 class Declared:
-    """What `whole`, `halo`, `state`, `inout` and `reduce` return."""
+    """What `whole`, `halo`, `state`, `inout` and `reduce` return.
+
+    Those calls only hold on to the array: they neither read it nor wait. `map` checks it.
+    """
 
     array: Any
     _role: Role
@@ -26,7 +29,11 @@ class Declared:
 
 
 def whole(array: Any) -> Declared:
-    """An input of which every call gets all, such as a table or weights. It travels once."""
+    """An input of which every call gets all, such as a table or weights. It travels once.
+
+    Raises:
+        TypeError: It is a plain number.
+    """
     if isinstance(array, int | float | complex):
         raise TypeError("whole takes an array; give numbers to the function by a closure")
     return Declared(array, Role.IN, _split=False)
@@ -61,6 +68,9 @@ def halo(
     Without a `mode`, the array has `before + after` more rows than the others. With one it has as
     many, and those beyond its ends are as in scipy.ndimage: "reflect", "mirror", "nearest", "wrap",
     or "constant" for rows of `value`.
+
+    Raises:
+        ValueError: The halo is negative, or the mode is none of these.
     """
     margins = _margins(before, before if after is None else after)
     if mode not in (None, "constant", *BOUNDARIES):
@@ -74,6 +84,9 @@ def state(array: Any, halo: int | tuple[int, int] = 0) -> Declared:
     The first has the values now, with `halo` more rows at each end, or (before, after). The second
     is for the next values. The array includes those rows at its ends, which stay as they are, as do
     elements that the function does not write.
+
+    Raises:
+        ValueError: The halo is negative.
     """
     margins = _margins(*halo) if isinstance(halo, tuple) else _margins(halo, halo)
     return Declared(array, Role.IN, _halo=margins, _is_state=True)
@@ -89,6 +102,9 @@ def reduce(target: Any, operation: np.ufunc = np.add, identity: Any = None) -> D
 
     The function gets a partial result that holds `identity`, by default the operation's own. The
     target's old value is ignored.
+
+    Raises:
+        TypeError: The operation is no ufunc of two arguments.
     """
     if not isinstance(operation, np.ufunc) or (operation.nin, operation.nout) != (2, 1):
         raise TypeError(f"the operation is a ufunc such as numpy.add, not {operation!r}")
