@@ -81,6 +81,7 @@ TEST_CASE("the driver keeps the copies that it makes faster") {
   const preloaded run(stand_in({"STAND_IN_SLOW=pinned"}), driver_program("often"));
   REQUIRE(run.status == 0);
   CHECK(run.copies("early") == 7);
+  CHECK(run.copies("small") >= 1);
   CHECK(run.copies("staged") > 0);
   CHECK(run.copies("driver_faster") > 0);
 }

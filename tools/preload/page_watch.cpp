@@ -39,8 +39,7 @@ std::optional<address_range> private_mappings_around(address_range range) {
     address_range mapping;
     std::array<char, 5> access{};
     std::uintmax_t inode = 0;
-    // NOLINTNEXTLINE(bugprone-unchecked-string-to-number-conversion): the kernel writes these
-    // lines.
+    // NOLINTNEXTLINE(bugprone-unchecked-string-to-number-conversion): the kernel wrote it.
     if (std::sscanf(line.c_str(), "%" SCNxPTR "-%" SCNxPTR " %4s %*s %*s %ju", &mapping.first,
                     &mapping.end, access.data(), &inode) != 4 ||
         mapping.end <= found.end) {

@@ -1,6 +1,7 @@
 #include "preload/router.hpp"
 
 #include <algorithm>
+#include <atomic>
 #include <exception>
 #include <memory>
 #include <optional>
@@ -119,6 +120,30 @@ route route_of(detail::copy_way way) {
   }
 }
 
+/// The engine leaves a few MiB after a pause to the driver, until very many have come. But after a
+/// pause all caches are cold, and merely asking it would cost a tenth of such a copy's time.
+class rare_copies {
+ public:
+  [[nodiscard]] bool includes(std::size_t bytes) {
+    constexpr detail::profile host;
+    constexpr std::size_t most_bytes = 128 * detail::mib;
+    return bytes < host.bytes_worth_waking &&
+           age_.seconds() - last_end_ > host.seconds_within_a_loop &&
+           bytes_.fetch_add(bytes) < most_bytes;
+  }
+  void note_end() { last_end_ = age_.seconds(); }
+
+  [[nodiscard]] static rare_copies& of_process() {
+    static rare_copies all;
+    return all;
+  }
+
+ private:
+  detail::stopwatch age_;
+  std::atomic<double> last_end_{-1};
+  std::atomic<std::size_t> bytes_{0};
+};
+
 /// Unless the route is `staged`, the copies are left to `by_driver`, which may have been called.
 route try_staging(const copy_list& calls, copy_record& record, std::function<void()> by_driver) {
   if (!record.located) return route::unusual;
@@ -128,6 +153,9 @@ route try_staging(const copy_list& calls, copy_record& record, std::function<voi
     return route::small;
   }
   if (is_captured(calls.stream)) return route::captured;
+  if (calls.count == 1 && calls.first->is_dense() &&
+      rare_copies::of_process().includes(record.bytes))
+    return route::small;
   const std::shared_ptr<stager> staging = stager::of_current_context();
   if (!staging) return route::no_memory;
   CUcontext of_stream = nullptr;
@@ -196,8 +224,9 @@ CUresult route_copies(const copy_list& calls, original_call original, copy_recor
     // Nothing is in flight, and a copy may be made twice. The driver reports a lasting error.
     record.taken = route::failed;
   }
-  if (result) return *result;
-  return record.taken == route::staged ? CUDA_SUCCESS : original();
+  if (!result) result = record.taken == route::staged ? CUDA_SUCCESS : original();
+  rare_copies::of_process().note_end();
+  return *result;
 }
 
 }  // namespace xferkit::preload
