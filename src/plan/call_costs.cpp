@@ -66,7 +66,7 @@ std::size_t call_costs::reach(bool slowly) const {
   // 0 if a call costs the same at both sizes, and 1 if an item does.
   const double exponent =
       std::log(largest.seconds / before->seconds) / std::log(bytes_of(largest) / bytes_of(*before));
-  if (exponent > 0.6) return largest.chunk_bytes;
+  if (exponent > 0.9) return largest.chunk_bytes;
   return largest.chunk_bytes * (exponent > 0.3 ? 2 : 4);
 }
 
