@@ -54,7 +54,7 @@ class heat_contest {
     std::vector<float> piece(std::min(cells_.size(), 64 * detail::mib));
     for (std::size_t at = 0; at < cells_.size(); at += piece.size()) {
       piece.resize(std::min(piece.size(), cells_.size() - at));
-      owner.copy(piece, array_ref(now_.data() + at, piece.size()));
+      owner.copy(now_.data() + at, piece.size(), piece.data());
       if (std::memcmp(piece.data(), &cells_[at], piece.size() * sizeof(float)) != 0)
         throw error(errc::wrong_result, "the steps differ from those on resident data");
     }

@@ -11,8 +11,8 @@
 namespace xferkit {
 
 /// A host array of which a part stays on the device, made by `context::keep_part`. Jobs declare it
-/// with `in`, `out` or `inout`, and only the rest travels. A job that writes it leaves the kept
-/// part on the device, and the rest in the host array.
+/// with `in`, `out`, `inout` or `state`, and only the rest travels. A job that writes it leaves the
+/// kept part on the device, and the rest in the host array.
 ///
 /// It may outlive its context. The host array must live for as long as it is used.
 template <class T>
@@ -45,6 +45,8 @@ class kept_part {
   friend buffer<U*> out(kept_part<U>& array);
   template <class U>
   friend buffer<U*> inout(kept_part<U>& array);
+  template <class U>
+  friend buffer<stepping<U>> state(kept_part<U>& array);
 
   kept_part(std::unique_ptr<detail::device_copy> copy, T* host, std::size_t count)
       : copy_(std::move(copy)), host_(host), count_(count) {}
@@ -78,6 +80,11 @@ buffer<T*> out(kept_part<T>& array) {
 template <class T>
 buffer<T*> inout(kept_part<T>& array) {
   return buffer<T*>(array.template declare<buffer_role::inout>());
+}
+
+template <class T>
+buffer<stepping<T>> state(kept_part<T>& array) {
+  return detail::as_state<T>(array.template declare<buffer_role::inout>());
 }
 
 }  // namespace xferkit

@@ -14,7 +14,6 @@ namespace {
 
 step_limits read_step_limits(const bound_job& job, const plan& chosen,
                              const step_conditions& conditions) {
-  constexpr std::size_t most_slots = 64;
   step_limits limits;
   limits.device_room = conditions.device_room;
   limits.must_travel = conditions.must_travel;
@@ -23,7 +22,7 @@ step_limits read_step_limits(const bound_job& job, const plan& chosen,
   limits.chunk_bytes = chosen.bytes("chunk");
   limits.slots = chosen.number("depth");
   if (limits.fuse == 0U) throw error(errc::invalid_argument, "fuse must be at least 1");
-  if (limits.slots == 0U || limits.slots > most_slots)
+  if (limits.slots == 0U || limits.slots > most_step_slots)
     throw error(errc::invalid_argument, "depth must be from 1 to 64");
 
   // No buffer is touched in place, so managed memory does not keep the job in one piece.
@@ -126,7 +125,10 @@ step_conditions step_planner::untuned_conditions(const bound_job& job, const job
   conditions.costs = known.costs_of_steps;
   conditions.device_room =
       conditions.costs ? machine_.available().budgets.device : room_for_steps(machine_);
-  conditions.must_run_whole = records_.unchecked_limits(job).found.must_run_whole;
+  // Looking findings up takes as long as a small job does, and a plain record knows the answer.
+  conditions.must_run_whole = known.checked || known.online
+                                  ? records_.unchecked_limits(job).found.must_run_whole
+                                  : known.one_chunk;
   return conditions;
 }
 

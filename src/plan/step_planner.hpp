@@ -8,6 +8,8 @@
 
 namespace xferkit::detail {
 
+inline constexpr std::size_t most_step_slots = 64;
+
 /// What a run of a job with steps may use, beside its plan.
 struct step_conditions {
   std::size_t device_room = 0;

@@ -18,12 +18,13 @@ constexpr double device_bytes_a_second = 3e12;
 constexpr double link_bytes_a_second = 45e9;
 constexpr double two_way_share = 0.85;
 constexpr double staged_bytes_a_thread_and_second = 7e9;
-/// The device is not kept busy while one kernel ends and the next begins.
-constexpr double seconds_a_call = 5e-6;
+/// The device is not kept busy while one kernel ends and the next begins. A busy link delays that.
+constexpr double seconds_a_call = 8e-6;
 constexpr double seconds_a_costly_call = 100e-6;
 /// Timing a call takes about this long, at worst.
 constexpr double timing_seconds = 25e-6;
 constexpr double seconds_a_part = 20e-6;
+constexpr double seconds_a_piece = 5e-6;
 /// Scratch memory is taken with room to grow.
 constexpr double scratch_margin = 1.25;
 /// CUDA queues about a thousand launches. With more, the caller could not keep the link busy.
@@ -36,7 +37,8 @@ double real(std::size_t value) {
 /// The time of two activities that overlap. It is more than the longer one's where they are close,
 /// since neither is steady.
 double overlapped(double a, double b) {
-  return std::sqrt(std::sqrt(a * a * a * a + b * b * b * b));
+  const auto fourth_power = [](double value) { return value * value * value * value; };
+  return std::sqrt(std::sqrt(std::sqrt(fourth_power(a * a) + fourth_power(b * b))));
 }
 
 class division_search {
@@ -185,10 +187,13 @@ class division_search {
     const auto trip = [&](double link, double fused) {
       const double compute = fused * (step_ + calls_a_row * call_) + arrival_copy_;
       return rows * (tried.slots == 1 ? link + compute : overlapped(link, compute)) +
-             fused * rows * calls_a_row * seconds_a_call + chunks * seconds_a_part;
+             fused * rows * calls_a_row * seconds_a_call +
+             chunks * (seconds_a_part + real(tried.pieces() - 1) * seconds_a_piece);
     };
-    // With two slots, a chunk can arrive only after another has left.
-    const double both_ways = tried.slots > 2 ? std::max(up_, down_) / two_way_share : up_ + down_;
+    const double at_once = std::max(up_, down_) / two_way_share;
+    // With two slots, a piece can arrive only after another has left.
+    const double in_turns = up_ + down_ + real(tried.pieces() - 1) * at_once;
+    const double both_ways = tried.slots > 2 ? at_once : in_turns / real(tried.pieces());
     if (!tried.stays) {
       const double trips = real(divide_up(steps_, tried.fuse));
       // Once in each turn of the ring, a step takes one more call and copies its halo.

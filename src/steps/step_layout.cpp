@@ -142,7 +142,7 @@ std::size_t lay_device_memory(const bound_job& job, step_layout& laid) {
 void lay_flow(const bound_job& job, const schedule& staging, step_layout& laid) {
   transfer_shape& flow = laid.flow;
   flow = {};
-  flow.slots = laid.division.slots;
+  flow.slots = laid.division.pieces_in_flight();
   flow.threads = staging.threads;
   flow.computes = true;
   flow.reads_own_results = true;
@@ -150,7 +150,7 @@ void lay_flow(const bound_job& job, const schedule& staging, step_layout& laid) 
   laid.cache = staging.cache;
   laid.result_set_bytes = 0;
 
-  traffic staged;  // The most that one part sends through each ring.
+  traffic staged;  // The most that one piece sends through each ring.
   for (std::size_t i = 0; i < job.buffers.size(); ++i) {
     const bound_buffer& buffer = job.buffers[i];
     step_buffer& at = laid.buffers[i];
@@ -160,7 +160,8 @@ void lay_flow(const bound_job& job, const schedule& staging, step_layout& laid) 
       flow.finishes_on_host = true;
     }
     if (!at.travels.through_ring) continue;
-    const std::size_t rows = std::min(laid.division.chunk, at.end_row - at.first_row);
+    const std::size_t rows =
+        std::min(divide_up(laid.division.chunk, laid.division.pieces()), at.end_row - at.first_row);
     const std::size_t bytes =
         round_up(at.lives == home::rows ? rows * buffer.item_bytes : buffer.bytes, 256);
     if (buffer.is_input() || reduces) staged.in += bytes;

@@ -48,8 +48,9 @@ step_run::step_run(engine& machine, std::shared_ptr<const bound_job> job, step_l
 void step_run::follow_wavefront() {
   wave_ = wavefront(laid_.grid, laid_.division, job_->source->steps, head_);
   flow_ = laid_.flow;
-  flow_.parts = wave_.parts();
-  flow_.slots = laid_.division.slots;
+  pieces_ = laid_.division.pieces();
+  flow_.parts = (wave_.parts() + 1) * pieces_ - 1;
+  flow_.slots = laid_.division.pieces_in_flight();
 }
 
 // The device's memory is taken apart from the rest, since it outlasts the opening's transfer.
@@ -143,18 +144,20 @@ error step_run::explain(const error& failure) const {
   return in_context(advanced, *job_->source, name_, true);
 }
 
-void step_run::list_arrivals(std::size_t ticket) {
-  if (opening_calls_.empty()) return wave_.list_arrivals(ticket, stretches_);
+void step_run::list_arrivals(std::size_t part, piece_of_chunk piece) {
+  if (opening_calls_.empty()) return wave_.list_arrivals(part, piece, stretches_);
   stretches_.assign(1, {0, head_.arrived});
 }
 
-bool step_run::brings_whole_buffers(std::size_t ticket) const {
-  return ticket == 0 && (head_.arrived == 0 || !opening_calls_.empty());
+bool step_run::brings_whole_buffers(std::size_t part) const {
+  return part == 0 && (head_.arrived == 0 || !opening_calls_.empty());
 }
 
 bool step_run::open_part(std::size_t ticket, std::vector<segment>& uploads) {
-  list_arrivals(ticket);
-  buffers_.list_uploads(stretches_, brings_whole_buffers(ticket), uploads);
+  const std::size_t part = ticket / pieces_;
+  if (opening_calls_.empty() && part == wave_.parts()) return true;
+  list_arrivals(part, {ticket % pieces_, pieces_});
+  buffers_.list_uploads(stretches_, ticket == 0 && brings_whole_buffers(part), uploads);
   return true;
 }
 
@@ -176,38 +179,52 @@ void step_run::launch(const row_stretch& rows, std::optional<std::size_t> partia
 }
 
 void step_run::compute(std::size_t ticket) {
-  list_arrivals(ticket);
-  buffers_.fill_second_sides(stretches_, brings_whole_buffers(ticket));
-  if (opening_calls_.empty()) wave_.list_calls(ticket, stretches_);
-  std::size_t partial = ticket % flow_.slots * laid_.partials_a_slot;
+  if ((ticket + 1) % pieces_ != 0) return;
+  const std::size_t part = ticket / pieces_;
+  list_arrivals(part, {});
+  buffers_.fill_second_sides(stretches_, brings_whole_buffers(part));
+  if (opening_calls_.empty()) wave_.list_calls(part, stretches_);
+  std::size_t partial = part % laid_.division.slots * laid_.partials_a_slot;
   for (const row_stretch& rows : opening_calls_.empty() ? stretches_ : opening_calls_) {
     const bool counts = rows.step + 1 == job_->source->steps;
     launch(rows, counts ? std::optional(partial++) : std::nullopt);
   }
 }
 
-partial_range step_run::partials_of(std::size_t ticket) const {
+std::optional<std::pair<std::size_t, piece_of_chunk>> step_run::leaving_with(
+    std::size_t ticket) const {
+  if (!opening_calls_.empty() || ticket + 1 < pieces_) return std::nullopt;
+  return {{(ticket + 1) / pieces_ - 1, {(ticket + 1) % pieces_, pieces_}}};
+}
+
+partial_range step_run::partials_of(std::size_t part) const {
   if (laid_.result_set_bytes == 0) return {};
   std::vector<row_stretch> calls;
-  wave_.list_calls(ticket, calls);
+  wave_.list_calls(part, calls);
   const auto counts = [&](const row_stretch& each) { return each.step + 1 == job_->source->steps; };
-  return {ticket % flow_.slots * laid_.partials_a_slot,
+  return {part % laid_.division.slots * laid_.partials_a_slot,
           static_cast<std::size_t>(std::count_if(calls.begin(), calls.end(), counts))};
 }
 
 void step_run::list_downloads(std::size_t ticket, std::vector<segment>& downloads) {
-  if (!opening_calls_.empty()) return;
-  wave_.list_departures(ticket, stretches_);
-  buffers_.list_downloads(stretches_, partials_of(ticket), ticket + 1 == flow_.parts, downloads);
+  const auto leaving = leaving_with(ticket);
+  if (!leaving) return;
+  const auto& [part, piece] = *leaving;
+  wave_.list_departures(part, piece, stretches_);
+  buffers_.list_downloads(stretches_, piece.number == 0 ? partials_of(part) : partial_range{},
+                          ticket + 1 == flow_.parts, downloads);
 }
 
 void step_run::finish_part(std::size_t ticket) {
-  if (!opening_calls_.empty()) return;
+  const auto leaving = leaving_with(ticket);
+  if (!leaving) return;
+  const auto& [part, piece] = *leaving;
   const function_scope inside(machine_.device);
-  buffers_.combine(partials_of(ticket), ticket + 1 == flow_.parts);
+  buffers_.combine(piece.number == 0 ? partials_of(part) : partial_range{},
+                   ticket + 1 == flow_.parts);
   const job_data& source = *job_->source;
-  if (queued_ || !source.progress) return;
-  const std::size_t done = wave_.steps_done(ticket);
+  if (queued_ || !source.progress || piece.number + 1 != pieces_) return;
+  const std::size_t done = wave_.steps_done(part);
   if (std::exchange(steps_told_, done) != done) source.progress(done, source.steps);
 }
 

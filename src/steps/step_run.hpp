@@ -5,6 +5,7 @@
 #include <atomic>
 #include <memory>
 #include <optional>
+#include <utility>
 #include <vector>
 
 #include "run/engine.hpp"
@@ -13,7 +14,9 @@
 
 namespace xferkit::detail {
 
-/// One run of a job with steps, as a transfer whose parts are those of a wavefront.
+/// One run of a job with steps, as a transfer. Each of its tickets brings one piece of a
+/// wavefront's part. The ticket with the last piece also computes that part, and takes its first
+/// piece back; the tickets after it take the others.
 /// One thread at a time, with the device current.
 class step_run final : public transfer, public std::enable_shared_from_this<step_run> {
  public:
@@ -61,9 +64,12 @@ class step_run final : public transfer, public std::enable_shared_from_this<step
 
   void follow_wavefront();
   void move_now();
-  void list_arrivals(std::size_t ticket);
-  [[nodiscard]] bool brings_whole_buffers(std::size_t ticket) const;
-  [[nodiscard]] partial_range partials_of(std::size_t ticket) const;
+  void list_arrivals(std::size_t part, piece_of_chunk piece);
+  [[nodiscard]] bool brings_whole_buffers(std::size_t part) const;
+  /// The part that a ticket takes a piece of back, and which piece. Nothing for the first tickets.
+  [[nodiscard]] std::optional<std::pair<std::size_t, piece_of_chunk>> leaving_with(
+      std::size_t ticket) const;
+  [[nodiscard]] partial_range partials_of(std::size_t part) const;
   void launch(const row_stretch& rows, std::optional<std::size_t> partial);
 
   engine& machine_;
@@ -75,6 +81,7 @@ class step_run final : public transfer, public std::enable_shared_from_this<step
 
   wavefront wave_;
   transfer_shape flow_;
+  std::size_t pieces_ = 1;
   head_start head_;
   std::vector<row_stretch> opening_calls_;  ///< Not empty while the first chunk goes ahead.
   std::vector<row_stretch> stretches_;

@@ -26,6 +26,11 @@ std::size_t step_division::ring(const row_grid& grid) const {
   return std::max(least_ring, round_up(needed, grid.granule));
 }
 
+std::size_t step_division::pieces() const {
+  constexpr std::size_t most_pieces = 8;
+  return !stays && slots == 2 ? std::min(chunk, most_pieces) : 1;
+}
+
 std::size_t wavefront::sweep::start_of(std::size_t trip) const {
   return first_step + trip * (steps / trips) + std::min(trip, steps % trips);
 }
@@ -67,13 +72,17 @@ void wavefront::add_sweep(std::size_t steps, std::size_t fuse, std::size_t chunk
   steps_ += steps;
 }
 
-wavefront::front wavefront::front_of(std::size_t part) const {
+wavefront::front wavefront::front_of(std::size_t part, piece_of_chunk piece) const {
   const sweep& wave = *std::find_if(sweeps_.begin(), sweeps_.end(), [&](const sweep& each) {
     return part < each.first_part + each.parts;
   });
-  const std::size_t begin = (part - wave.first_part) * wave.chunk;
-  return {wave, begin, (begin - std::min(begin, wave.lag)) / grid_.rows,
-          std::min(wave.trips, divide_up(begin + wave.chunk, grid_.rows))};
+  const auto start_of_piece = [&](std::size_t number) {
+    return (part - wave.first_part) * wave.chunk + number * wave.chunk / piece.count;
+  };
+  const std::size_t begin = start_of_piece(piece.number);
+  const std::size_t end = start_of_piece(piece.number + 1);
+  return {wave, begin, end, (begin - std::min(begin, wave.lag)) / grid_.rows,
+          std::min(wave.trips, divide_up(end, grid_.rows))};
 }
 
 /// Adds those of a trip's `wanted` rows that lie `behind` the part's arrivals.
@@ -82,8 +91,7 @@ void wavefront::add_rows(const front& at, std::size_t trip, std::size_t behind, 
   const auto shifted = [behind](std::size_t row) { return row - std::min(row, behind); };
   const std::size_t start = trip * grid_.rows;
   std::size_t row = std::max(shifted(at.begin), start + wanted.row);
-  const std::size_t end =
-      std::min(shifted(at.begin + at.wave.chunk), start + wanted.row + wanted.count);
+  const std::size_t end = std::min(shifted(at.end), start + wanted.row + wanted.count);
   for (; row < end; row += wanted.count) {
     wanted.row = row - start;
     wanted.place = row % ring_;
@@ -92,9 +100,10 @@ void wavefront::add_rows(const front& at, std::size_t trip, std::size_t behind, 
   }
 }
 
-void wavefront::list_arrivals(std::size_t part, std::vector<row_stretch>& found) const {
+void wavefront::list_arrivals(std::size_t part, piece_of_chunk piece,
+                              std::vector<row_stretch>& found) const {
   found.clear();
-  const front at = front_of(part);
+  const front at = front_of(part, piece);
   for (std::size_t trip = at.first_trip; trip < at.end_trip; ++trip) {
     const std::size_t step = at.wave.start_of(trip);
     if (division_.stays && step != 0) continue;
@@ -119,9 +128,10 @@ void wavefront::list_calls(std::size_t part, std::vector<row_stretch>& found) co
   }
 }
 
-void wavefront::list_departures(std::size_t part, std::vector<row_stretch>& found) const {
+void wavefront::list_departures(std::size_t part, piece_of_chunk piece,
+                                std::vector<row_stretch>& found) const {
   found.clear();
-  const front at = front_of(part);
+  const front at = front_of(part, piece);
   for (std::size_t trip = at.first_trip; trip < at.end_trip; ++trip) {
     const std::size_t step = at.wave.start_of(trip + 1);
     if (division_.stays && step != steps_) continue;

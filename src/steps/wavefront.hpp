@@ -45,6 +45,10 @@ struct step_division {
 
   /// The rows that the device holds.
   [[nodiscard]] std::size_t ring(const row_grid& grid) const;
+  /// In how many pieces a chunk travels. With two slots, one chunk is computed while the other
+  /// slot is emptied and filled again. Piece by piece, both directions of the link work at once.
+  [[nodiscard]] std::size_t pieces() const;
+  [[nodiscard]] std::size_t pieces_in_flight() const { return (slots - 1) * pieces() + 1; }
 };
 
 /// Rows that lie together, in the job and on the device.
@@ -63,6 +67,12 @@ struct head_start {
   std::size_t computed = 0;  ///< Items.
 };
 
+/// One of a chunk's pieces; by default, all of it.
+struct piece_of_chunk {
+  std::size_t number = 0;
+  std::size_t count = 1;
+};
+
 /// Says which rows arrive, are computed and leave in each part of a run. It keeps no state, so any
 /// thread may ask about any part.
 class wavefront {
@@ -75,10 +85,11 @@ class wavefront {
   [[nodiscard]] std::size_t parts() const { return parts_; }
 
   // Each of these replaces the contents of `found`.
-  void list_arrivals(std::size_t part, std::vector<row_stretch>& found) const;
+  void list_arrivals(std::size_t part, piece_of_chunk piece, std::vector<row_stretch>& found) const;
   /// In the order in which they must run.
   void list_calls(std::size_t part, std::vector<row_stretch>& found) const;
-  void list_departures(std::size_t part, std::vector<row_stretch>& found) const;
+  void list_departures(std::size_t part, piece_of_chunk piece,
+                       std::vector<row_stretch>& found) const;
 
   /// How many steps' worth of work has ended with this part.
   [[nodiscard]] std::size_t steps_done(std::size_t part) const;
@@ -104,12 +115,13 @@ class wavefront {
   struct front {
     const sweep& wave;
     std::size_t begin;
+    std::size_t end;
     std::size_t first_trip;
     std::size_t end_trip;
   };
 
   void add_sweep(std::size_t steps, std::size_t fuse, std::size_t chunk);
-  [[nodiscard]] front front_of(std::size_t part) const;
+  [[nodiscard]] front front_of(std::size_t part, piece_of_chunk piece = {}) const;
   void add_rows(const front& at, std::size_t trip, std::size_t behind, row_stretch wanted,
                 std::size_t most, std::vector<row_stretch>& found) const;
 

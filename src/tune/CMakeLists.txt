@@ -1,5 +1,6 @@
 target_sources(xferkit PRIVATE
-  consensus.cpp sampler.cpp step_tuner.cpp tuner.cpp explain/advice.cpp explain/print.cpp
+  consensus.cpp sampler.cpp step_trials.cpp step_tuner.cpp tuner.cpp explain/advice.cpp
+  explain/print.cpp
   explain/read_results.cpp explain/report.cpp explain/verdict.cpp explain/wording.cpp
   explain/write_results.cpp
   search/energy_meter.cpp search/energy_ranking.cpp search/first_plans.cpp

@@ -8,6 +8,7 @@
 #include "steps/step_run.hpp"
 #include "tune/explain/findings.hpp"
 #include "tune/sampler.hpp"
+#include "tune/step_trials.hpp"
 #include "tune/verify/inputs.hpp"
 #include "tune/verify/reference.hpp"
 #include "util/statistics.hpp"
@@ -24,19 +25,6 @@ constexpr std::size_t timed_trips = 2;
 /// A plan must take no more than this share of the untuned one's time to replace it.
 constexpr double telling_share = 0.98;
 
-/// A job's first steps, on a working copy.
-struct shortened_job {
-  shortened_job(const bound_job& copied, std::size_t steps) : data(*copied.source), job(copied) {
-    data.steps = steps;
-    data.progress = nullptr;
-    job.source = &data;
-    for (std::size_t i = 0; i < job.buffers.size(); ++i) job.buffers[i].declared = &data.buffers[i];
-  }
-
-  job_data data;
-  bound_job job;
-};
-
 class step_tuning {
  public:
   step_tuning(const bound_job& job, const tune_options& options, engine& machine,
@@ -46,6 +34,7 @@ class step_tuning {
         machine_(machine),
         chooser_(chooser),
         found_(found),
+        trials_(job, machine, chooser),
         steps_(job.source->steps) {
     report_ = blank_report(job, machine.device);
     conditions_.device_room = room_for_steps(machine);
@@ -55,7 +44,7 @@ class step_tuning {
     if (job_.items == 0 || steps_ == 0) {
       throw error(errc::invalid_argument, "without an item and a step, there is nothing to time");
     }
-    for (const plan& asked : options_.plans) laid_out(job_, asked, conditions_);
+    for (const plan& asked : options_.plans) trials_.laid_out(job_, asked, conditions_);
     conditions_.must_run_whole = found_.must_run_whole;
     check_chunks();
     search();
@@ -64,53 +53,6 @@ class step_tuning {
   }
 
  private:
-  /// Nothing if it does not fit. A plan that is malformed throws.
-  std::optional<step_plan> laid_out(const bound_job& job, const plan& chosen,
-                                    const step_conditions& conditions) try {
-    return lay_out_steps(job, chosen, chooser_, machine_, conditions);
-  } catch (const error& failure) {
-    if (failure.code() != errc::out_of_memory && failure.code() != errc::unsupported) throw;
-    refusal_ = failure;
-    return std::nullopt;
-  }
-
-  static std::shared_ptr<const bound_job> first_steps(const working_copy& data, std::size_t steps) {
-    const auto made = std::make_shared<shortened_job>(data.job(), steps);
-    return {made, &made->job};
-  }
-
-  /// A copy of as many of the first `items` as there is memory for, and as `suits`.
-  template <class Predicate>
-  std::unique_ptr<working_copy> copy_first(std::size_t items, const step_plan& whole_job,
-                                           const Predicate& suits) {
-    const std::size_t granule = whole_job.laid.grid.granule;
-    for (items = round_up(items, granule);; items = round_down(items / 2, granule)) {
-      if (!whole_job.limits.why_whole.empty() || items > job_.items) items = job_.items;
-      bound_job first = job_;
-      first.items = items;
-      try {
-        if (suits(first)) return std::make_unique<working_copy>(job_, items, machine_);
-      } catch (const error& failure) {
-        if (failure.code() != errc::out_of_memory) throw;
-        refusal_ = failure;
-      }
-      if (!whole_job.limits.why_whole.empty() || items < 2 * granule) throw error(*refusal_);
-    }
-  }
-
-  /// Calls `body` with a run from the starting state, and returns its time.
-  template <class Body>
-  double trial(working_copy& data, const std::shared_ptr<const bound_job>& job,
-               const step_plan& planned, const Body& body) {
-    data.restore(second_poison);
-    const stopwatch clock;
-    step_run attempt(machine_, job, planned.laid, planned.name);
-    body(attempt);
-    const double seconds = clock.seconds();
-    if (job_.source->reset) job_.source->reset();
-    return seconds;
-  }
-
   void tell(std::string_view step) const {
     if (options_.progress) options_.progress(step);
   }
@@ -126,15 +68,17 @@ class step_tuning {
       guarded.guard = std::min(4 * row_bytes + 4 * kib, guarded.device_room / 64);
     const plan whole = untuned_step_policy(machine_).with_bytes("chunk", 0);
     const auto data =
-        copy_first(std::max(checked_bytes / row_bytes, 16 * grid.lag(2)), untuned,
-                   [&](const bound_job& first) { return laid_out(first, whole, guarded); });
+        trials_.copy_first(std::max(checked_bytes / row_bytes, 16 * grid.lag(2)), untuned,
+                           [&](const bound_job& first) {
+                             return trials_.laid_out(first, whole, guarded).has_value();
+                           });
     const auto job = first_steps(*data, std::min(steps_, checked_steps));
     const step_plan in_one_piece = lay_out_steps(*job, whole, chooser_, machine_, guarded);
 
-    trial(*data, job, in_one_piece, [](step_run& run) { run.execute(); });
+    trials_.run(*data, job, in_one_piece);
     reference expected(*data, machine_);
     report_.digest = expected.digest();
-    trial(*data, job, in_one_piece, [&](step_run& run) {
+    trials_.run(*data, job, in_one_piece, [&](step_run& run) {
       run.time_calls();
       run.execute();
       double fastest = run.timed_calls().front().seconds / real(run.timed_calls().front().items);
@@ -147,7 +91,7 @@ class step_tuning {
     if (!difference.empty()) {
       findings_.push_back({topic::differs_from_itself, {}, std::move(difference)});
       doubt_ = "the function differs from itself";
-      conditions_.must_run_whole = laid_out(job_, whole, conditions_).has_value();
+      conditions_.must_run_whole = trials_.laid_out(job_, whole, conditions_).has_value();
       return;
     }
     if (!untuned.limits.why_whole.empty()) return;
@@ -158,11 +102,11 @@ class step_tuning {
                             .with_number("fuse", 3);
     // Only where the ring turns does a chunk lack the rows beyond its halo for certain.
     guarded.must_travel = true;
-    auto in_chunks = laid_out(*job, chunks, guarded);
-    if (!in_chunks) in_chunks = laid_out(*job, chunks.with_number("fuse", 1), guarded);
+    auto in_chunks = trials_.laid_out(*job, chunks, guarded);
+    if (!in_chunks) in_chunks = trials_.laid_out(*job, chunks.with_number("fuse", 1), guarded);
     guarded.must_travel = false;
     if (!in_chunks) in_chunks = lay_out_steps(*job, chunks, chooser_, machine_, guarded);
-    trial(*data, job, *in_chunks, [](step_run& run) { run.execute(); });
+    trials_.run(*data, job, *in_chunks);
     difference = expected.compare(*data);
     if (!difference.empty()) return disprove_chunks(in_chunks->name, difference);
     if (inputs_are_constant(data->job(), machine_)) {
@@ -179,10 +123,7 @@ class step_tuning {
     const double step_seconds = report_.kernel_seconds * share / real(steps_);
     if (steps_ <= further_steps || step_seconds > short_step_seconds) return;
     const auto fastest = [&](std::size_t steps) {
-      const auto once = [&] {
-        return trial(data, first_steps(data, steps), in_one_piece,
-                     [](step_run& run) { run.execute(); });
-      };
+      const auto once = [&] { return trials_.run(data, first_steps(data, steps), in_one_piece); };
       return std::min(once(), once());
     };
     const double one_of_many = (fastest(further_steps + 1) - fastest(1)) / further_steps;
@@ -193,7 +134,7 @@ class step_tuning {
     found_.add({true, true, {}});
     conditions_.must_run_whole = true;
     findings_.push_back({topic::wrong_in_chunks});
-    if (!laid_out(job_, untuned_step_policy(machine_), conditions_)) {
+    if (!trials_.laid_out(job_, untuned_step_policy(machine_), conditions_)) {
       const wording words(*job_.source, options_.language);
       throw in_context(
           error(errc::wrong_result, "it is too large to run in one piece, and in " +
@@ -208,11 +149,11 @@ class step_tuning {
     step_plan untuned = lay_out_steps(job_, policy, chooser_, machine_, conditions_);
     const step_division& division = untuned.laid.division;
     const std::size_t row_bytes = row_weight(job_, untuned.laid);
-    timed_ =
-        copy_first(division.stays ? timed_bytes / row_bytes : 4 * division.ring(untuned.laid.grid),
-                   untuned, [](const bound_job&) { return true; });
+    timed_ = trials_.copy_first(
+        division.stays ? timed_bytes / row_bytes : 4 * division.ring(untuned.laid.grid), untuned,
+        [](const bound_job&) { return true; });
     if (const auto [job, planned] = shortened(untuned); planned) {
-      trial(*timed_, job, *planned, [&, limits = planned->limits](step_run& run) {
+      trials_.run(*timed_, job, *planned, [&, limits = planned->limits](step_run& run) {
         conditions_.costs = run.open_with_timed_calls(limits);
       });
     }
@@ -223,6 +164,7 @@ class step_tuning {
 
     for (const plan& asked : options_.plans) enter(asked, true);
     if (options_.plans.empty()) enter(policy, true);
+    if (options_.plans.empty() && !untuned.laid.division.stays) enter_cached_chunks();
     const double pace = std::max(0.6, 6 * clock_.seconds());
     for (std::optional<std::size_t> explored; options_.plans.empty() && leader() != explored;) {
       explored = leader();
@@ -231,6 +173,17 @@ class step_tuning {
       }
     }
     if (const candidate* plain = enter(baseline)) report_.baseline_seconds = plain->median_seconds;
+  }
+
+  /// If both sides of a chunk stay in the device's cache, its steps can outrun resident ones. The
+  /// sizes between that and the usual one are slower than either, so no neighbour leads there.
+  void enter_cached_chunks() {
+    const std::size_t cached = machine_.device.description.cache_bytes / 4;
+    const std::size_t usual = untuned_.bytes("chunk").value_or(0);
+    if (cached == 0 || usual < 4 * cached) return;
+    const std::size_t depth = usual / cached * untuned_.number("depth").value_or(1);
+    enter(untuned_.with_bytes("chunk", cached)
+              .with_number("depth", std::min(depth, most_step_slots)));
   }
 
   [[nodiscard]] static std::vector<plan> neighbours(const plan& from) {
@@ -257,7 +210,7 @@ class step_tuning {
     const auto job = first_steps(*timed_, std::min(steps_, steps));
     step_conditions same = conditions_;
     same.must_travel = !division.stays;
-    return {job, laid_out(*job, planned.name, same)};
+    return {job, trials_.laid_out(*job, planned.name, same)};
   }
 
   /// Times a plan, unless that has been done. Null if it has no time.
@@ -268,15 +221,15 @@ class step_tuning {
     }
     std::vector<candidate>& all = report_.candidates;
     const bool is_disproved = conditions_.must_run_whole && chosen.bytes("chunk").value_or(0) != 0;
-    if (is_disproved) refusal_ = error(errc::unsupported, "chunks have given wrong results");
-    const auto planned = is_disproved ? std::nullopt : laid_out(job_, chosen, conditions_);
+    const auto planned = is_disproved ? std::nullopt : trials_.laid_out(job_, chosen, conditions_);
     const plan& name = options_.plans.empty() && planned ? planned->name : chosen;
     for (const candidate& known : all) {
       if (known.plan == name) return known.samples_seconds.empty() ? nullptr : &known;
     }
     const auto [job, part] = planned ? shortened(*planned) : decltype(shortened(*planned)){};
     if (!part) {
-      if (is_essential) all.push_back({name, status::skipped, refusal_->cause(), 0, {}, {}});
+      const std::string why = is_disproved ? "chunks have given wrong results" : trials_.refusal();
+      if (is_essential) all.push_back({name, status::skipped, why, 0, {}, {}});
       return nullptr;
     }
 
@@ -312,7 +265,7 @@ class step_tuning {
          is_first = false) {
       if (options_.between_runs) options_.between_runs();
       const std::size_t allocations = machine_.pool.allocations();
-      const double seconds = trial(*timed_, job, part, [](step_run& run) { run.execute(); });
+      const double seconds = trials_.run(*timed_, job, part);
       if (is_first && machine_.pool.allocations() != allocations) continue;
       total += samples.emplace_back(seconds);
     }
@@ -369,12 +322,12 @@ class step_tuning {
   engine& machine_;
   const plan_chooser& chooser_;
   job_findings& found_;
+  step_trials trials_;
   std::size_t steps_;
   stopwatch clock_;
   step_conditions conditions_;
   std::unique_ptr<working_copy> timed_;
-  std::optional<error> refusal_;  ///< The latest.
-  std::string doubt_;             ///< Why the check has proved nothing, if so.
+  std::string doubt_;  ///< Why the check has proved nothing, if so.
   plan untuned_;
   bool cut_short_ = false;
   std::vector<finding> findings_;

@@ -85,6 +85,27 @@ DEVICE_CASE("A state may be a view, or kept on the device", "") {
   }
 }
 
+DEVICE_CASE("A state may be kept in part, where only the kept values are current", "") {
+  for (const std::size_t budget : {std::size_t{0}, 150 * kib}) {
+    CAPTURE(budget);
+    context device = fresh_context(source, on_device(budget));
+    blending grid(600, {64, 2, 1, 0, 1});
+    kept_part<word> part = device.keep_part(grid.values, 50 * kib);
+    static_cast<void>(device.tune(grid.on(state(part), 9)));
+    device.run(grid.on(state(part), 9), plan("pipelined:fuse=2"));
+    CHECK(!grid.is_after(9));
+    part.fetch();
+    CHECK(grid.is_after(9));
+
+    grid.values = grid.start;
+    part.update();
+    device.run_async(grid.on(state(part), 9), plan("pipelined:fuse=2"), nullptr);
+    device.synchronize();
+    part.fetch();
+    CHECK(grid.is_after(9));
+  }
+}
+
 DEVICE_CASE("A state that is not split takes each step in one call", "") {
   blending grid(900, {4, 5, 5});
   std::size_t calls = 0;
