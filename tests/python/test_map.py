@@ -43,7 +43,8 @@ def test_chunks_are_the_framework_s_arrays(computing, numbers):
 def test_an_untuned_map_makes_few_calls(computing, mib, fewest, most):
     calls = []
     x = np.random.default_rng(1).random(mib << 17)
-    options = {"out": np.empty_like(x), "check": False, **computing.options}
+    unmeasured = xk.Context(computing.device, cache_dir="")
+    options = {"out": np.empty_like(x), "check": False, **computing.options, "context": unmeasured}
     xk.map(lambda x, y: calls.append(len(x)), x, **options)
     assert fewest <= len(calls) <= most
 
