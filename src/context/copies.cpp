@@ -46,23 +46,44 @@ detail::located_view locate_side(const char* call, const detail::view_spec& spec
 
 void require_apart(const char* call, const std::vector<detail::copy_leg>& legs,
                    std::size_t element_size) {
-  std::vector<detail::footprint> sides;
-  sides.reserve(2 * legs.size());
-  for (const detail::copy_leg& leg : legs) {
-    sides.emplace_back(leg.to.data, leg.to_offset, leg.bytes, true, sides.size());
-    sides.emplace_back(leg.from.data, leg.from_offset, leg.bytes, false, sides.size());
+  // A footprint's owner is an index of these. Each box of a list has one, so strides settle it.
+  struct place {
+    std::size_t side;  ///< Twice the leg, and 1 more for its source.
+    std::size_t lead;
+  };
+  std::vector<place> places;
+  std::vector<detail::footprint> footprints;
+  const auto view_of = [&](std::size_t side) -> const detail::view& {
+    return (side % 2 == 0 ? legs[side / 2].to : legs[side / 2].from).data;
+  };
+  footprints.reserve(2 * legs.size());
+  for (std::size_t side = 0; side < 2 * legs.size(); ++side) {
+    const auto add = [&](const detail::view& data, std::size_t offset, std::size_t bytes,
+                         std::size_t lead) {
+      if (bytes == 0) return;
+      footprints.emplace_back(data, offset, bytes, side % 2 == 0, places.size());
+      places.push_back({side, lead});
+    };
+    const detail::copy_leg& leg = legs[side / 2];
+    const detail::piece_table* const list = view_of(side).pieces();
+    if (list == nullptr || list->boxes.empty() || leg.bytes != list->offset_of(list->count())) {
+      add(view_of(side), side % 2 == 0 ? leg.to_offset : leg.from_offset, leg.bytes, 0);
+      continue;
+    }
+    for (std::size_t i = 0; i < list->count(); ++i)
+      add(list->view_of(i), 0, list->size_of(i), list->offset_of(i));
   }
-  const auto found = detail::find_collision(sides.data(), sides.size());
+  const auto found = detail::find_collision(footprints.data(), footprints.size());
   if (!found) return;
-  const auto place = [&](std::size_t owner, std::size_t offset) {
-    const detail::copy_leg& leg = legs[owner / 2];
-    return position_text((owner % 2 == 0 ? leg.to : leg.from).data, offset, element_size) +
-           (legs.size() > 1 ? " of array " + std::to_string(owner / 2) : "");
+  const auto text = [&](std::size_t owner, std::size_t offset) {
+    const place& at = places[owner];
+    return position_text(view_of(at.side), at.lead + offset, element_size) +
+           (legs.size() > 1 ? " of array " + std::to_string(at.side / 2) : "");
   };
   refuse_copy(call, std::string("the destination overlaps ") +
-                        (found->other_owner % 2 == 0 ? "itself" : "the source") + ": " +
-                        place(found->owner, found->offset) + " is also " +
-                        place(found->other_owner, found->other_offset));
+                        (places[found->other_owner].side % 2 == 0 ? "itself" : "the source") +
+                        ": " + text(found->owner, found->offset) + " is also " +
+                        text(found->other_owner, found->other_offset));
 }
 
 /// Checks a pair, and adds it to the request.
@@ -73,6 +94,17 @@ void add_pair(detail::engine& machine, const char* call, const detail::view_spec
   require_equal_lengths(call, source.count, destination.count);
   if (from.bytes != to.bytes) refuse_copy(call, "the two sides' elements differ in size");
   add_legs(request.legs, to, from, *machine.device.memory, 0, to.bytes);
+}
+
+/// Whether it is a box without gaps, in the order of its memory, that stays inside its range.
+bool is_plain_array(const detail::view_spec& spec) {
+  std::size_t bytes = detail::saturating_multiply(spec.width, spec.element_size);
+  for (std::size_t i = spec.rank; i-- != 0;
+       bytes = detail::saturating_multiply(bytes, spec.extents[i])) {
+    if (spec.extents[i] != 1 && static_cast<std::size_t>(spec.strides[i]) != bytes) return false;
+  }
+  return spec.kind == detail::view_spec::form::box && bytes != 0 &&
+         bytes <= std::min(spec.capacity, detail::too_large / 4);
 }
 
 const char* name_of(ordering order) {
@@ -105,6 +137,10 @@ void context::queue_copy(const void* source, std::size_t source_count, void* des
 
 void context::copy_views(const detail::view_spec& source, const detail::view_spec& destination,
                          std::optional<stream_t> stream) {
+  if (!stream && is_plain_array(source) && is_plain_array(destination)) {
+    return copy_elements(source.data, source.count, destination.data, destination.count,
+                         source.element_size);
+  }
   const context_use mine(state_.get());
   mine->machine.device.queues->throw_pending_error();
   detail::copy_request request{{},

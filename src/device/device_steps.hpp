@@ -63,9 +63,29 @@ struct migration {
 // `runs_own_kernels` takes them.
 
 struct box_copy {
+  static constexpr std::size_t usual_axes = 8;
+  static constexpr std::size_t in_pieces = 11;  ///< Its room among a kernel's parameters.
+
   box_position to;
   box_position from;
   std::size_t bytes = 0;
+
+  /// Whether it has few axes, and 32 bits count them.
+  [[nodiscard]] bool is_usual() const {
+    std::size_t largest = 0;
+    for (const box_position* side : {&to, &from}) {
+      const axis_list& axes = side->box.axes;
+      if (axes.size() > usual_axes) return false;
+      if (!axes.empty()) largest |= (side->offset + bytes) | side->box.run;
+      for (std::size_t i = 0; i + 1 < axes.size(); ++i) largest |= axes[i].extent;
+    }
+    return largest <= UINT32_MAX;
+  }
+};
+
+/// One, or as many usual ones as have room in one launch.
+struct box_copies {
+  std::vector<box_copy> boxes;
 };
 
 struct piece_copy {
@@ -88,7 +108,7 @@ struct unpacking {
 };
 
 using device_step =
-    std::variant<handshake, engine_copy, migration, box_copy, piece_copies, unpacking>;
+    std::variant<handshake, engine_copy, migration, box_copies, piece_copies, unpacking>;
 using device_steps = std::vector<device_step>;
 
 [[nodiscard]] inline engine_copy dense_copy(void* to, const void* from, std::size_t bytes) {

@@ -44,7 +44,7 @@ class axis_list {
 
  private:
   std::size_t size_ = 0;
-  std::array<axis, 4> few_;
+  std::array<axis, 6> few_;
   std::vector<axis> many_;
 };
 

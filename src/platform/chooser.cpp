@@ -5,9 +5,13 @@
 namespace xferkit::detail {
 namespace {
 
-constexpr double share_for_trials = 0.02;
+// The share of the time that trials may cost. It halves with each one that is lost, since a first
+// loss is mostly a passing disturbance.
+constexpr double first_share_for_trials = 0.16;
+constexpr double least_share_for_trials = 0.02;
+constexpr double waking_seconds = 250e-6;
 constexpr std::size_t calls_between_trials = 16;
-// The first wakes the helpers, and one slow call may be chance.
+// One slow call may be chance.
 constexpr std::size_t calls_to_judge_by = 3;
 constexpr std::size_t calls_in_mean = 64;
 // A way may lose this much of what it has saved, which carries it through a few time slices.
@@ -20,7 +24,8 @@ constexpr double first_trial_seconds = 1e-3;
 chooser::chooser(bool starts_helped, double best_rate_alone)
     : helped_(starts_helped),
       least_cost_alone_(1 / best_rate_alone),
-      trial_price_(first_trial_seconds) {}
+      trial_price_(first_trial_seconds),
+      share_for_trials_(starts_helped ? 2 * first_share_for_trials : least_share_for_trials) {}
 
 bool chooser::is_comparing() const {
   const way& mine = helped_ ? with_helpers_ : alone_;
@@ -47,7 +52,9 @@ void chooser::record_alone(double seconds, std::size_t bytes) {
 void chooser::record(double seconds, double bytes, bool suspect) {
   way& mine = helped_ ? with_helpers_ : alone_;
   const way& other = helped_ ? alone_ : with_helpers_;
-  const bool wakes_helpers = helped_ && calls_ == 0;
+  const bool wakes_helpers = helped_ && spent_ < waking_seconds;
+  const bool starts_threads = helped_ && mine.cost == 0;
+  if (wakes_helpers) calls_ = 0;
   const std::size_t counted = std::max<std::size_t>(helped_ ? calls_ : calls_ + 1, 1);
   const auto follow = [&](double& mean, std::size_t most_calls) {
     mean += (seconds / bytes - mean) / static_cast<double>(std::min(counted, most_calls));
@@ -60,11 +67,13 @@ void chooser::record(double seconds, double bytes, bool suspect) {
   const double unmeasured = helped_ ? least_cost_alone_ * bytes : seconds;
   const double gain = (other.cost != 0 ? other.cost * bytes : unmeasured) - seconds;
   if (gain < 0 && !suspect) return;
-  lost_ = std::max(lost_ - gain, 0.0);
+  if (!starts_threads) lost_ = std::max(lost_ - gain, 0.0);
   if (!wakes_helpers) mine.saved = std::min(mine.saved + gain, most_saved_seconds);
+  if (helped_ && mine.saved == most_saved_seconds) share_for_trials_ = 2 * first_share_for_trials;
 
   const bool far_behind = !helped_ && other.cost != 0 && mine.cost > 1.5 * other.cost;
   if (far_behind || (mine.saved < 0 && calls_ >= calls_to_judge_by)) {
+    if (helped_) share_for_trials_ = std::max(share_for_trials_ / 2, least_share_for_trials);
     trial_price_ = lost_;
     mine.cost = std::max(mine.cost, latest_cost_);
     return change_way();
@@ -72,7 +81,8 @@ void chooser::record(double seconds, double bytes, bool suspect) {
   // The other way's time may be out of date.
   const bool beyond_doubt = helped_ && (!suspect || mine.cost < least_cost_alone_);
   const double price = std::max(trial_price_, gain);
-  if (!beyond_doubt && calls_ >= calls_between_trials && spent_ * share_for_trials >= price) {
+  const double share = helped_ ? least_share_for_trials : share_for_trials_;
+  if (!beyond_doubt && calls_ >= calls_between_trials && spent_ * share >= price) {
     trial_price_ = 0;
     change_way();
   }

@@ -9,7 +9,7 @@ namespace xferkit::detail {
 /// for its share, and on some hosts the driver is as fast as a few helpers.
 ///
 /// It keeps to one way for as long as that has saved time over the other. It tries the other again
-/// so seldom that trying costs a fiftieth of the time.
+/// ever more seldom, until trying costs a fiftieth of the time.
 class chooser {
  public:
   /// `best_rate_alone` is in bytes a second. Helpers that beat it need no comparing.
@@ -45,6 +45,7 @@ class chooser {
   double lost_ = 0;
   double latest_cost_ = 0;
   double trial_price_;  ///< What the other way lost when it was last tried.
+  double share_for_trials_;
 };
 
 }  // namespace xferkit::detail

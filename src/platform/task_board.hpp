@@ -36,8 +36,15 @@ class task_board {
   }
 
   /// Runs tasks while `wanted()`, until none has come for a while. Calls `worked()` after each.
+  ///
+  /// A thread that yields to a spinning one loses a whole time slice, and cannot be woken from
+  /// that. So a helper keeps its core through the gaps of a call, and if its core is `crowded` it
+  /// sleeps straight afterwards. That counts down with each use.
   template <class Wanted, class Worked>
-  void serve(const Wanted& wanted, const Worked& worked) {
+  void serve(const Wanted& wanted, const Worked& worked, unsigned& crowded) {
+    constexpr double gap_seconds = 250e-6;
+    constexpr unsigned uses_until_next_yield = 256;
+    if (crowded != 0) --crowded;
     const stopwatch clock;
     double last_look = 0;
     double last_work = 0;
@@ -51,10 +58,14 @@ class task_board {
         worked();
       } else if (resting.load(std::memory_order_relaxed) || now - last_work > spin_seconds_) {
         return;
-      } else if (looks % 256 == 0) {
-        std::this_thread::yield();
-      } else {
+      } else if (looks % 128 != 0 || (calls != 0 && now - last_work < gap_seconds)) {
         relax();
+      } else if (crowded != 0) {
+        return;
+      } else {
+        std::this_thread::yield();
+        last_look = clock.seconds();
+        if (last_look - now > gap_seconds) crowded = uses_until_next_yield;
       }
     }
   }
@@ -64,6 +75,7 @@ class task_board {
 
   alignas(64) std::atomic<bool> resting{false};           ///< Helpers neither spin nor are woken.
   alignas(64) std::atomic<std::size_t> interruptions{0};  ///< How often a helper lost its CPU.
+  std::atomic<std::size_t> calls{0};     ///< In progress, and so about to post more.
   std::atomic<std::size_t> borrowed{0};  ///< Threads asked of the application's pool.
 
  private:

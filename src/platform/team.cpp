@@ -133,7 +133,10 @@ void team::call_helpers() {
   if (board_->resting.load(std::memory_order_relaxed)) return;
   if (settings_.pool) return borrow_threads();
   const std::uint64_t employed = employed_bits();
-  if ((asleep_ & employed) != employed) return;
+  // One that is awake though it should have slept by now is kept from its core.
+  const double now = age_.seconds();
+  const bool overdue = now - age_at_last_call_.exchange(now) > settings_.spin_seconds;
+  if (!overdue && (asleep_ & employed) != employed) return;
   wakings_left_ = static_cast<std::ptrdiff_t>(employed_.load());
   wake(2);
 }
@@ -146,7 +149,8 @@ void team::borrow_threads() {
       ++board_->borrowed;
       settings_.pool(
           [board = board_, loan = std::shared_ptr<const void>(nullptr, give_back)]() mutable {
-            board->serve([] { return true; }, [] {});
+            unsigned crowded = 0;
+            board->serve([] { return true; }, [] {}, crowded);
             loan.reset();
           });
     } catch (...) {
@@ -173,8 +177,10 @@ void team::serve(std::size_t index) {
   const auto wanted = [&] {
     return index < employed_.load(std::memory_order_relaxed) && !stopping_;
   };
+  unsigned crowded = 0;
   while (!stopping_) {
-    board_->serve(wanted, [this] { wake(1); });
+    board_->serve(
+        wanted, [this] { wake(1); }, crowded);
     std::unique_lock lock(workers_[index].mutex);
     asleep_ |= bit(index);
     workers_[index].woken.wait(lock, [&] { return stopping_ || (asleep_ & bit(index)) == 0; });

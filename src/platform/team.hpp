@@ -48,6 +48,18 @@ class team {
   team& operator=(const team&) = delete;
   ~team();
 
+  /// Tells the helpers, for as long as it lives, that more tasks are about to come.
+  class call {
+   public:
+    explicit call(team& helpers) : count_(helpers.board_->calls) { ++count_; }
+    call(const call&) = delete;
+    call& operator=(const call&) = delete;
+    ~call() { --count_; }
+
+   private:
+    std::atomic<std::size_t>& count_;
+  };
+
   /// Lets this many threads be busy, the caller's included.
   void employ(std::size_t threads);
 
@@ -116,6 +128,8 @@ class team {
   std::vector<std::vector<int>> places_;  ///< The caller's, and then each worker's.
   std::atomic<int> callers_cpu_{-1};
   stopwatch since_placed_;
+  const stopwatch age_;
+  std::atomic<double> age_at_last_call_{0};
   std::array<worker, most_threads - 1> workers_;
   std::atomic<std::size_t> started_{0};
   alignas(64) std::atomic<std::size_t> employed_{0};  ///< Workers, or threads of the pool.
@@ -131,7 +145,7 @@ class team {
 class driver_backoff {
  public:
   driver_backoff(team& helpers, patience chosen)
-      : helpers_(helpers), patience_(chosen), idle_(chosen) {}
+      : helpers_(helpers), call_(helpers), patience_(chosen), idle_(chosen) {}
   driver_backoff(const driver_backoff&) = delete;
   driver_backoff& operator=(const driver_backoff&) = delete;
   ~driver_backoff() {
@@ -143,6 +157,7 @@ class driver_backoff {
 
  private:
   team& helpers_;
+  team::call call_;
   patience patience_;
   backoff idle_;
   double longest_wait_seconds_ = 0;

@@ -59,6 +59,7 @@ void move_in_one_block(transfer& moved, std::byte* pinned, queue stream, linked_
   block& sent = up.cut();
   block& received = down.cut();
 
+  const team::call in_progress(helpers);
   team* const sharing = shape.threads > 1 ? &helpers : nullptr;
   if (sharing != nullptr) {
     helpers.rest(false);
@@ -94,9 +95,9 @@ void move_behind_flags(transfer& moved, std::byte* pinned, queue stream, linked_
   const auto steps = std::make_shared<host_steps>(moved, flags, stepper.helpers(), true);
   stepper.take_on(steps);
   try {
+    driver_backoff pace(stepper.helpers(), device.description.waiting());
     queued_pipeline(device, order).enqueue(*steps, pinned, stream);
     const stream_order::mark end = order.mark_end_of(stream);
-    driver_backoff pace(stepper.helpers(), device.description.waiting());
     for (stopwatch since_report; !steps->is_released();) {
       const bool advanced = steps->advance_as_caller();
       if (!advanced) static_cast<void>(device.link.reached(*end));  // It throws what has failed.

@@ -41,8 +41,8 @@ void copier::copy_unordered(const located_view& to, const located_view& from, st
 copy_outcome copier::copy(copy_request request) {
   if (request.legs.empty()) return {};
   order_.refuse_capture(request.stream);
-  const auto moved =
-      std::make_shared<copy_transfer>(std::move(request.legs), device_.description, host_);
+  const auto moved = std::make_shared<copy_transfer>(std::move(request.legs), device_.description,
+                                                     helpers_.size(), host_);
   if (request.order == ordering::queued && try_queueing(moved, request.stream))
     return {copy_way::staged};
 
@@ -58,7 +58,8 @@ copy_outcome copier::copy(copy_request request) {
 std::shared_ptr<copy_history> copier::history_of(const copy_facts& facts, bool down) {
   constexpr std::size_t as_good_as_dense = 4 * kib;
   unsigned circumstances = 0;
-  for (const bool each : {down, facts.needs_ring, facts.is_one_call, facts.queued, facts.in_loop})
+  for (const bool each : {down, facts.needs_ring, facts.is_one_call, facts.queued, facts.in_loop,
+                          facts.has_many_legs})
     circumstances = 2 * circumstances + (each ? 1 : 0);
   const std::size_t piece = facts.piece_bytes < as_good_as_dense ? facts.piece_bytes : 0;
   const std::lock_guard lock(mutex_);

@@ -37,20 +37,35 @@ void copy_history::record(bool helped, double seconds, std::size_t bytes) {
 }
 
 copy_transfer::copy_transfer(std::vector<copy_leg> legs, const device_description& device,
-                             const profile& host)
+                             std::size_t threads, const profile& host)
     : legs_(std::move(legs)), host_(host), has_kernels_(can_gather(device)) {
   std::size_t stretches = 0;
   facts_.needs_ring = false;
+  facts_.has_many_legs = legs_.size() > host.most_engine_pieces;
   for (copy_leg& leg : legs_) {
     put_in_memory_order(leg, has_kernels_ && leg.far().reachable);
+    widen_if_it_pays(leg, threads);
     if (!wants_threads(leg)) continue;
-    const std::size_t stretch = leg.near().data.stretch_bytes();
-    stretches += stretch == 0 ? 1 : divide_up(leg.bytes, stretch);
-    facts_.bytes += stays_on_host(leg) ? leg.bytes : round_up(leg.bytes, 256);
+    const std::size_t stretch = (leg.widened ? leg.widened->wide : leg.near().data).stretch_bytes();
+    stretches += stretch == 0 ? 1 : divide_up(leg.staged_bytes(), stretch);
+    facts_.bytes += stays_on_host(leg) ? leg.bytes : round_up(leg.staged_bytes(), 256);
     facts_.needs_ring = facts_.needs_ring || !stays_on_host(leg);
   }
   facts_.piece_bytes = stretches > 1 ? facts_.bytes / stretches : 0;
   facts_.is_one_call = as_one_call() != nullptr && facts_.needs_ring;
+}
+
+void copy_transfer::widen_if_it_pays(copy_leg& leg, std::size_t threads) const {
+  const view& from = leg.from.data;
+  if (!has_kernels_ || leg.goes_down() || !leg.to.reachable || leg.to.data.pieces() != nullptr ||
+      !is_on_host(leg.from.memory) || from.box().axes.empty() || leg.bytes != from.box().bytes()) {
+    return;
+  }
+  std::size_t most = host_.link_bytes_a_stretch;
+  if (leg.bytes * legs_.size() >= host_.least_shared_bytes) most /= threads;
+  if (!leg.from.reachable) most = std::min(most, host_.core_bytes_a_stretch);
+  if (auto widened = widen(from.box(), most))
+    leg.widened = std::make_shared<const widened_box>(std::move(*widened));
 }
 
 const engine_copy* copy_transfer::as_one_call() const {
@@ -65,8 +80,10 @@ bool copy_transfer::wants_threads(const copy_leg& leg) const {
   const located_view& near = leg.near();
   if (!is_on_host(near.memory)) return false;
   if (stays_on_host(leg) || near.memory == memory_kind::pageable) return true;
+  if (near.pieces && !near.pieces->boxes.empty()) return true;
   if (!has_kernels_ || !near.reachable) return !suits_engines(near.data, host_);
-  return !near.data.is_dense() && near.data.stretch_bytes() < shortest_mapped_stretch &&
+  return !leg.widened && !near.data.is_dense() &&
+         near.data.stretch_bytes() < shortest_mapped_stretch &&
          leg.bytes >= host_.least_shared_bytes;
 }
 
@@ -90,7 +107,7 @@ void copy_transfer::stage(const schedule& staging) {
   std::size_t down = 0;
   for (const copy_leg& leg : legs_) {
     if (wants_threads(leg) && !stays_on_host(leg))
-      (leg.goes_down() ? down : up) += round_up(leg.bytes, 256);
+      (leg.goes_down() ? down : up) += round_up(leg.staged_bytes(), 256);
   }
   shape_.up = lay_ring(up, 1, staging, staging.ramp, pinned_need());
   shape_.down = lay_ring(down, 1, staging, staging.ramp, pinned_need());
@@ -127,6 +144,10 @@ void copy_transfer::list(bool down, std::vector<segment>& segments) const {
     moved.pageable = leg.near().memory == memory_kind::pageable;
     moved.by_kernel = wants_kernel(leg, moved.through_ring);
     moved.cache = cache_;
+    if (!moved.through_ring || !leg.widened) continue;
+    moved.widened = leg.widened.get();
+    moved.host = leg.widened->wide;
+    moved.bytes = leg.widened->bytes;
   }
 }
 

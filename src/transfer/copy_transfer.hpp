@@ -24,7 +24,8 @@ struct copy_history {
 class copy_transfer final : public transfer {
  public:
   /// The legs are put in memory order.
-  copy_transfer(std::vector<copy_leg> legs, const device_description& device, const profile& host);
+  copy_transfer(std::vector<copy_leg> legs, const device_description& device, std::size_t threads,
+                const profile& host);
 
   /// What threads would have to copy. Its bytes are 0 if the device can do it all.
   [[nodiscard]] const copy_facts& facts() const { return facts_; }
@@ -47,6 +48,7 @@ class copy_transfer final : public transfer {
   void end_host_steps(double seconds) override;
 
  private:
+  void widen_if_it_pays(copy_leg& leg, std::size_t threads) const;
   [[nodiscard]] bool wants_threads(const copy_leg& leg) const;
   [[nodiscard]] bool wants_kernel(const copy_leg& leg, bool staged) const;
   void list(bool down, std::vector<segment>& segments) const;

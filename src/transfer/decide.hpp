@@ -17,6 +17,7 @@ struct copy_facts {
   bool is_one_call = true;      ///< For the driver, and one that is not known to be slow.
   bool queued = false;          ///< So the driver, which would wait, is no choice.
   bool in_loop = false;         ///< It follows another closely, so helpers would be awake.
+  bool has_many_legs = false;
 };
 
 /// What there is to copy it with.

@@ -29,7 +29,7 @@ bool join_slice(engine_copy& copy, const engine_copy& next) {
 void step_lister::list(device_step step) {
   constexpr std::size_t long_list = 16;
   if (overflow_ && steps_.size() >= long_list) add_each(*overflow_);
-  if (std::holds_alternative<handshake>(step)) open_pieces_.reset();
+  if (std::holds_alternative<handshake>(step)) open_pieces_ = open_boxes_ = std::nullopt;
   steps_.push_back(std::move(step));
 }
 
@@ -78,15 +78,20 @@ void step_lister::copy_by_engines(const copy_side& to, const copy_side& from, st
   }
 }
 
+template <class Step>
+Step& step_lister::step_to_join(std::optional<std::size_t>& open) {
+  if (!open) {
+    list(Step{});
+    open = steps_.size() - 1;
+  }
+  return std::get<Step>(steps_[*open]);
+}
+
 void step_lister::copy_piece(std::byte* to, const std::byte* from, std::size_t bytes) {
   constexpr std::size_t longest_share = 32 * kib;
   if (bytes >= host_profile().bytes_worth_an_engine) return list(dense_copy(to, from, bytes));
   for (std::size_t at = 0; at < bytes; at += longest_share) {
-    if (!open_pieces_) {
-      list(piece_copies{});
-      open_pieces_ = steps_.size() - 1;
-    }
-    std::vector<piece_copy>& pieces = std::get<piece_copies>(steps_[*open_pieces_]).pieces;
+    std::vector<piece_copy>& pieces = step_to_join<piece_copies>(open_pieces_).pieces;
     pieces.push_back({to + at, from + at, std::min(longest_share, bytes - at)});
     if (pieces.size() == device_.description.most_piece_copies) open_pieces_.reset();
   }
@@ -96,8 +101,15 @@ void step_lister::copy(const copy_side& to, const copy_side& from, std::size_t b
                        bool by_kernel) {
   if (!by_kernel) return copy_by_engines(to, from, bytes);
   const bool are_boxes = to.data.pieces() == nullptr && from.data.pieces() == nullptr;
-  if (are_boxes && !(to.data.is_dense() && from.data.is_dense()))
-    return list(box_copy{{to.data.box(), to.offset}, {from.data.box(), from.offset}, bytes});
+  if (are_boxes && !(to.data.is_dense() && from.data.is_dense())) {
+    box_copy added{{to.data.box(), to.offset}, {from.data.box(), from.offset}, bytes};
+    if (!added.is_usual()) return list(box_copies{{std::move(added)}});
+    std::vector<box_copy>& boxes = step_to_join<box_copies>(open_boxes_).boxes;
+    boxes.push_back(std::move(added));
+    if (boxes.size() == device_.description.most_piece_copies / box_copy::in_pieces)
+      open_boxes_.reset();
+    return;
+  }
   from.data.for_each_stretch(from.offset, bytes, [&](std::byte* source, auto done, auto length) {
     to.data.for_each_stretch(to.offset + done, length, [&](std::byte* target, auto at, auto count) {
       copy_piece(target, source + at, count);
@@ -107,7 +119,7 @@ void step_lister::copy(const copy_side& to, const copy_side& from, std::size_t b
 
 void step_lister::clear() {
   steps_.clear();
-  open_pieces_.reset();
+  open_pieces_ = open_boxes_ = std::nullopt;
 }
 
 void step_lister::add_each(queue on) {

@@ -46,12 +46,16 @@ class step_lister {
   [[nodiscard]] engine_copy next_rows(const copy_side& to, const copy_side& from, std::size_t done,
                                       std::size_t left) const;
   void copy_by_engines(const copy_side& to, const copy_side& from, std::size_t bytes);
+  template <class Step>
+  Step& step_to_join(std::optional<std::size_t>& open);
   void copy_piece(std::byte* to, const std::byte* from, std::size_t bytes);
 
   linked_device device_;
   std::optional<queue> overflow_;
   device_steps steps_;
-  std::optional<std::size_t> open_pieces_;  ///< The step that further pieces may join.
+  // The steps that further pieces and boxes may join.
+  std::optional<std::size_t> open_pieces_;
+  std::optional<std::size_t> open_boxes_;
 };
 
 }  // namespace xferkit::detail

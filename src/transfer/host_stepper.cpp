@@ -140,6 +140,7 @@ void host_stepper::take_on(std::shared_ptr<host_steps> steps) {
 void host_stepper::serve() {
   std::vector<std::shared_ptr<host_steps>> active;
   backoff idle(patience_);
+  std::unique_ptr<team::call> in_progress;
   for (bool is_needed = false;;) {
     if (!is_needed || any_arrived_) {
       std::unique_lock lock(mutex_);
@@ -162,7 +163,11 @@ void host_stepper::serve() {
     }
     const auto is_released = [](const auto& steps) { return steps->is_released(); };
     active.erase(std::remove_if(active.begin(), active.end(), is_released), active.end());
-    if (!is_needed) continue;
+    if (!is_needed) {
+      in_progress.reset();
+      continue;
+    }
+    if (!in_progress) in_progress = std::make_unique<team::call>(helpers_);
     advanced || helpers_.help(urgency::fill) ? idle.reset() : idle.pause();
   }
 }

@@ -18,6 +18,9 @@ inline constexpr std::size_t least_staging_budget = 1 * mib;
 /// Below this, threads gather stretches faster than a kernel reads them across the link.
 inline constexpr std::size_t shortest_mapped_stretch = 256;
 
+/// Setting up a leg for one member of a list takes as long as gathering these.
+inline constexpr std::size_t stretches_worth_a_leg = 1500;
+
 /// The first two are read from the machine. The rates that decide between the driver and threads
 /// are not here, since each `chooser` measures them on real calls.
 struct profile {
@@ -31,6 +34,9 @@ struct profile {
   std::size_t threads_with_time_to_spare = 12;
   /// A shorter stretch takes a thread about as long as one of this length.
   std::size_t cheapest_stretch = 32;
+  /// While a thread gathers one short stretch, it could copy this much, and the link move that.
+  std::size_t core_bytes_a_stretch = 10;
+  std::size_t link_bytes_a_stretch = 48;
 
   // When threads copy in place of the driver.
   std::size_t least_shared_bytes = 128 * kib;  ///< Smaller copies are never shared out.
@@ -38,7 +44,7 @@ struct profile {
   /// From these sizes on helpers are tried first: in a loop of copies, and when they must be woken.
   /// Both are four times as large for fewer than `many_threads`.
   std::size_t bytes_worth_helpers = 256 * kib;
-  std::size_t bytes_worth_waking = 4 * mib;
+  std::size_t bytes_worth_waking = 2560 * kib;
   std::size_t many_threads = 4;
   double seconds_within_a_loop = 200e-6;
   /// The driver copies on one core, and no core is known to be faster.

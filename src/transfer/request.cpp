@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "memory/pinning.hpp"
+#include "transfer/profile.hpp"
 
 namespace xferkit::detail {
 namespace {
@@ -13,7 +14,12 @@ bool is_mixed(const located_view& side) {
 }
 
 bool needs_a_leg_each(const located_view& side) {
-  return side.pieces && (!side.pieces->boxes.empty() || is_mixed(side));
+  if (!side.pieces || side.pieces->boxes.empty()) return is_mixed(side);
+  // Threads take small boxes in the order given. The device could take large pinned ones alone.
+  const bool suits_threads =
+      side.memory == memory_kind::pageable ||
+      (side.memory == memory_kind::pinned && side.bytes < host_profile().least_shared_bytes);
+  return !suits_threads || side.pieces->stretches > side.pieces->count() * stretches_worth_a_leg;
 }
 
 /// The member of a list that holds the byte at `offset`, which then counts from that member's

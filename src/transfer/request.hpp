@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "transfer/located_view.hpp"
+#include "transfer/widening.hpp"
 
 namespace xferkit::detail {
 
@@ -17,8 +18,11 @@ struct copy_leg {
   std::size_t from_offset = 0;
   /// Set by `put_in_memory_order` if a copy engine could take it in one call.
   std::optional<engine_copy> as_one_call = {};
+  /// Set if a staged upload takes its gaps along.
+  std::shared_ptr<const widened_box> widened = nullptr;
 
   [[nodiscard]] bool goes_down() const { return is_on_host(to.memory); }
+  [[nodiscard]] std::size_t staged_bytes() const { return widened ? widened->bytes : bytes; }
   /// The side that threads would touch, and the other.
   [[nodiscard]] const located_view& near() const { return goes_down() ? to : from; }
   [[nodiscard]] const located_view& far() const { return goes_down() ? from : to; }
@@ -43,7 +47,7 @@ struct copy_request {
 };
 
 /// Adds the copy of the same range of two views: one leg, or one for each member of a list that
-/// holds boxes, or memory of both the host and the device.
+/// holds large boxes, or memory of both the host and the device.
 void add_legs(std::vector<copy_leg>& legs, const located_view& to, const located_view& from,
               device_memory& memory, std::size_t offset, std::size_t bytes);
 

@@ -104,6 +104,14 @@ void list_device_step(const segment& moved, direction way, bool filled, step_lis
     return steps.list(migration{moved.window, moved.bytes, up});
   if (up && moved.staging != nullptr && moved.partner == nullptr)
     return moved.codec.list_decoding(steps, moved.window, moved.staging, moved.bytes, filled);
+  if (const widened_box* const widened = moved.widened) {
+    const std::size_t first = widened->wanted_before(moved.offset);
+    const std::size_t bytes = widened->wanted_before(moved.offset + moved.bytes) - first;
+    const view staged = view(widened->wanted).moved_to(moved_by(moved.staging, 0 - moved.offset));
+    if (bytes != 0)
+      steps.copy({*moved.partner, moved.partner_lead + first}, {staged, first}, bytes, true);
+    return;
+  }
   const copy_side near = moved.staging != nullptr
                              ? copy_side{view(moved.staging)}
                              : copy_side{moved.host, moved.offset, moved.pageable};

@@ -9,6 +9,7 @@
 #include "platform/team.hpp"
 #include "transfer/codec.hpp"
 #include "transfer/device_step.hpp"
+#include "transfer/widening.hpp"
 
 namespace xferkit::detail {
 
@@ -28,6 +29,8 @@ struct segment {
   /// step.
   const view* partner = nullptr;
   std::size_t partner_lead = 0;  ///< Its offset less this side's, wrapping around.
+  /// Set if `host` is its wide view. `partner_lead` is then the other side's offset.
+  const widened_box* widened = nullptr;
   device_step step = device_step::none;
   bool through_ring = false;  ///< `staging` is to be found in a ring's block.
   bool pageable = false;      ///< Parts of the host's memory may still be pinned.

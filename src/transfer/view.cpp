@@ -11,8 +11,7 @@ constexpr std::size_t page_bytes = 4096;
 /// `Bytes` is the rows' length, so that each takes a move or two instead of a call.
 template <bool Writes, std::size_t Bytes>
 void exchange_short_rows(std::byte* first, view::rows group, std::byte* dense) {
-  const std::size_t length = std::max<std::size_t>(length_of(group.pitch), 1);
-  const std::size_t ahead = std::max<std::size_t>(16, 2048 / length) * group.pitch;
+  const std::size_t ahead = (length_of(group.pitch) < 32 ? 256 : 32) * group.pitch;
   for (std::size_t i = 0; i < group.count; ++i, dense += Bytes) {
     std::byte* const row = moved_by(first, i * group.pitch);
     __builtin_prefetch(reinterpret_cast<const void*>(address_of(row) + ahead), Writes ? 1 : 0);

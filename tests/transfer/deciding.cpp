@@ -117,6 +117,20 @@ TEST_CASE("The chooser weighs rare stalls against what helpers save") {
   CHECK(mean_seconds(busy, stalling_every(100'000), 100e-6) < 40e-6);
 }
 
+TEST_CASE("The time that starting threads takes is not held against them") {
+  chooser learned(true, 25e9);
+  std::size_t calls_alone = 0;
+  for (int call = 0; call < 200; ++call) {
+    if (learned.wants_helpers()) {
+      learned.record_helped(call == 0 ? 5e-3 : 55e-6, mib);
+    } else {
+      learned.record_alone(80e-6, mib);
+      ++calls_alone;
+    }
+  }
+  CHECK(calls_alone <= 20);
+}
+
 TEST_CASE("A slow kernel is not held against helpers that keep their CPUs") {
   chooser learned(true, 25e9);
   CHECK(mean_seconds(

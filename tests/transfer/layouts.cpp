@@ -136,6 +136,34 @@ DEVICE_CASE("So are large ones, which take several blocks", "") {
     require_random_copy(device, 1000 + seed, 3 * mib);
 }
 
+DEVICE_CASE("Short stretches travel with their gaps, which land nowhere", "[sanitize]") {
+  context_options options = isolated();
+  options.threads = 1;
+  context device = source.on_gpu() ? context(options) : context(host_device{}, options);
+  const std::size_t rows = source.on_gpu() ? 900'001 : 300'001;
+  const std::vector<octet> x = seeded<octet>(rows * 11 - 4, 1);
+  std::vector<octet> expected(rows * 3);
+  for (std::size_t i = 0; i < expected.size(); ++i) expected[i] = x[i / 3 * 11 + i % 3 * 3];
+  for (const placement kind : {placement::pageable, placement::pinned}) {
+    guarded_array<octet> from(device, kind, x);
+    guarded_array<octet> to(device, placement::device, std::vector<octet>(expected.size()));
+    device.copy(box(from.data(), {rows, 3}, {11, 3}), array_ref(to.data(), expected.size()));
+    CHECK(to.holds(expected));
+  }
+}
+
+TEST_CASE("A box is widened only where its gaps are cheap") {
+  std::vector<std::byte> memory(1);
+  detail::strided_box pixels{memory.data(), 1};
+  for (const detail::axis each : {detail::axis{100, 3}, {50, 8192}}) pixels.extend(each);
+  CHECK(!detail::widen(pixels, 2));
+  const auto widened = detail::widen(pixels, 10);
+  REQUIRE(widened);
+  CHECK(widened->bytes == 50 * 298);
+  CHECK(widened->wanted_before(298 + 4) == 102);
+  CHECK(widened->wanted_before(widened->bytes) == 5000);
+}
+
 DEVICE_CASE("A list of boxes is a job's buffer, and a copy's side", "") {
   context& device = source.next();
   const std::vector<word> x = seeded(6000, 1);

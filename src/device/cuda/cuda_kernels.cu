@@ -69,7 +69,7 @@ __global__ void copy_late(unsigned long long nanoseconds, const piece_copy* copi
 class loaded_kernels final : public step_kernels {
  public:
   void launch(const device_step& step, step_sink& sink) const override {
-    if (const auto* boxes = std::get_if<box_copy>(&step)) return gather_.launch(*boxes, sink);
+    if (const auto* boxes = std::get_if<box_copies>(&step)) return gather_.launch(*boxes, sink);
     if (const auto* pieces = std::get_if<piece_copies>(&step)) return gather_.launch(*pieces, sink);
     unpacking tiles = std::get<unpacking>(step);
     sink.add(kernel_launch{unpack_, static_cast<unsigned>(tiles.count), unpack_threads, &tiles});

@@ -20,6 +20,7 @@ __host__ __device__ unsigned word_dividing(std::size_t sizes) {
 /// A `box_position` for a kernel. Narrow numbers divide faster there.
 template <class Number, std::size_t MostAxes>
 struct kernel_box {
+  kernel_box() = default;
   explicit kernel_box(const box_position& from)
       : base(reinterpret_cast<char*>(from.box.base)),
         offset(from.offset),
@@ -43,16 +44,13 @@ struct kernel_box {
     }
     return found + static_cast<std::ptrdiff_t>(index) * strides[rank - 1];
   }
-  [[nodiscard]] __device__ bool takes_vectors() const {
-    return rank == 0 && reinterpret_cast<std::size_t>(base + offset) % vector_bytes == 0;
-  }
 
   char* base;
   std::size_t offset;
   Number run;
   unsigned rank;
-  Number extents[MostAxes] = {};
-  std::ptrdiff_t strides[MostAxes] = {};
+  Number extents[MostAxes];
+  std::ptrdiff_t strides[MostAxes];
 };
 
 template <class Box>
@@ -61,53 +59,70 @@ struct box_pair {
   Box from;
   std::size_t bytes;
   unsigned word;
+  bool by_vectors;  ///< One side is dense, and the other's runs are short.
 };
-constexpr std::size_t few = 8;
-using few_axes = box_pair<kernel_box<unsigned, few>>;
+using few_axes = box_pair<kernel_box<unsigned, box_copy::usual_axes>>;
 using any_axes = box_pair<kernel_box<std::size_t, axis_list::most>>;
 
+template <class Pair, std::size_t Count>
+struct box_list {
+  Pair pairs[Count];
+};
+constexpr std::size_t most_boxes = most_piece_copies / box_copy::in_pieces;
+static_assert(sizeof(few_axes) <= box_copy::in_pieces * sizeof(piece_copy));
+
+// A dense side then crosses the link in full packets, however short the other side's runs are.
 template <class Word, class Pair>
-__device__ void copy_vector(const Pair& pair, std::size_t at) {
+__device__ void copy_by_vectors(const Pair& pair, std::size_t thread, std::size_t threads) {
   constexpr unsigned count = vector_bytes / sizeof(Word);
-  union {
-    uint4 whole;
-    Word words[count];
-  } held;
-  const bool full = pair.bytes - at >= vector_bytes;
-  const auto is_inside = [&](unsigned i) { return at + i * sizeof(Word) < pair.bytes; };
-  if (full && pair.from.takes_vectors()) {
-    held.whole = *reinterpret_cast<const uint4*>(pair.from.at(at));
-  } else {
+  const bool gathers = pair.to.rank == 0;
+  const auto& apart = gathers ? pair.from : pair.to;
+  char* const dense = (gathers ? pair.to : pair.from).at(0);
+  const std::size_t lead = reinterpret_cast<std::size_t>(dense) % vector_bytes;
+  for (std::size_t start = thread * vector_bytes; start < lead + pair.bytes;
+       start += threads * vector_bytes) {
+    const std::size_t at = start - lead;  // Before the first byte, it wraps around.
+    auto* const vector = reinterpret_cast<uint4*>(dense - lead + start);
+    const bool full = start >= lead && pair.bytes - at >= vector_bytes;
+    union {
+      uint4 whole;
+      Word words[count];
+    } held;
+    if (full && !gathers) held.whole = *vector;
 #pragma unroll
     for (unsigned i = 0; i < count; ++i) {
-      if (is_inside(i))
-        held.words[i] = *reinterpret_cast<const Word*>(pair.from.at(at + i * sizeof(Word)));
+      if (at + i * sizeof(Word) >= pair.bytes) continue;
+      Word& far = *reinterpret_cast<Word*>(apart.at(at + i * sizeof(Word)));
+      if (full) {
+        gathers ? held.words[i] = far : far = held.words[i];
+      } else {
+        Word& near = reinterpret_cast<Word*>(vector)[i];
+        gathers ? near = far : far = near;
+      }
     }
-  }
-  if (full && pair.to.takes_vectors()) {
-    *reinterpret_cast<uint4*>(pair.to.at(at)) = held.whole;
-  } else {
-#pragma unroll
-    for (unsigned i = 0; i < count; ++i) {
-      if (is_inside(i)) *reinterpret_cast<Word*>(pair.to.at(at + i * sizeof(Word))) = held.words[i];
-    }
+    if (full && gathers) *vector = held.whole;
   }
 }
 
-// Neighbouring threads take neighbouring vectors of the sequence, so a dense side crosses the link
-// in full packets, however short the other side's runs are.
-template <class Pair>
-__global__ void copy_between_boxes(const __grid_constant__ Pair pair) {
-  const std::size_t step = std::size_t{gridDim.x} * gather_threads * vector_bytes;
-  for (std::size_t at = (std::size_t{blockIdx.x} * gather_threads + threadIdx.x) * vector_bytes;
-       at < pair.bytes; at += step) {
-    switch (pair.word) {
-      case 16: copy_vector<uint4>(pair, at); break;
-      case 8: copy_vector<unsigned long long>(pair, at); break;
-      case 4: copy_vector<unsigned>(pair, at); break;
-      case 2: copy_vector<unsigned short>(pair, at); break;
-      default: copy_vector<unsigned char>(pair, at);
-    }
+template <class Word, class Pair>
+__device__ void copy_pair(const Pair& pair) {
+  const std::size_t thread = std::size_t{blockIdx.x} * gather_threads + threadIdx.x;
+  const std::size_t threads = std::size_t{gridDim.x} * gather_threads;
+  if (sizeof(Word) < vector_bytes && pair.by_vectors)
+    return copy_by_vectors<Word>(pair, thread, threads);
+  for (std::size_t at = thread * sizeof(Word); at < pair.bytes; at += threads * sizeof(Word))
+    *reinterpret_cast<Word*>(pair.to.at(at)) = *reinterpret_cast<const Word*>(pair.from.at(at));
+}
+
+template <class Pair, std::size_t Count>
+__global__ void copy_between_boxes(const __grid_constant__ box_list<Pair, Count> list) {
+  const Pair& pair = list.pairs[Count == 1 ? 0 : blockIdx.y];
+  switch (pair.word) {
+    case 16: return copy_pair<uint4>(pair);
+    case 8: return copy_pair<unsigned long long>(pair);
+    case 4: return copy_pair<unsigned>(pair);
+    case 2: return copy_pair<unsigned short>(pair);
+    default: return copy_pair<unsigned char>(pair);
   }
 }
 
@@ -143,41 +158,49 @@ void launch_list(CUfunction kernel, const std::vector<piece_copy>& pieces, step_
 }
 
 template <class Pair>
-void launch_boxes(CUfunction kernel, const box_copy& step, unsigned word, step_sink& sink) {
+Pair pair_of(const box_copy& step) {
+  constexpr std::size_t short_run = 64;
+  std::size_t sizes = step.bytes;
+  for (const box_position* side : {&step.to, &step.from}) {
+    sizes |= address_of(side->box.base) | side->offset;
+    for (const axis& each : side->box.axes) sizes |= side->box.run | each.stride;
+  }
+  const strided_box& to = step.to.box;
+  const strided_box& from = step.from.box;
   using box = decltype(Pair::to);
-  Pair pair{box(step.to), box(step.from), step.bytes, word};
-  const std::size_t blocks = divide_up(step.bytes, std::size_t{gather_threads} * vector_bytes);
-  sink.add(kernel_launch{kernel, static_cast<unsigned>(std::min<std::size_t>(blocks, 1U << 16)),
-                         gather_threads, &pair});
+  return {box(step.to), box(step.from), step.bytes, word_dividing(sizes),
+          (to.axes.empty() && from.run < short_run) || (from.axes.empty() && to.run < short_run)};
+}
+
+template <class Pair, std::size_t Count>
+void launch_boxes(CUfunction kernel, const std::vector<box_copy>& boxes, step_sink& sink) {
+  constexpr std::size_t most_blocks = 1 << 14;
+  box_list<Pair, Count> list;
+  std::size_t longest = 0;
+  for (std::size_t i = 0; i < boxes.size(); ++i) {
+    list.pairs[i] = pair_of<Pair>(boxes[i]);
+    longest = std::max(longest, boxes[i].bytes);
+  }
+  const std::size_t blocks = std::min(
+      divide_up(longest, std::size_t{gather_threads} * vector_bytes), most_blocks / boxes.size());
+  sink.add(kernel_launch{kernel, static_cast<unsigned>(blocks), gather_threads, &list,
+                         static_cast<unsigned>(boxes.size())});
 }
 
 }  // namespace
 
 gather_kernels::gather_kernels()
-    : few_axes_(load_kernel(copy_between_boxes<few_axes>)),
-      any_axes_(load_kernel(copy_between_boxes<any_axes>)),
+    : one_box_(load_kernel(copy_between_boxes<few_axes, 1>)),
+      many_boxes_(load_kernel(copy_between_boxes<few_axes, most_boxes>)),
+      any_axes_(load_kernel(copy_between_boxes<any_axes, 1>)),
       short_list_(load_kernel(copy_each_piece<few_piece_copies>)),
       long_list_(load_kernel(copy_each_piece<most_piece_copies>)) {}
 
-void gather_kernels::launch(const box_copy& step, step_sink& sink) const {
-  std::size_t sizes = step.bytes;
-  std::size_t largest = 0;
-  std::size_t rank = 0;
-  for (const box_position* side : {&step.to, &step.from}) {
-    const strided_box& box = side->box;
-    sizes |= address_of(box.base) | side->offset;
-    if (box.axes.empty()) continue;
-    sizes |= box.run;
-    largest |= (side->offset + step.bytes) | box.run;
-    rank = std::max(rank, box.axes.size());
-    for (const axis& each : box.axes) {
-      sizes |= each.stride;
-      if (&each + 1 != box.axes.end()) largest |= each.extent;
-    }
-  }
-  largest >> 32 == 0 && rank <= few
-      ? launch_boxes<few_axes>(few_axes_, step, word_dividing(sizes), sink)
-      : launch_boxes<any_axes>(any_axes_, step, word_dividing(sizes), sink);
+void gather_kernels::launch(const box_copies& step, step_sink& sink) const {
+  if (step.boxes.size() > 1)
+    return launch_boxes<few_axes, most_boxes>(many_boxes_, step.boxes, sink);
+  step.boxes.front().is_usual() ? launch_boxes<few_axes, 1>(one_box_, step.boxes, sink)
+                                : launch_boxes<any_axes, 1>(any_axes_, step.boxes, sink);
 }
 
 void gather_kernels::launch(const piece_copies& step, step_sink& sink) const {

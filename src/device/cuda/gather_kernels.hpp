@@ -15,11 +15,12 @@ class gather_kernels {
   /// Loads them. Throws `error` if this GPU cannot run them.
   gather_kernels();
 
-  void launch(const box_copy& step, step_sink& sink) const;
+  void launch(const box_copies& step, step_sink& sink) const;
   void launch(const piece_copies& step, step_sink& sink) const;
 
  private:
-  CUfunction few_axes_;
+  CUfunction one_box_;
+  CUfunction many_boxes_;
   CUfunction any_axes_;
   CUfunction short_list_;
   CUfunction long_list_;

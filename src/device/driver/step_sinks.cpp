@@ -77,8 +77,8 @@ void stream_sink::add(const engine_copy& step) {
 
 void stream_sink::add(const kernel_launch& step) {
   void* argument = step.argument;
-  driver().launch.checked(step.kernel, step.blocks, 1, 1, step.threads, 1, 1, 0, stream_, &argument,
-                          nullptr);
+  driver().launch.checked(step.kernel, step.blocks, step.rows_of_blocks, 1, step.threads, 1, 1, 0,
+                          stream_, &argument, nullptr);
 }
 
 graph_sink::graph_sink(CUcontext context) : context_(context) {
@@ -116,8 +116,8 @@ void graph_sink::add(const engine_copy& step) {
 
 void graph_sink::add(const kernel_launch& step) {
   void* argument = step.argument;
-  const CUDA_KERNEL_NODE_PARAMS node{step.kernel, step.blocks, 1, 1,        step.threads,
-                                     1,           1,           0, &argument};
+  const CUDA_KERNEL_NODE_PARAMS node{
+      step.kernel, step.blocks, step.rows_of_blocks, 1, step.threads, 1, 1, 0, &argument};
   append(driver().add_kernel_node, &node);
 }
 

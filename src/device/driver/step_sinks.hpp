@@ -11,6 +11,7 @@ struct kernel_launch {
   unsigned blocks = 1;
   unsigned threads = 1;
   void* argument = nullptr;  ///< It is read at once.
+  unsigned rows_of_blocks = 1;
 };
 
 /// Takes steps in the driver's terms. Failures throw `error`.

@@ -57,10 +57,14 @@ class step_checker {
     memory_.require_migratable(step.data, step.bytes);
   }
 
+  void operator()(const box_copies& step) {
+    for (const box_copy& each : step.boxes) (*this)(each);
+  }
+
   void operator()(const box_copy& step) {
     memory_.admit("copy");
     for (const box_position* side : {&step.to, &step.from})
-      memory_.require_reachable(side->box.base);
+      memory_.require_reachable(side->box.at(side->offset));
     listed.push_back({[step] {
       for (std::size_t done = 0, length = 0; done < step.bytes; done += length) {
         length = step.bytes - done;
