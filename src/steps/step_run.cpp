@@ -194,7 +194,7 @@ void step_run::compute(std::size_t ticket) {
 std::optional<std::pair<std::size_t, piece_of_chunk>> step_run::leaving_with(
     std::size_t ticket) const {
   if (!opening_calls_.empty() || ticket + 1 < pieces_) return std::nullopt;
-  return {{(ticket + 1) / pieces_ - 1, {(ticket + 1) % pieces_, pieces_}}};
+  return std::pair((ticket + 1) / pieces_ - 1, piece_of_chunk{(ticket + 1) % pieces_, pieces_});
 }
 
 partial_range step_run::partials_of(std::size_t part) const {
