@@ -15,6 +15,13 @@ BY_HAND = ("pinned_copies", "zero_copy", "mapped_outputs", "pipeline")
 # A pattern of case names, the row's title, the counter of its rival, and what that rival is.
 COMPARISONS = [
     (r"copy/(\w+)/warm/(.+)", r"`copy` of \2 \1", "cudaMemcpy_us", "`cudaMemcpy`"),
+    (r"single/round_trip/(.+)", r"`copy` of \1 up and down", "cudaMemcpy_us", "`cudaMemcpy`"),
+    (
+        r"single/column_major",
+        "a column-major block of 64 MiB, up",
+        "cudaMemcpy3D_us",
+        "`cudaMemcpy3D`",
+    ),
     (r"tiny/(.+)", r"a job of \1 in pinned memory", "by_hand_us", "a hand-written launch"),
     (r"pin/(.+)", r"allocating \1 of pinned memory", "cudaHostAlloc_us", "`cudaHostAlloc`"),
     (r"async/frames", "200 frames of 8 MiB by `run_async`", "by_run_us", "`run`"),
@@ -74,6 +81,21 @@ def cores(cases: Cases) -> Rows:
         times = ("untuned_us", "real_time", "registered_cudaMemcpy_us", "registered_us")
         cells = [with_gain(plain, case.get(key)) for key in times]
         yield [match[1], duration(plain), *cells, duration(case.get("registering_us"))]
+
+
+def steps(cases: Cases) -> Rows:
+    yield ["256 steps of", "on resident data", "from the host's memory", "share of resident speed"]
+    for match, case in matching(cases, r"steps/heat(\d)d/past_the_budget"):
+        times = [duration(case["resident_us"]), duration(case["real_time"])]
+        yield [f"a {match[1]}-D stencil", *times, f"{case['share_percent']:.0f}%"]
+
+
+def kept_part(cases: Cases) -> Rows:
+    yield ["an iteration, with", "takes"]
+    for _, case in matching(cases, r"keep_part/solver"):
+        yield ["the whole matrix travelling", duration(case["streamed_ms"] * 1e3)]
+        yield ["`keep_part`", with_gain(case["streamed_ms"] * 1e3, case["real_time"])]
+        yield ["only the rest travelling, and no kernel", duration(case["rest_ms"] * 1e3)]
 
 
 def workloads(cases: Cases) -> Rows:
@@ -158,6 +180,8 @@ def energy(cases: Cases) -> Rows:
 # The name of a table, its part, and what makes its rows. Any other part has one of comparisons.
 TABLES: dict[str, tuple[str, Callable[[Cases], Rows]]] = {
     "cores": ("cores", cores),
+    "steps": ("steps", steps),
+    "kept": ("steps", kept_part),
     "workloads": ("workloads", workloads),
     "pinned": ("pinned", workloads),
     "sizes": ("sizes", sizes),

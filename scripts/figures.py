@@ -44,12 +44,15 @@ def targets(names: str) -> str:
 # Each command writes its results when it is given `--json FILE`.
 PARTS = {
     "cores": targets("cycling/cores"),
+    "steps": targets("steps/.*/past_the_budget|keep_part"),
     "workloads": workloads("--rounds=5"),
     "pinned": workloads("--rounds=5 --memory=pinned", "map|gather|reread"),
     "sizes": workloads("--quick --sizes=4KiB,64KiB,1MiB,16MiB", "map|gather|reread"),
-    "copies": targets("copy/.*/warm/(4KiB|1MiB|16MiB|256MiB)|tiny|huge|pin/|bindings/run"),
+    "copies": targets(
+        "copy/.*/warm/(4KiB|1MiB|16MiB|256MiB)|tiny|huge|pin/|bindings/run|single/round_trip/512KiB"
+    ),
     "applications": targets("async|guest/(openmp|busy:2/8MiB)"),
-    "views": targets("views/(list|rows|pinned|field|faces)"),
+    "views": targets("views/(list|rows|pinned|field|faces)|single/column_major"),
     "programs": "run-bench",
     "torch": "python bench/python/targets.py torch",
     "cupy": "python bench/python/targets.py cupy",
