@@ -77,7 +77,8 @@ struct report {
 
   double kernel_seconds = 0;  ///< The function alone, on data that is on the device.
   /// What a plan that moves every declared byte needs: the kernel's time, or the time of the busier
-  /// direction with the link to itself, whichever is longer. If the winner beats it, a note says why.
+  /// direction with the link to itself, whichever is longer. If the winner beats it, a note says
+  /// why.
   double floor_seconds = 0;
   double baseline_seconds = 0;    ///< Plain `cudaMemcpy`, kernel, `cudaMemcpy`.
   double first_call_seconds = 0;  ///< What the first call cost on top: module loading, JIT.

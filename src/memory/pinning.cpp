@@ -119,7 +119,8 @@ class pin_table {
   // Entries overlap only those that a reset or a fork has ended.
   position find(const device_memory& device, const void* data, std::size_t bytes) {
     auto each = entries_.lower_bound({device.registry(), saturating_add(address_of(data), bytes)});
-    while (each != entries_.begin() && (--each)->first.first == device.registry()) {
+    while (each != entries_.begin() && std::prev(each)->first.first == device.registry()) {
+      --each;
       if (!each->second.source->is_usable()) continue;
       return each->first.second + each->second.bytes > address_of(data) ? each : entries_.end();
     }

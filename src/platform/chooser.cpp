@@ -16,15 +16,12 @@ constexpr std::size_t calls_to_judge_by = 3;
 constexpr std::size_t calls_in_mean = 64;
 // A way may lose this much of what it has saved, which carries it through a few time slices.
 constexpr double most_saved_seconds = 0.02;
-// Starting threads and pinning a ring.
-constexpr double first_trial_seconds = 1e-3;
 
 }  // namespace
 
 chooser::chooser(bool starts_helped, double best_rate_alone)
     : helped_(starts_helped),
       least_cost_alone_(1 / best_rate_alone),
-      trial_price_(first_trial_seconds),
       share_for_trials_(starts_helped ? 2 * first_share_for_trials : least_share_for_trials) {}
 
 bool chooser::is_comparing() const {

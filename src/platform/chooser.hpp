@@ -44,7 +44,8 @@ class chooser {
   double spent_ = 0;
   double lost_ = 0;
   double latest_cost_ = 0;
-  double trial_price_;  ///< What the other way lost when it was last tried.
+  /// What the other way lost when it was last tried; at first, what starting threads takes.
+  double trial_price_ = 1e-3;
   double share_for_trials_;
 };
 

@@ -53,15 +53,15 @@ class task_board {
       const double now = clock.seconds();
       if (now - last_look > interrupted_seconds) ++interruptions;
       last_look = now;
+      const bool lets_go = looks % 128 == 0 && (calls == 0 || now - last_work >= gap_seconds);
       if (found) {
         last_work = now;
         worked();
-      } else if (resting.load(std::memory_order_relaxed) || now - last_work > spin_seconds_) {
+      } else if (resting.load(std::memory_order_relaxed) || now - last_work > spin_seconds_ ||
+                 (lets_go && crowded != 0)) {
         return;
-      } else if (looks % 128 != 0 || (calls != 0 && now - last_work < gap_seconds)) {
+      } else if (!lets_go) {
         relax();
-      } else if (crowded != 0) {
-        return;
       } else {
         std::this_thread::yield();
         last_look = clock.seconds();

@@ -158,9 +158,9 @@ std::optional<collision> compare_stretches(const footprint* first, const footpri
 
 }  // namespace
 
-footprint::footprint(const view& of, std::size_t from, std::size_t count, bool is_written,
+footprint::footprint(view of, std::size_t from, std::size_t count, bool is_written,
                      std::size_t name)
-    : data(of), offset(from), bytes(count), written(is_written), owner(name) {
+    : data(std::move(of)), offset(from), bytes(count), written(is_written), owner(name) {
   if (data.pieces() != nullptr) {
     low = data.pieces()->low;
     high = data.pieces()->high;

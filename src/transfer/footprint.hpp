@@ -11,7 +11,7 @@ namespace xferkit::detail {
 /// The memory that a range of a view covers.
 struct footprint {
   /// `owner` is the caller's name for it. `bytes` is not 0.
-  footprint(const view& of, std::size_t from, std::size_t count, bool is_written, std::size_t name);
+  footprint(view of, std::size_t from, std::size_t count, bool is_written, std::size_t name);
 
   view data;
   std::size_t offset;

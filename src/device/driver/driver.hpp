@@ -45,10 +45,10 @@ class driver_function<CUresult (*)(Arguments...)> {
 /// Every function of the driver that xferkit calls.
 struct driver_functions {
 // Later headers give some names other arguments; those are spelled out.
-#define XFERKIT_DRIVER(member, name)          \
-  driver_function<decltype(&(name))> member { \
-#name                                     \
-  }
+// clang-format off
+// NOLINTNEXTLINE(bugprone-macro-parentheses): it declares a member.
+#define XFERKIT_DRIVER(member, name) driver_function<decltype(&(name))> member{#name}
+  // clang-format on
   XFERKIT_DRIVER(get_context, cuCtxGetCurrent);
   XFERKIT_DRIVER(set_context, cuCtxSetCurrent);
   XFERKIT_DRIVER(context_id, cuCtxGetId);
