@@ -48,8 +48,11 @@ class XFERKIT_EXPORT context {
 
   /// Runs the job once and blocks until the results are back: by the remembered winner, or else by
   /// a sound default. If that plan cannot get its memory, one that needs less takes its place.
+  /// It first waits for the default streams and for `earlier`. The buffers need only live until it
+  /// returns. Throws `errc::invalid_argument`, before anything is written, for a bad declaration;
+  /// `errc::out_of_memory` if no plan fits; and `errc::overflow` if an `append` target is full.
   void run(const any_job& work, after earlier = {});
-  /// Runs the job by this plan, or throws the reason why it cannot.
+  /// The same by this plan alone. Throws `errc::unsupported` if the job or the device rules it out.
   void run(const any_job& work, const plan& chosen, after earlier = {});
 
   /// Queues the job on a stream of yours, and returns without waiting for it. The function is
@@ -70,23 +73,29 @@ class XFERKIT_EXPORT context {
 
   /// Like `run`, but returns at once. A thread of the context calls the job's function, and takes
   /// submitted jobs in order. The job is copied; its buffers are not. Other calls that use the
-  /// device, and those of `kept` objects, first wait for all submitted runs.
+  /// device, and those of `kept` objects, first wait for all submitted runs. The buffers must live
+  /// until `submission::wait` returns, which throws what `run` would.
   submission submit(const any_job& work, after earlier = {});
   submission submit(const any_job& work, const plan& chosen, after earlier = {});
 
-  /// Runs the job many times, every way that is valid, checks that the results agree, and remembers
-  /// the best plan. It writes only to copies: the job's buffers stay as they were.
+  /// Times the job by the plans that are likely to win, checks that their results agree, and
+  /// remembers the fastest. It blocks, and writes only to copies: the job's buffers stay as they
+  /// were, and need only live until it returns. Throws as `run` does, and `errc::wrong_result` if
+  /// the function breaks its declarations under every plan.
   report tune(const any_job& work, const tune_options& options = {});
   /// Tunes unless a decision is stored and still holds; the report then has only that plan.
+  /// It waits and throws as `tune` does.
   report tune_once(const any_job& work, const tune_options& options = {});
 
-  /// The plan that `run` would use now.
+  /// The plan that `run` would use now. It may wait for the default streams, to look at the inputs.
+  /// Throws `errc::invalid_argument` for a bad declaration.
   [[nodiscard]] plan plan_for(const any_job& work);
   /// What online tuning has seen of this job so far; nothing if it has not run that way.
+  /// It does not wait for the device. Throws `errc::invalid_argument` for a bad declaration.
   [[nodiscard]] std::optional<report> online_report(const any_job& work);
 
   /// Writes the decisions that this context has made or followed to one file, for
-  /// `context_options::frozen_decisions`.
+  /// `context_options::frozen_decisions`. Throws `errc::bad_file` if it cannot be written.
   void export_decisions(const std::string& path);
 
   /// Copies between memory of any kinds, much faster than `cudaMemcpy` for large pageable memory.
@@ -141,7 +150,9 @@ class XFERKIT_EXPORT context {
                stream);
   }
 
-  /// Copies a host array to the device, to stay there between jobs.
+  /// Copies a host array to the device, to stay there between jobs. Blocks, after the default
+  /// streams' work. The array must live for as long as it is updated or fetched. Throws
+  /// `errc::out_of_memory` if the device budget lacks the room.
   template <class T>
   [[nodiscard]] kept<T> keep(T* host, std::size_t count) {
     return kept<T>(std::make_unique<detail::device_copy>(state_, host, count,
@@ -155,7 +166,7 @@ class XFERKIT_EXPORT context {
   /// Keeps up to `bytes` of a host array on the device. By default that is as much as the device
   /// budget allows, with room left for the rest to pass through; it may be all, or nothing. Blocks.
   /// Throws `errc::out_of_memory` if `bytes` cannot be had, and `errc::invalid_argument` for device
-  /// or managed memory.
+  /// or managed memory. The array must live for as long as jobs use the result.
   template <class T>
   [[nodiscard]] kept_part<T> keep_part(T* host, std::size_t count,
                                        std::size_t bytes = detail::device_copy::what_fits) {
@@ -169,7 +180,8 @@ class XFERKIT_EXPORT context {
     return keep_part(detail::range_data(host), std::size(host), bytes);
   }
 
-  /// Lets a policy of your own compete, and run its plans. Its name must be new.
+  /// Lets a policy of your own compete, and run its plans. The context keeps it. Throws
+  /// `errc::invalid_argument` if it is null, or its name is malformed or taken.
   void add_policy(std::shared_ptr<const policy> added);
 
   [[nodiscard]] const device_info& device() const;

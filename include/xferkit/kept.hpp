@@ -67,12 +67,13 @@ class kept {
   }
   [[nodiscard]] std::size_t size() const noexcept { return copy_ ? copy_->bytes() / sizeof(T) : 0; }
 
-  /// Copies the host array to the device again. Blocks.
+  /// Copies the host array to the device again. Blocks, and throws as `context::copy` does.
   void update() {
     if (copy_) copy_->update();
   }
 
-  /// Copies the device's data into the host array that it was made from. Blocks.
+  /// Copies the device's data into the host array that it was made from. Blocks, and throws as
+  /// `context::copy` does.
   void fetch() {
     static_assert(!std::is_const_v<T>, "the host array is const");
     if (copy_) copy_->fetch();

@@ -25,7 +25,8 @@ struct buffer_shape {
   /// For a view: the mean length of its pieces. 0 if the bytes lie together. A view is gathered by
   /// threads if it is staged, and otherwise by a kernel, if one can reach it.
   std::size_t piece_bytes = 0;
-  /// Bytes that travel again with every further chunk: a halo, or all of a `reduce` result.
+  /// Bytes that every further chunk costs again: a halo, all of a `reduce` result, or the cache
+  /// lines that it shares with its neighbours in a column-major box.
   std::size_t repeated_bytes = 0;
 };
 
@@ -61,7 +62,7 @@ struct offer {
   std::string reason;
 };
 
-/// A way to move data. A policy only decides: the executor runs its schedules, and refuses those
+/// A way to move data. A policy only decides: the context runs its schedules, and refuses those
 /// that the device, a budget or the job rules out. Add your own with `context::add_policy`.
 class XFERKIT_EXPORT policy {
  public:

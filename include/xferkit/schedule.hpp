@@ -40,7 +40,7 @@ struct route {
   bool by_engine = false;
 };
 
-/// A plan made concrete for one job: all that the executor needs to know.
+/// A plan made concrete for one job: all that a run needs to know.
 struct schedule {
   /// One for each buffer, in the job's order.
   std::vector<route> routes;
