@@ -30,20 +30,22 @@ class _Flight:
 class _Sender:
     def __init__(self, like: Any, dtype: Any, context: Context | None) -> None:
         self._like, self._dtype, self._context = like, dtype, context
-        self._stream: Any = None
+        self._streams: collections.deque[Any] = collections.deque()
 
     def send(self, item: Any) -> _Flight:
         hint = type(self._dtype).__module__
-        if self._stream is None:
+        if not self._streams:
             arrays = [first_member(array) for _, array in _structures.arrays_of((item,))]
             if not arrays:
                 return _Flight(item, [])
             framework, self._context = _frameworks.choose(
                 self._like, self._context, arrays, -1, lambda: [hint]
             )
-            self._stream = framework.new_stream(self._context._device)
+            # While one copy fills its first block, the other keeps the link busy.
+            self._streams += (framework.new_stream(self._context._device) for _ in range(2))
+        self._streams.rotate()
         # By its handle, so no pool takes note of the stream: the arrays are held until they arrive.
-        move = Move((item,), self._dtype, stream_handle(self._stream), wrapped=True)
+        move = Move((item,), self._dtype, stream_handle(self._streams[0]), wrapped=True)
         return _Flight(move.to_device(self._like, self._context, False, hint)[0], move.queued)
 
 
