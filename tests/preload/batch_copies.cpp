@@ -156,17 +156,17 @@ CUresult try_batch(const std::vector<batch_piece>& pieces, int order, CUstream s
   return version >= 13000 ? make(stream) : make(&failed, stream);
 }
 
-void random_batches() {
+void random_batches(bool boxes) {
   CUstream stream = CU_STREAM_PER_THREAD;
   if (!per_thread) call("cuStreamCreate", &stream, unsigned{CU_STREAM_NON_BLOCKING});
+  using shape = std::pair<std::size_t, layout>;
+  const std::vector<shape> lines{{1, layout::apart}, {400, layout::apart}, {1000, layout::joined}};
   int turn = 0;
   for (const int version : {12080, CUDA_VERSION}) {
-    for (const auto& [count, kind] : {std::pair{1, layout::apart},
-                                      {1000, layout::apart},
-                                      {1000, layout::joined},
-                                      {5, layout::boxes}}) {
+    for (const auto& [count, kind] : boxes ? std::vector<shape>{{5, layout::boxes}} : lines) {
       check_batch(count, kind, 1 + turn++ % 3, version, stream);
     }
+    ++turn;
   }
 }
 
@@ -213,7 +213,7 @@ CUresult try_batch(const std::vector<batch_piece>& /*pieces*/, int /*order*/, CU
                    int /*version*/) {
   return CUDA_ERROR_NOT_SUPPORTED;
 }
-void random_batches() {}
+void random_batches(bool /*boxes*/) {}
 void stalled_batches() {}
 void odd_batches() {}
 

@@ -12,7 +12,7 @@
 namespace xferkit::test {
 namespace {
 
-constexpr std::size_t pieces_in_all_batches = std::size_t{2} * 2 * (1 + 1000 + 1000 + 5);
+constexpr std::size_t pieces_in_all_batches = std::size_t{2} * 2 * (1 + 400 + 1000);
 
 void check_batches(const words& variables) {
   if (CUDA_VERSION < 12080) SKIP("this CUDA has no batches");
@@ -25,6 +25,9 @@ void check_batches(const words& variables) {
   CHECK(run.copies("staged") + run.copies("compared") + run.copies("driver_faster") +
             run.copies("early") + run.copies("busy") ==
         pieces_in_all_batches);
+  const preloaded boxes(variables, driver_program("box_batches", reach, per_thread));
+  REQUIRE(boxes.status == 0);
+  CHECK(boxes.copies("staged") == 20);
 }
 
 void check_odd_batches(const words& variables) {

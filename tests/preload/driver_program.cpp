@@ -288,7 +288,8 @@ int main(int argc, char** argv) {
       {"often", same_size_often},
       {"later_cuda", later_cuda},
       {"symbols", look_up_symbols},
-      {"batches", random_batches},
+      {"batches", [] { random_batches(false); }},
+      {"box_batches", [] { random_batches(true); }},
       {"stalled_batches", stalled_batches},
       {"odd_batches", odd_batches},
   };

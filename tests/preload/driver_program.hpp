@@ -62,7 +62,7 @@ void while_stalled(CUstream stream, const std::function<void()>& work);
 
 /// Makes copies of every form on many streams, and checks each against a model on the host.
 void random_copies(std::uint64_t seed, int steps);
-void random_batches();
+void random_batches(bool boxes);
 void stalled_batches();
 void odd_batches();
 

@@ -1,5 +1,6 @@
 #include "preload/dispatch.hpp"
 
+#include <atomic>
 #include <optional>
 
 #include "preload/analysis.hpp"
@@ -13,6 +14,31 @@
 namespace xferkit::preload {
 namespace {
 
+/// The engine leaves a few MiB after a pause to the driver, until very many have come. But after a
+/// pause all caches are cold, and merely asking it or the driver would cost a tenth of such a
+/// copy's time.
+class rare_copies {
+ public:
+  [[nodiscard]] bool includes(std::size_t bytes) {
+    constexpr detail::profile host;
+    constexpr std::size_t most_bytes = 128 * detail::mib;
+    return bytes < host.bytes_worth_waking &&
+           age_.seconds() - last_end_ > host.seconds_within_a_loop &&
+           bytes_.fetch_add(bytes) < most_bytes;
+  }
+  void note_end() { last_end_ = age_.seconds(); }
+
+  [[nodiscard]] static rare_copies& of_process() {
+    static rare_copies all;
+    return all;
+  }
+
+ private:
+  detail::stopwatch age_;
+  std::atomic<double> last_end_{-1};
+  std::atomic<std::size_t> bytes_{0};
+};
+
 void count(const copy_list& calls, const copy_record& record, double seconds,
            shared_counters& counters) {
   const auto way = static_cast<std::size_t>(record.way);
@@ -22,12 +48,17 @@ void count(const copy_list& calls, const copy_record& record, double seconds,
 }
 
 CUresult make_copies(const copy_list& calls, original_call original, copy_record& record,
-                     bool must_locate) {
+                     bool is_large) {
   if (pin_cache* const pins = pin_cache::of_process()) {
     return copy_beside_pins(*pins, calls, original, record);
   }
-  if (must_locate) locate(calls, record);
-  return route_copies(calls, original, record);
+  if (!is_large) return original();
+  rare_copies& rare = rare_copies::of_process();
+  const bool is_left = calls.count == 1 && calls.first->is_dense() && rare.includes(record.bytes);
+  if (!is_left) locate(calls, record);
+  const CUresult result = is_left ? original() : route_copies(calls, original, record);
+  rare.note_end();
+  return result;
 }
 
 }  // namespace

@@ -1,7 +1,6 @@
 #include "preload/router.hpp"
 
 #include <algorithm>
-#include <atomic>
 #include <exception>
 #include <memory>
 #include <optional>
@@ -22,8 +21,10 @@ namespace {
 constexpr std::size_t least_bytes_to_wait = 16 * detail::mib;
 // A batch that the driver would make in the background then holds its caller up, so it must gain
 // much.
-constexpr std::size_t least_batch_bytes = detail::profile{}.bytes_worth_waking;
+constexpr std::size_t least_batch_bytes = 4 * detail::mib;
 constexpr std::size_t least_batch_pieces = 64;
+// The driver queues a small upload faster than a graph gets a node for it.
+constexpr std::size_t least_uploaded_leg = 32 * detail::kib;
 // Each slice of an irregular box is a copy of its own on the device.
 constexpr std::size_t least_slice_bytes = 64 * detail::kib;
 
@@ -120,30 +121,6 @@ route route_of(detail::copy_way way) {
   }
 }
 
-/// The engine leaves a few MiB after a pause to the driver, until very many have come. But after a
-/// pause all caches are cold, and merely asking it would cost a tenth of such a copy's time.
-class rare_copies {
- public:
-  [[nodiscard]] bool includes(std::size_t bytes) {
-    constexpr detail::profile host;
-    constexpr std::size_t most_bytes = 128 * detail::mib;
-    return bytes < host.bytes_worth_waking &&
-           age_.seconds() - last_end_ > host.seconds_within_a_loop &&
-           bytes_.fetch_add(bytes) < most_bytes;
-  }
-  void note_end() { last_end_ = age_.seconds(); }
-
-  [[nodiscard]] static rare_copies& of_process() {
-    static rare_copies all;
-    return all;
-  }
-
- private:
-  detail::stopwatch age_;
-  std::atomic<double> last_end_{-1};
-  std::atomic<std::size_t> bytes_{0};
-};
-
 /// Unless the route is `staged`, the copies are left to `by_driver`, which may have been called.
 route try_staging(const copy_list& calls, copy_record& record, std::function<void()> by_driver) {
   if (!record.located) return route::unusual;
@@ -153,9 +130,6 @@ route try_staging(const copy_list& calls, copy_record& record, std::function<voi
     return route::small;
   }
   if (is_captured(calls.stream)) return route::captured;
-  if (calls.count == 1 && calls.first->is_dense() &&
-      rare_copies::of_process().includes(record.bytes))
-    return route::small;
   const std::shared_ptr<stager> staging = stager::of_current_context();
   if (!staging) return route::no_memory;
   CUcontext of_stream = nullptr;
@@ -165,6 +139,8 @@ route try_staging(const copy_list& calls, copy_record& record, std::function<voi
   detail::copy_request request{legs_of(calls, record.way, staging->context().device()),
                                detail::queue_of(calls.stream)};
   if (request.legs.empty()) return route::unusual;
+  if (record.way == heading::up && record.bytes / request.legs.size() < least_uploaded_leg)
+    return route::small;
   const bool is_unsure = !calls.blocking && !calls.is_batch && record.way == heading::up &&
                          record.bytes < least_bytes_to_wait;
   if ((returns_early || is_unsure) && !wait_for_turn(calls, record, false)) return route::busy;
@@ -224,9 +200,8 @@ CUresult route_copies(const copy_list& calls, original_call original, copy_recor
     // Nothing is in flight, and a copy may be made twice. The driver reports a lasting error.
     record.taken = route::failed;
   }
-  if (!result) result = record.taken == route::staged ? CUDA_SUCCESS : original();
-  rare_copies::of_process().note_end();
-  return *result;
+  if (result) return *result;
+  return record.taken == route::staged ? CUDA_SUCCESS : original();
 }
 
 }  // namespace xferkit::preload
