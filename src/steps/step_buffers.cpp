@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cstring>
+#include <utility>
 
 #include "transfer/staging.hpp"
 #include "util/arithmetic.hpp"
@@ -32,8 +33,8 @@ void deliver_identities(const bound_job& job) {
   }
 }
 
-step_buffers::step_buffers(const bound_job& job, const step_layout& laid, device_queues& queues)
-    : job_(job), laid_(laid), queues_(queues) {
+step_buffers::step_buffers(const bound_job& job, const step_layout& laid, const backend& device)
+    : job_(job), laid_(laid), device_(device) {
   if (laid_.result_set_bytes == 0) return;
   results_.reserve(laid_.result_set_bytes *
                    (own_partials + laid_.division.slots * laid_.partials_a_slot));
@@ -138,7 +139,28 @@ void step_buffers::list_uploads(const std::vector<row_stretch>& arriving, bool f
 }
 
 void step_buffers::copy_on_device(std::byte* to, const std::byte* from, std::size_t bytes) {
-  if (bytes != 0) queues_.copy(queue::compute, to, from, bytes);
+  if (bytes != 0) device_.queues->copy(queue::compute, to, from, bytes);
+}
+
+// The device idles before each launch, so two copies of one size become one, of a box with two
+// runs.
+void step_buffers::copy_soon(std::byte* to, std::byte* from, std::size_t bytes) {
+  if (!device_.description.runs_own_kernels) return copy_on_device(to, from, bytes);
+  const auto twin = std::find_if(copies_.begin(), copies_.end(), [&](const box_copy& each) {
+    return each.bytes == bytes && each.to.box.axes.empty();
+  });
+  if (twin == copies_.end())
+    return copies_.push_back({{view(to).box(), 0}, {view(from).box(), 0}, bytes});
+  for (const auto& [box, second] : {std::pair(&twin->to.box, to), {&twin->from.box, from}}) {
+    box->run = bytes;
+    box->axes.push_back({2, address_of(second) - address_of(box->base)});
+  }
+  twin->bytes *= 2;
+}
+
+void step_buffers::launch_copies() {
+  for (const box_copy& each : copies_) device_.queues->add(queue::compute, box_copies{{each}});
+  copies_.clear();
 }
 
 void step_buffers::fill_second_sides(const std::vector<row_stretch>& arriving, bool first) {
@@ -157,8 +179,6 @@ void step_buffers::fill_second_sides(const std::vector<row_stretch>& arriving, b
   }
 }
 
-// Where a halo passes an end of the ring, its rows are at the other end. They are copied beside
-// the call's own.
 void step_buffers::wrap_halo(std::size_t buffer, std::size_t side, const row_stretch& rows) {
   const step_buffer& at = laid_.buffers[buffer];
   const std::size_t row_bytes = job_.buffers[buffer].item_bytes;
@@ -168,15 +188,37 @@ void step_buffers::wrap_halo(std::size_t buffer, std::size_t side, const row_str
   const std::size_t before = std::min(at.halo.before, rows.row - at.first_row);
   if (before > rows.place) {
     const std::size_t bytes = (before - rows.place) * row_bytes;
-    copy_on_device(start - bytes, end - bytes, bytes);
+    copy_soon(start - bytes, end - bytes, bytes);
   }
   const std::size_t after = std::min(at.halo.after, at.end_row - rows.row - rows.count);
   if (const std::size_t last = rows.place + rows.count + after; last > ring)
-    copy_on_device(end, start, (last - ring) * row_bytes);
+    copy_soon(end, start, (last - ring) * row_bytes);
+}
+
+void step_buffers::wrap_halos(const row_stretch& rows) {
+  if (laid_.division.stays) return;
+  for (std::size_t i = 0; i < job_.buffers.size(); ++i) {
+    const bool is_state = job_.buffers[i].declared->is_state;
+    if (laid_.buffers[i].lives == lives_in::rows && (is_state || rows.fresh))
+      wrap_halo(i, is_state ? rows.side : 0, rows);
+  }
+}
+
+void step_buffers::prepare_call(const row_stretch& rows, std::optional<std::size_t> partial,
+                                std::vector<argument>& arguments) {
+  const std::size_t number = partial ? own_partials + *partial : ignored_partial;
+  for (std::size_t i = 0; i < job_.buffers.size(); ++i) {
+    if (laid_.buffers[i].lives != lives_in::partials) continue;
+    copy_soon(device_partial(i, number), device_partial(i, identity_partial),
+              job_.buffers[i].bytes);
+  }
+  launch_copies();
+  for (std::size_t i = 0; i < job_.buffers.size(); ++i)
+    arguments[i] = argument_for(i, rows, number);
 }
 
 argument step_buffers::argument_for(std::size_t buffer, const row_stretch& rows,
-                                    std::optional<std::size_t> partial) {
+                                    std::size_t partial) {
   const bound_buffer& bound = job_.buffers[buffer];
   const step_buffer& at = laid_.buffers[buffer];
   const bool is_state = bound.declared->is_state;
@@ -186,10 +228,8 @@ argument step_buffers::argument_for(std::size_t buffer, const row_stretch& rows,
   std::byte* now = nullptr;
   std::byte* next = nullptr;
   if (at.lives == lives_in::partials) {
-    now = device_partial(buffer, partial ? own_partials + *partial : ignored_partial);
-    copy_on_device(now, device_partial(buffer, identity_partial), bound.bytes);
+    now = device_partial(buffer, partial);
   } else if (at.lives == lives_in::rows) {
-    if (!laid_.division.stays && (is_state || rows.fresh)) wrap_halo(buffer, side, rows);
     now = row_at(buffer, side, rows);
     if (is_state) next = row_at(buffer, 1 - side, rows);
   } else if (at.lives != lives_in::none) {

@@ -19,7 +19,7 @@ struct partial_range {
 class step_buffers {
  public:
   /// All three must outlive it.
-  step_buffers(const bound_job& job, const step_layout& laid, device_queues& queues);
+  step_buffers(const bound_job& job, const step_layout& laid, const backend& device);
 
   void attach(std::byte* device_memory) { memory_ = device_memory; }
 
@@ -29,9 +29,11 @@ class step_buffers {
   /// Copies what has arrived of each state to its other side. So every step finds the ghosts, and
   /// what no step writes keeps its value.
   void fill_second_sides(const std::vector<row_stretch>& arriving, bool first);
-  /// Gets a buffer ready for a call. Without the number of a `partial` result, that is ignored.
-  [[nodiscard]] argument argument_for(std::size_t buffer, const row_stretch& rows,
-                                      std::optional<std::size_t> partial);
+  /// Where a halo of these rows passes an end of the ring, has its rows copied beside their own.
+  void wrap_halos(const row_stretch& rows);
+  /// Gets the buffers ready for a call. Without the number of a `partial` result, that is ignored.
+  void prepare_call(const row_stretch& rows, std::optional<std::size_t> partial,
+                    std::vector<argument>& arguments);
   void list_downloads(const std::vector<row_stretch>& leaving, partial_range partials, bool last,
                       std::vector<segment>& downloads);
   /// Adds partial results that have come down to the totals, and after the `last` delivers those.
@@ -58,11 +60,17 @@ class step_buffers {
   void add_whole(std::size_t buffer, std::size_t side, std::vector<segment>& segments) const;
 
   void copy_on_device(std::byte* to, const std::byte* from, std::size_t bytes);
+  /// For small copies that do not depend on each other.
+  void copy_soon(std::byte* to, std::byte* from, std::size_t bytes);
+  void launch_copies();
   void wrap_halo(std::size_t buffer, std::size_t side, const row_stretch& rows);
+  [[nodiscard]] argument argument_for(std::size_t buffer, const row_stretch& rows,
+                                      std::size_t partial);
 
   const bound_job& job_;
   const step_layout& laid_;
-  device_queues& queues_;
+  const backend& device_;
+  std::vector<box_copy> copies_;
   std::byte* memory_ = nullptr;
   aligned_bytes results_;  ///< Sets of `reduce` results, numbered like the partials on the device.
 };

@@ -37,7 +37,7 @@ step_run::step_run(engine& machine, std::shared_ptr<const bound_job> job, step_l
       job_(std::move(job)),
       laid_(std::move(laid)),
       name_(std::move(name)),
-      buffers_(*job_, laid_, *machine.device.queues) {
+      buffers_(*job_, laid_, machine.device) {
   call_.arguments.resize(job_->buffers.size());
   for (std::size_t i = 0; i < job_->buffers.size(); ++i) {
     writes_in_place_ =
@@ -166,9 +166,7 @@ void step_run::launch(const row_stretch& rows, std::optional<std::size_t> partia
   chunk next(rows.row - laid_.grid.origin, rows.count, job_->source->items, queues.stream());
   next.step = rows.step;
   call_.part = machine_.temporaries.serving(next);
-  for (std::size_t i = 0; i < job_->buffers.size(); ++i) {
-    call_.arguments[i] = buffers_.argument_for(i, rows, partial);
-  }
+  buffers_.prepare_call(rows, partial, call_.arguments);
   if (writes_in_place_) note_writing();
   if (!times_calls_) return queues.launch(call_);
   queues.synchronize(queue::compute);
@@ -185,9 +183,16 @@ void step_run::compute(std::size_t ticket) {
   buffers_.fill_second_sides(stretches_, brings_whole_buffers(part));
   if (opening_calls_.empty()) wave_.list_calls(part, stretches_);
   std::size_t partial = part % laid_.division.slots * laid_.partials_a_slot;
-  for (const row_stretch& rows : opening_calls_.empty() ? stretches_ : opening_calls_) {
-    const bool counts = rows.step + 1 == job_->source->steps;
-    launch(rows, counts ? std::optional(partial++) : std::nullopt);
+  const std::vector<row_stretch>& calls = opening_calls_.empty() ? stretches_ : opening_calls_;
+  // The two calls of a step that the ring's end has parted get their halos together.
+  const auto follows_the_end = [&](std::size_t i) {
+    return i != 0 && i < calls.size() && calls[i].place == 0 && calls[i].step == calls[i - 1].step;
+  };
+  for (std::size_t i = 0; i < calls.size(); ++i) {
+    if (!follows_the_end(i)) buffers_.wrap_halos(calls[i]);
+    if (follows_the_end(i + 1)) buffers_.wrap_halos(calls[i + 1]);
+    const bool counts = calls[i].step + 1 == job_->source->steps;
+    launch(calls[i], counts ? std::optional(partial++) : std::nullopt);
   }
 }
 
