@@ -24,7 +24,7 @@ with tempfile.TemporaryDirectory() as folder, ThreadPoolExecutor(1) as writer:
     path = Path(folder) / "checkpoint.pt"
     # [save]
     state = {"model": model.state_dict(), "optimizer": optimizer.state_dict()}
-    snapshot = xk.to_host(state, like=torch)  # one transfer, into the last snapshot's memory
+    snapshot = xk.to_host(state, like=torch)  # reuses the memory of snapshots you have dropped
     saving = writer.submit(torch.save, snapshot, path)
     train()  # goes on while the file is written
     saving.result()

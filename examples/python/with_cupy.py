@@ -39,7 +39,7 @@ def wave(x: cp.ndarray, y: cp.ndarray) -> None:
 
 
 y = np.empty_like(x)
-print(xk.tune(wave, x, out=y))  # optional: checks the ways to run it, and stores the fastest
+print(xk.tune(wave, x, out=y))  # optional: times several plans, and stores the fastest
 xk.map(wave, x, out=y)
 # [map]
 assert np.allclose(y, np.sin(x) + 1)

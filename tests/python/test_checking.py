@@ -68,6 +68,23 @@ def test_a_dependence_that_the_sampled_values_hide_is_noticed(computing, numbers
         assert_allclose(xk.map(function, x, **computing.options), function(x), 1e-5)
 
 
+def lagged(x):
+    return x - np.concatenate([x[:100], x[:-100]])
+
+
+def test_a_dependence_on_rare_values_or_far_rows_is_noticed(host):
+    random = np.random.default_rng(2)
+    normal, events = random.normal(size=1 << 21), (random.random(1 << 21) < 1e-4).astype(np.int32)
+    gaps = np.where(events, np.nan, normal)
+    for function, x in [
+        (np.cumsum, events),
+        (lambda x: abs(x - x.mean()) > 4 * x.std(), normal),
+        (lambda x: np.where(np.isnan(x), np.nanmean(x), x), gaps),
+        (lagged, normal),
+    ]:
+        assert_equal(xk.map(function, x, context=host), function(x))
+
+
 def test_the_check_keeps_indices_in_range_and_counts_positive(host, numbers):
     table, seen = numbers(100), set()
 

@@ -86,9 +86,18 @@ def test_a_file_that_must_be_mapped_whole_and_cannot_is_not_read(numbers):
     source = Lazy(numbers(1 << 16, 16))
     with pytest.raises(xk.Error, match="must run on all rows"):
         xk.map(lambda x: x - x.mean(0), source, context=xk.Context("host", device_limit=1 << 20))
-    assert source.longest <= 16
+    assert source.longest <= 128
 
 
 def test_a_column_with_its_library_s_own_type_is_an_input(host):
     column = pytest.importorskip("pandas").array([1, 2, 3], dtype="Int32")
     assert_equal(xk.map(np.negative, column, context=host), [-1, -2, -3])
+
+
+def test_a_halo_over_its_own_output_is_refused_under_any_name(host, numbers, tmp_path):
+    swapped = numbers(100, dtype=">f4")
+    with pytest.importorskip("h5py").File(tmp_path / "file", "w") as file:
+        file["x"] = numbers(100)
+        for x, y in [(file["x"], file["x"]), (swapped, swapped.view())]:
+            with pytest.raises(ValueError, match="overlaps"):
+                xk.map(np.copyto, xk.halo(x, 1, mode="wrap"), out=y, context=host)

@@ -62,3 +62,24 @@ def test_leaving_early_ends_the_source_and_the_copies(side):
 def test_a_bad_depth_is_refused_at_once():
     with pytest.raises(ValueError, match="depth"):
         xk.prefetch([], 0)
+
+
+def test_a_source_may_reuse_its_containers(side):
+    def source():
+        batch = {"ids": [0], "values": np.zeros(1)}
+        for i in range(4):
+            batch["ids"][0] = batch["values"][0] = i
+            yield batch
+
+    got = [
+        (each["ids"], side.get(each["values"])) for each in xk.prefetch(source(), **side.options)
+    ]
+    assert got == [([i], [i]) for i in range(4)]
+
+
+def test_it_has_its_source_s_length_and_epochs(side):
+    items = xk.prefetch([np.full(1, i) for i in range(3)], **side.options)
+    assert len(items) == 3
+    assert side.get(next(items)) == 0
+    for expected in ([1, 2], [0, 1, 2]):
+        assert [side.get(each)[0] for each in items] == expected

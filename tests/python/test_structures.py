@@ -4,6 +4,7 @@ import collections
 import dataclasses
 import os
 import tracemalloc
+import types
 
 import numpy as np
 import pytest
@@ -66,8 +67,8 @@ def test_a_copy_matches_members_by_their_keys(side, nested):
             r'\["layer3"\]\[0\]',
         ),
         (lambda s: s.update(pair=Pair(Batch(np.zeros((2, 2))), 0)), TypeError, r"\.left\.values"),
-        (lambda s: s[5].pop("scalar"), ValueError, r'\[5\]\["scalar"\].*destination nothing'),
-        (lambda s: s.update(more=[np.zeros(1)]), ValueError, r'\["more"\].*source has nothing'),
+        (lambda s: s[5].pop("scalar"), ValueError, r'\[5\]\["scalar"\].*destination has no such'),
+        (lambda s: s.update(more=[np.zeros(1)]), ValueError, r'\["more"\].*source has no such'),
     ],
 )
 def test_an_error_names_the_member_and_nothing_is_written(host, nested, change, kind, cause):
@@ -179,3 +180,18 @@ def test_pinned_arrays_move_and_are_unpinned_afterwards(side, numbers):
     xk.copy(there[: 1 << 22], back, context=context)
     with pytest.raises(TypeError, match="not an array"), xk.pin(5, context=context):
         pass
+
+
+def test_namespaces_queues_and_dicts_with_fields_are_containers(host):
+    @dataclasses.dataclass
+    class Both(dict):
+        x: object = None
+
+    x = np.ones(3)
+    both = Both(x)
+    both["x"] = x
+    got = xk.to_host(
+        types.SimpleNamespace(queue=collections.deque([x], 5), both=both), context=host
+    )
+    assert got.queue.maxlen == 5
+    assert got.queue[0] is got.both.x is got.both["x"] is not x

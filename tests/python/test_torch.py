@@ -95,6 +95,16 @@ def test_a_model_is_checked_again_in_training_mode(tensors):
         assert not got.requires_grad
 
 
+def test_the_check_leaves_statistics_and_the_random_state_alone(tensors):
+    model = place(tensors, torch.nn.Sequential(torch.nn.BatchNorm1d(8), torch.nn.Dropout()))
+    x, results = torch.randn(1000, 8), []
+    for count in (1, 2):
+        torch.manual_seed(0)
+        results.append(xk.map(model, x, **tensors.options))
+        assert model[0].num_batches_tracked == count
+    assert torch.equal(*results)
+
+
 def test_a_data_loader_is_prefetched(tensors):
     x, labels = torch.randn(100, 8), torch.arange(100)
     loader = torch.utils.data.DataLoader(torch.utils.data.TensorDataset(x, labels), 32)

@@ -42,6 +42,11 @@ class Buffer:
             raise TypeError(
                 f"{name}: whole, halo and state are for inputs, inout and reduce for out="
             )
+        if isinstance(declared.array, dict | tuple | int | float):
+            raise TypeError(
+                f"{name} is of type {type(declared.array).__name__}, and not an array: give each "
+                "array as an argument of its own, and numbers by functools.partial"
+            )
         self.name = name
         self.split = declared._split
         self.extra_rows = sum(declared._halo)
@@ -110,10 +115,15 @@ class Buffer:
     def is_same(self, other: "Buffer") -> bool:
         if not (self.split and other.split):
             return False
-        same = self.declared.array is other.declared.array or bool(
-            self.array and other.array and self.array.is_same(other.array)
-        )
-        if same and (self.extra_rows or self.declared._is_state):
+        a, b = self.declared.array, other.declared.array
+        if self.array and other.array:
+            same = overlaps = a is b or self.array.is_same(other.array)
+        elif isinstance(a, np.ndarray) and isinstance(b, np.ndarray):
+            same, overlaps = a is b, np.shares_memory(a, b)
+        else:  # h5py and zarr make a new object for a data set each time, and those are equal.
+            has_names = type(a) is type(b) and not hasattr(a, "__array_ufunc__")
+            same = overlaps = a is b or (has_names and (a == b) is True)
+        if overlaps and (self.extra_rows or self.declared._is_state):
             raise ValueError(f"{other.name} overlaps {self.name}, which has a halo or is a state")
         return same
 

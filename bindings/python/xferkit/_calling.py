@@ -154,7 +154,10 @@ def checked_results(
 ) -> list[_core.Array]:
     """`found` has the arrays in a tuple of one, which holds what a function has returned."""
     if not found:
-        raise TypeError(f"{name} returned no array; a function that writes needs out=")
+        raise TypeError(
+            f"{name} returned no array; a function that writes needs out=, "
+            "and a total needs xferkit.reduce"
+        )
     described = []
     for path, array in found:
         if not isinstance(array, framework.ARRAY):
@@ -163,9 +166,12 @@ def checked_results(
         described.append(framework.describe(array, None))
         shape = described[-1].shape
         if shape[:1] != (rows,):
+            remedy = "for a total, see xferkit.reduce, and for neighbouring rows xferkit.halo"
+            if shape[:1] > (rows,):
+                remedy = "leave out a halo's rows, as in [1:-1]; " + remedy.partition(", and")[0]
             raise ValueError(
                 f"{name}'s result{_structures.text_of(path[1:])} has shape {shape} for {rows} "
-                "rows, and must have as many; for a total, see xferkit.reduce"
+                f"rows, and must have as many; {remedy}"
             )
     return described
 

@@ -11,15 +11,14 @@ from collections.abc import Callable
 import numpy as np
 import numpy.typing as npt
 
-from . import _core
+from . import _core, _slabs
 from ._buffers import Buffer, over
 from ._calling import Function
 from ._core import Role
-from ._samples import Bytes, Output, halved
+from ._samples import Bytes, Output, halved, unusual
 
-_MOST_ROWS = 16
-_LEAST_ROWS = 5
-_SAMPLE_BYTES = 16 << 20
+_LEAST_ROWS, _USUAL_ROWS, _MOST_ROWS = 5, 16, 512
+_LEAST_BYTES, _MOST_BYTES = 32 << 10, 16 << 20
 _POISONS = (0x7B, 0x00)  # As a floating-point number of any width, the first is large and finite.
 
 
@@ -43,31 +42,54 @@ class _Trial:
         self._function = function
         self._tolerance = tolerance
         self._buffers = function.buffers[: max(function.parameters, default=-1) + 1]
-        row_bytes = sum(each.row_bytes for each in self._buffers if each.split)
-        affordable = min(max(_SAMPLE_BYTES // max(row_bytes, 1), _LEAST_ROWS), _MOST_ROWS)
-        self.count = min(rows, batch or affordable)
+        row_bytes = max(sum(each.row_bytes for each in self._buffers if each.split), 1)
+        wanted = min(max(_LEAST_BYTES // row_bytes, _USUAL_ROWS), _MOST_ROWS)
+        self.count = min(rows, batch or max(min(wanted, _MOST_BYTES // row_bytes), _LEAST_ROWS))
         self._poisons_states = False
-        self._samples = [self._sample(index, rows) for index in range(len(self._buffers))]
+        seen = self.count if batch else max(_slabs.SLAB_BYTES // 8 // row_bytes, self.count)
+        self._samples = self._choose(min(seen, rows), rows)
         self.has_variety = any(s is not None and (s != s[:1]).any() for s in self._samples)
 
-    def _sample(self, index: int, rows: int) -> Bytes | None:
-        """Rows from all over the array, as its ends are often blank."""
-        buffer, function = self._buffers[index], self._function
+    def _choose(self, seen: int, rows: int) -> list[Bytes | None]:
+        """Of `seen` rows it takes some at even steps, and the unusual ones: in sparse data, and in
+        a search for outliers, only those set anything off."""
+        pools = [self._read(each, seen, rows) for each in self._buffers]
+        if seen == self.count:
+            return pools
+        wanted = [
+            min(max(row - buffer.declared._halo[0], 0), seen - 1)
+            for buffer, pool in zip(self._buffers, pools, strict=True)
+            if pool is not None
+            for row in unusual(pool, buffer.dtype)
+        ]
+        wanted = list(dict.fromkeys(wanted))[: self.count // 2]
+        chosen = np.arange(self.count) * seen // self.count
+        chosen[self.count // 4 :][: len(wanted)] = wanted  # Where `ignores_other_rows` looks.
+
+        def taken(buffer: Buffer, pool: Bytes) -> Bytes:
+            before = buffer.declared._halo[0]
+            return np.concatenate([pool[:before], pool[chosen + before], pool[seen + before :]])
+
+        pairs = zip(self._buffers, pools, strict=True)
+        return [None if pool is None else taken(buffer, pool) for buffer, pool in pairs]
+
+    def _read(self, buffer: Buffer, count: int, rows: int) -> Bytes | None:
+        """Runs of rows from all over the array, as its ends are often blank."""
+        function = self._function
         place = function.framework, function.context
         if buffer.role is not Role.OUT:
             buffer.make_whole()
         if not buffer.split or buffer.role is Role.OUT:
             buffer.make_resident(*place)
             return None
-        sample = np.empty((self.count + buffer.extra_rows, buffer.row_bytes), np.uint8)
-        # With a halo a run of rows stays together, and so does a batch, which may be long.
-        runs = min(self.count, 4 if self.count > _MOST_ROWS or buffer.array is None else self.count)
-        bounds = [self.count * i // runs for i in range(runs + 1)]
+        sample = np.empty((count + buffer.extra_rows, buffer.row_bytes), np.uint8)
+        runs = min(count, 4 if any(each.array is None for each in self._buffers) else 16)
+        bounds = [count * i // runs for i in range(runs + 1)]
         sides: list[_core.Array] = []
         for i, (first, last) in enumerate(itertools.pairwise(bounds)):
-            begin = first + (rows - self.count) * (2 * i + 1) // (2 * runs)
+            begin = first + (rows - count) * (2 * i + 1) // (2 * runs)
             part = buffer.part(begin, begin + last - first, *place)
-            length = last - first + (buffer.extra_rows if last == self.count else 0)
+            length = last - first + (buffer.extra_rows if last == count else 0)
             part = _core.part_of(part, 0, length)
             sides += part, over(sample[first : first + length], part.shape, buffer)
         function.context._session.copy(sides)

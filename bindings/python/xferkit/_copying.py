@@ -66,7 +66,8 @@ def _are_tied(
         if same_types and axes(read, written) == axes(earlier_read, earlier_written):
             return True
     raise ValueError(
-        f"the destination is tied to {_structures.text_of(path)}, but the source is not"
+        f"the destination is tied to {_structures.text_of(path)}, but the source is not; "
+        "leave one of the two out of both structures"
     )
 
 

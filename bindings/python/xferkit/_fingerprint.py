@@ -9,7 +9,6 @@ import site
 import sysconfig
 import types
 import weakref
-from collections.abc import Hashable
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -65,7 +64,7 @@ class Fingerprint:
     def __init__(self, function: object) -> None:
         self.modules: list[str] = []
         """The packages that it names."""
-        self.objects: list[Hashable] = []
+        self.objects: list[tuple[weakref.ref[Any], bool]] = []
         """For this process: the models and kernels that it calls, and which are training."""
         self._parts: list[str] = []
         self._seen: dict[int, object] = {}

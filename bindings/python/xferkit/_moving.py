@@ -59,7 +59,7 @@ class Move:
     ) -> Any:
         """`hint` is a package that the caller has named."""
         if not self._members:
-            return self._given
+            return _structures.replaced(self._given, iter(()))
         arrays = [first_member(array) for _, array, _ in self._members]
         usual, usual_context = _frameworks.choose(
             like, context, arrays, self._device, lambda: [hint]
@@ -78,7 +78,7 @@ class Move:
 
     def to_host(self, like: Any, context: Context | None, progress: bool | None) -> Any:
         if not self._members:
-            return self._given
+            return _structures.replaced(self._given, iter(()))
         framework = _frameworks.load("numpy") if like is None else _frameworks.named(like)
         if not framework.__name__.endswith(".torch"):
             framework = _frameworks.load("numpy")

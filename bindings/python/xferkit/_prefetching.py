@@ -2,7 +2,7 @@
 
 import collections
 import operator
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Generator, Iterable, Iterator, Sized
 from typing import Any
 
 from . import _frameworks, _structures
@@ -37,7 +37,7 @@ class _Sender:
         if not self._streams:
             arrays = [first_member(array) for _, array in _structures.arrays_of((item,))]
             if not arrays:
-                return _Flight(item, [])
+                return _Flight(_structures.replaced((item,), iter(()))[0], [])
             framework, self._context = _frameworks.choose(
                 self._like, self._context, arrays, -1, lambda: [hint]
             )
@@ -47,6 +47,29 @@ class _Sender:
         # By its handle, so no pool takes note of the stream: the arrays are held until they arrive.
         move = Move((item,), self._dtype, stream_handle(self._streams[0]), wrapped=True)
         return _Flight(move.to_device(self._like, self._context, False, hint)[0], move.queued)
+
+
+class _Passes:
+    """Like its source, it has a length, and each loop over it starts anew."""
+
+    def __init__(self, source: Sized, start: Callable[[], Generator[Any, None, None]]) -> None:
+        self._source, self._start = source, start
+        self._begun: Generator[Any, None, None] | None = None
+
+    def __len__(self) -> int:
+        return len(self._source)
+
+    def __next__(self) -> Any:
+        self._begun = self._begun or self._start()
+        return next(self._begun)
+
+    def __iter__(self) -> Iterator[Any]:
+        """It goes on from where `next` has got to."""
+        begun, self._begun = self._begun, None
+        return begun or self._start()
+
+    def close(self) -> None:
+        self._begun = None
 
 
 def prefetch(
@@ -61,7 +84,8 @@ def prefetch(
 
     The iterable runs on the caller's thread, and may reuse its buffer: it is asked for an item only
     once the last has left its memory. An item that is a list stays one, as a DataLoader's batch
-    needs. Leaving the loop waits for the copies under way. `like`, `dtype` and `context` are as for
+    needs. Leaving the loop waits for the copies under way. If the iterable has a length, so has
+    the result, and each loop over it starts anew. `like`, `dtype` and `context` are as for
     `to_device`.
 
     Raises:
@@ -71,10 +95,16 @@ def prefetch(
     if operator.index(depth) < 1:
         raise ValueError(f"depth must be at least 1, not {depth}")
     all_exist = type(iterable) in (list, tuple)
-    return _prefetch(iter(iterable), depth, all_exist, _Sender(like, dtype, context))
+
+    def start() -> Generator[Any, None, None]:
+        return _prefetch(iter(iterable), depth, all_exist, _Sender(like, dtype, context))
+
+    return _Passes(iterable, start) if isinstance(iterable, Sized) else start()
 
 
-def _prefetch(items: Iterator[Any], depth: int, all_exist: bool, sender: _Sender) -> Iterator[Any]:
+def _prefetch(
+    items: Iterator[Any], depth: int, all_exist: bool, sender: _Sender
+) -> Generator[Any, None, None]:
     flights: collections.deque[_Flight] = collections.deque()
     end: Exception | None = None
     try:

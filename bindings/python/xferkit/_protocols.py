@@ -1,6 +1,7 @@
 """The protocols by which any library can hand over an array or a stream."""
 
 import contextlib
+from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
@@ -101,7 +102,10 @@ def describe(array: Any, stream: int | None) -> _core.Array:
         return from_values(array)
     if hasattr(array, "fetch") and type(array).__module__.startswith("xferkit."):
         raise TypeError("only map and tune take a kept array; its fetch() gives the values")
+    remedy = "; give its state_dict()" if hasattr(array, "state_dict") else ""
+    if isinstance(array, dict | tuple | Iterator):
+        remedy = "; give several arrays or structures as a tuple, and not as a list or a generator"
     raise TypeError(
         f"{type(array).__name__} is not an array: it has neither DLPack, "
-        "__cuda_array_interface__, __array__ nor a buffer"
+        f"__cuda_array_interface__, __array__ nor a buffer{remedy}"
     )

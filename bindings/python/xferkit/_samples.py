@@ -72,6 +72,19 @@ class Output:
         return True
 
 
+def unusual(rows: Bytes, dtype: _dtypes.DType) -> list[int]:
+    """Those with the greatest and the least number, and one with a NaN."""
+    is_numeric = not isinstance(dtype, str) and dtype.kind in "biuf"
+    values = rows.view(dtype) if is_numeric else rows
+    if values.size == 0:
+        return []
+    places = [values.argmax(), values.argmin()]  # Both find the first NaN, if there is one.
+    if values.dtype.kind == "f" and np.isnan(values.flat[places[0]]):
+        numbers = np.nan_to_num(values)
+        places += numbers.argmax(), numbers.argmin()
+    return [int(each) // values.shape[1] for each in places]
+
+
 def _scaled(values: npt.NDArray[Any], halvings: int) -> npt.NDArray[Any]:
     family = _dtypes.family_of(values.dtype)
     if family in ("float", "complex"):

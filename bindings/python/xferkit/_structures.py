@@ -5,6 +5,7 @@ import collections
 import copy
 import dataclasses
 import functools
+import types
 from collections.abc import Iterable, Iterator, Mapping
 from typing import Any
 
@@ -15,6 +16,8 @@ from ._arrays import Rows
 Path = tuple[object, ...]
 
 _PROTOCOLS = ("__dlpack__", "__cuda_array_interface__", "__array__", "__array_interface__")
+_SEQUENCES = (tuple, list, collections.deque)
+_CHANGING = (dict, list, collections.deque, collections.UserDict)
 _BUFFERS = (np.ndarray, Rows, bytearray, memoryview, array.array)
 
 
@@ -24,7 +27,7 @@ class _Field(str):
 
 class _Containers(dict[type, bool]):
     def __missing__(self, kind: type) -> bool:
-        holds = issubclass(kind, tuple | list | Mapping) or (
+        holds = issubclass(kind, (*_SEQUENCES, Mapping, types.SimpleNamespace)) or (
             dataclasses.is_dataclass(kind)
             and not issubclass(kind, _BUFFERS)
             and not any(hasattr(kind, name) for name in _PROTOCOLS)
@@ -58,8 +61,10 @@ def _children(value: Any) -> Iterable[tuple[object, Any]]:
         return value.items()
     if isinstance(value, tuple) and hasattr(value, "_fields"):
         return zip(map(_Field, value._fields), value, strict=True)
-    if isinstance(value, tuple | list):
+    if isinstance(value, _SEQUENCES):
         return enumerate(value)
+    if isinstance(value, types.SimpleNamespace):
+        return [(_Field(name), member) for name, member in vars(value).items()]
     names = (each.name for each in dataclasses.fields(value))
     return [(_Field(name), getattr(value, name)) for name in names if hasattr(value, name)]
 
@@ -107,15 +112,19 @@ def replaced(value: Any, arrays: Iterator[Any]) -> Any:
         else:
             members[key] = next(arrays) if _is_array(member) else member
         changed = changed or members[key] is not member
+    # Whoever made a list or a dict may fill it anew, as the source of a `prefetch` does.
+    if isinstance(value, _CHANGING) and (changed or type(value) in _CHANGING):
+        made: Any = copy.copy(value)  # With its attributes, such as a state dict's versions.
+        for key, member in members.items():
+            if member is not made[key]:
+                made[key] = member
+                if dataclasses.is_dataclass(value) and hasattr(value, str(key)):
+                    object.__setattr__(made, str(key), member)
+        return made
     if not changed:
         return value
     if isinstance(value, tuple):
         return getattr(value, "_make", type(value))(members.values())
-    if isinstance(value, dict | list | collections.UserDict):
-        made: Any = copy.copy(value)  # With its attributes, such as a state dict's versions.
-        for key, member in members.items():
-            made[key] = member
-        return made
     if isinstance(value, Mapping):
         return members  # A copy of it might write to the same store.
     made = copy.copy(value)
@@ -134,7 +143,10 @@ def matched(source: Any, destination: Any, path: Path = ()) -> Iterator[tuple[Pa
         if _is_array(source) and _is_array(destination):
             yield path, source, destination
         elif not path or holds_arrays(source) or holds_arrays(destination):
-            kinds = ["nothing" if x is None else type(x).__name__ for x in (source, destination)]
+            if source is None or destination is None:
+                lacking = "source" if source is None else "destination"
+                raise at(path, ValueError(f"the {lacking} has no such member, or None for it"))
+            kinds = [type(x).__name__ for x in (source, destination)]
             raise at(path, ValueError("the source has {}, but the destination {}".format(*kinds)))
         return
     sources, targets = dict(_children(source)), dict(_children(destination))

@@ -147,7 +147,8 @@ class Task:
                 "are cut. Declare what a row needs by xferkit.halo, whole or reduce, or accept the "
                 "cut by rows= or check=False"
             )
-            failure.args = (f"{remedy}: {failure}",)
+            cause = str(failure).partition("; the job cannot be cut")[0]
+            failure.args = (f"{remedy}: {cause}",)
             raise
         if check and self.rows and self._key not in _most_rows:
             _remember(_small.checked).add(self._code)
@@ -210,7 +211,12 @@ class Task:
     def _verdict(self) -> _checking.Verdict:
         if (known := _may_cut.get(self._key)) is not None:
             return _checking.Verdict(known)
-        verdict = _checking.check(self._function, self.rows, self._batch, self._tolerance)
+        function = self._function
+        with contextlib.ExitStack() as undoing:
+            if guard := getattr(function.framework, "leaving_no_trace", None):
+                callables = [reference() for reference, _ in self._fingerprint.objects]
+                undoing.enter_context(guard(callables, function.context))
+            verdict = _checking.check(function, self.rows, self._batch, self._tolerance)
         if verdict.is_final:
             _remember(_may_cut)[self._key] = verdict.may_cut
         return verdict

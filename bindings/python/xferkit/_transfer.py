@@ -37,7 +37,10 @@ def sides_of(source: _core.Array, destination: _core.Array) -> list[_core.Array]
     if read is written or _dtypes.same(read, written):
         return [source, destination]
     if not _dtypes.same(_dtypes.native(read), _dtypes.native(written)):
-        raise TypeError(f"the source has type {read}, but the destination {written}")
+        raise TypeError(
+            f"the source has type {read}, but the destination {written}; "
+            "to_device and to_host convert, with dtype="
+        )
     # Another byte order is only another layout: one more axis, which runs backwards.
     return [
         side

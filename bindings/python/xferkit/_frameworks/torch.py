@@ -140,6 +140,27 @@ def calling(context: Context, own_stream: bool) -> contextlib.AbstractContextMan
     return torch.set_grad_enabled(False) if stays else _switched(context, own_stream)
 
 
+@contextlib.contextmanager
+def leaving_no_trace(callables: Sequence[object], context: Context) -> Iterator[None]:
+    """Puts back the random state, and the statistics that models in training keep."""
+    models = [each for each in callables if isinstance(each, torch.nn.Module)]
+    layers = {layer for model in models for layer in model.modules() if layer.training}
+    saved = [
+        (each, each.detach().clone())
+        for layer in layers
+        for each in layer.buffers(recurse=False)
+        if not torch.nn.parameter.is_lazy(each) and not (each.is_inference() or each.is_meta)
+        if each.layout is torch.strided
+    ]
+    try:
+        with torch.random.fork_rng([context._device] if context._device >= 0 else []):
+            yield
+    finally:
+        for each, values in saved:
+            if each.shape == values.shape and not torch.equal(each, values):
+                each.detach().copy_(values)
+
+
 def lend(address: int, shape: Shape, dtype: DType, context: Context, owner: object) -> Any:
     known = _type_for(dtype)
     bits = 8 * known.itemsize
