@@ -20,6 +20,7 @@ static_assert(XK_WHAT_FITS == detail::device_copy::what_fits);
 xk_status keep(xk_context* handle, const xk_view& array, std::size_t bytes, xk_kept** result) {
   return guarded([&] {
     xk_kept*& made = cleared(result, "the place for the kept array");
+    if (bytes < XK_WHAT_FITS) refuse_negative({bytes}, "the byte count");
     typed_view seen = read_view(array, "the array");
     if (!seen.is_array() || seen.kept != nullptr) {
       refuse("only a host array whose elements lie together can be kept");

@@ -88,7 +88,7 @@
     integer(c_size_t) :: most
 
     most = -2  ! XK_WHAT_FITS
-    if (present(bytes)) most = max(bytes, 0_c_size_t)
+    if (present(bytes)) most = merge(bytes, -huge(bytes), bytes >= 0)  ! C refuses that.
     call destroy_kept(kept)
     call check(c_keep_part(context%handle, array, most, kept%handle), stat, errmsg)
   end subroutine

@@ -39,6 +39,15 @@ step_limits read_step_limits(const bound_job& job, const plan& chosen,
   return limits;
 }
 
+schedule arrange_other_settings(const bound_job& job, const plan& chosen,
+                                const plan_chooser& chooser) try {
+  return chooser.arrange(job, chosen.without("fuse").without("chunk").without("depth"));
+} catch (const error& failure) {
+  if (failure.code() != errc::invalid_argument) throw;
+  throw error(failure.code(), failure.cause() + "; with steps, every policy also takes fuse",
+              failure.details());
+}
+
 /// The rings are those of a copy of the whole buffers, since a chunk here is many blocks long.
 plan staging_plan(const plan& chosen) {
   plan staging("pinned");
@@ -71,8 +80,7 @@ std::size_t room_for_steps(const engine& machine) {
 step_plan lay_out_steps(const bound_job& job, const plan& chosen, const plan_chooser& chooser,
                         const engine& machine, const step_conditions& conditions) try {
   step_limits limits = read_step_limits(job, chosen, conditions);
-  const schedule asked =
-      chooser.arrange(job, chosen.without("fuse").without("chunk").without("depth"));
+  const schedule asked = arrange_other_settings(job, chosen, chooser);
   if (!asked.contender.empty() || job.device_function == nullptr) {
     throw error(errc::unsupported, "only the device's function can take steps");
   }
@@ -84,7 +92,7 @@ step_plan lay_out_steps(const bound_job& job, const plan& chosen, const plan_cho
   const device_description& device = machine.device.description;
   step_layout laid;
   laid.guard = conditions.guard;
-  lay_rows(job, limits.device_room, laid);
+  lay_rows(job, limits.device_room, conditions.all_ghosts, laid);
   for (std::size_t i = 0; i < job.buffers.size(); ++i) {
     const bound_buffer& buffer = job.buffers[i];
     if (buffer.is_temporary()) continue;
@@ -129,6 +137,7 @@ step_conditions step_planner::untuned_conditions(const bound_job& job, const job
   conditions.must_run_whole = known.checked || known.online
                                   ? records_.unchecked_limits(job).found.must_run_whole
                                   : known.one_chunk;
+  conditions.all_ghosts = conditions.must_run_whole;
   return conditions;
 }
 
@@ -179,6 +188,8 @@ void step_planner::run(const std::shared_ptr<const bound_job>& job, const plan* 
   if (known == nullptr || known->fixed || known->checked) {
     step_conditions conditions;
     conditions.device_room = room_for_steps(machine_);
+    conditions.all_ghosts =
+        known != nullptr && known->decided && known->decided->findings.must_run_whole;
     const std::size_t allocations = machine_.moves.allocations();
     const stopwatch clock;
     const auto refusal =

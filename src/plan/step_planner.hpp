@@ -14,6 +14,7 @@ inline constexpr std::size_t most_step_slots = 64;
 struct step_conditions {
   std::size_t device_room = 0;
   bool must_run_whole = false;  ///< Tuning has found its results wrong in chunks.
+  bool all_ghosts = false;      ///< Then its halo may be too narrow, so it gets them all.
   bool queued = false;
   std::size_t guard = 0;                 ///< See `step_layout::guard`.
   bool must_travel = false;              ///< See `step_limits::must_travel`.

@@ -208,6 +208,9 @@ class division_search {
   }
 
   [[noreturn]] void refuse() const {
+    const auto is_whole = [](const step_buffer& at) {
+      return at.lives == step_buffer::home::whole;
+    };
     std::string cause = "its steps need at least " + readable_size(least_need_) +
                         " of device memory, but the device budget has room for " +
                         readable_size(limits_.device_room);
@@ -215,8 +218,10 @@ class division_search {
       cause += "; it must fit as a whole, since " + limits_.why_whole;
     } else if (limits_.fuse || limits_.chunk_bytes || limits_.slots) {
       cause += "; name a smaller fuse, chunk or depth, or none";
-    } else {
+    } else if (std::any_of(laid_.buffers.begin(), laid_.buffers.end(), is_whole)) {
       cause += "; only buffers with .split() can pass through in pieces";
+    } else {
+      cause += "; even its smallest chunks need that much";
     }
     throw error(errc::out_of_memory, cause);
   }

@@ -54,7 +54,7 @@ std::size_t claim_around(std::size_t& need, std::size_t before, std::size_t afte
 
 }  // namespace
 
-void lay_rows(const bound_job& job, std::size_t device_room, step_layout& laid) {
+void lay_rows(const bound_job& job, std::size_t device_room, bool all_ghosts, step_layout& laid) {
   laid.buffers.assign(job.buffers.size(), {});
   margins ghosts;
   margins halo;
@@ -64,7 +64,8 @@ void lay_rows(const bound_job& job, std::size_t device_room, step_layout& laid) 
     step_buffer& at = laid.buffers[i];
     at.lives = home_of(buffer);
     if (at.lives != home::rows) continue;
-    const byte_span span = buffer.part(0, job.items);
+    byte_span span = buffer.part(0, job.items);
+    if (all_ghosts) span = {0, span.anchor, buffer.bytes};
     // For now these count from item 0, backwards and forwards.
     at.first_row = (span.anchor - span.first) / buffer.item_bytes;
     at.end_row = (span.last - span.anchor) / buffer.item_bytes;

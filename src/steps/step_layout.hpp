@@ -54,7 +54,8 @@ struct step_layout {
 };
 
 /// Fills in the grid, and where each buffer lives. `device_room` only keeps alignment affordable.
-void lay_rows(const bound_job& job, std::size_t device_room, step_layout& laid);
+/// Ghosts that no halo reaches travel only with `all_ghosts`.
+void lay_rows(const bound_job& job, std::size_t device_room, bool all_ghosts, step_layout& laid);
 
 /// The most calls of one step in one part.
 [[nodiscard]] std::size_t calls_a_part(const step_division& division);

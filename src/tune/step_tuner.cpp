@@ -20,6 +20,9 @@ namespace {
 constexpr std::size_t checked_steps = 5;
 /// More than a device's cache holds, so that the kernel's time is a true one.
 constexpr std::size_t checked_bytes = 256 * mib;
+/// Limits on the check of all items, which takes two copies on the host.
+constexpr double most_checked_bytes = 16e9;
+constexpr double checked_bytes_a_second = 1e9;
 constexpr std::size_t timed_bytes = 1 * gib;
 constexpr std::size_t timed_trips = 2;
 /// A plan must take no more than this share of the untuned one's time to replace it.
@@ -109,10 +112,48 @@ class step_tuning {
     trials_.run(*data, job, *in_chunks);
     difference = expected.compare(*data);
     if (!difference.empty()) return disprove_chunks(in_chunks->name, difference);
-    if (inputs_are_constant(data->job(), machine_)) {
-      findings_.push_back({topic::constant_inputs});
-      doubt_ = "its inputs are constant";
+    if (job->items != job_.items) {
+      guarded.must_travel = true;
+      if (check_all_items(in_chunks->name, guarded, row_bytes)) return;
+      report_.notes.push_back("Only the first " + std::to_string(job->items) + " of " +
+                              std::to_string(job_.items) +
+                              " items were checked in chunks, for lack of time or memory.");
     }
+    note_constant_inputs(data->job());
+  }
+
+  void note_constant_inputs(const bound_job& checked) {
+    if (!inputs_are_constant(checked, machine_)) return;
+    findings_.push_back({topic::constant_inputs});
+    doubt_ = "its inputs are constant";
+  }
+
+  /// A function may do otherwise on later items, as at a boundary. These need not fit in one piece,
+  /// so `fused` is compared with one step a trip, cut elsewhere. False if that cannot be afforded.
+  bool check_all_items(const plan& fused, const step_conditions& guarded,
+                       std::size_t row_bytes) try {
+    const double bytes = real(row_bytes) * real(job_.items);
+    const double affordable = options_.budget_seconds
+                                  ? *options_.budget_seconds * checked_bytes_a_second
+                                  : most_checked_bytes;
+    const std::size_t shorter = fused.bytes("chunk").value_or(0) / 9 * 7;
+    const plan single = fused.with_number("fuse", 1).with_bytes("chunk", shorter);
+    const auto one_a_trip = trials_.laid_out(job_, single, guarded);
+    const auto many_a_trip = trials_.laid_out(job_, fused, guarded);
+    if (bytes > affordable || !one_a_trip || !many_a_trip) return false;
+
+    tell("all items");
+    working_copy data(job_, job_.items, machine_);
+    const auto job = first_steps(data, std::min<std::size_t>(steps_, 3));
+    trials_.run(data, job, *one_a_trip);
+    reference expected(data, machine_);
+    trials_.run(data, job, *many_a_trip);
+    const std::string difference = expected.compare(data);
+    difference.empty() ? note_constant_inputs(data.job()) : disprove_chunks(fused, difference);
+    return true;
+  } catch (const error& failure) {
+    if (failure.code() != errc::out_of_memory || failure.details().sticky) throw;
+    return false;
   }
 
   /// A call that is waited for takes longer than one of many, which shows in a short kernel.
@@ -133,14 +174,18 @@ class step_tuning {
   void disprove_chunks(const plan& tried, const std::string& difference) {
     found_.add({true, true, {}});
     conditions_.must_run_whole = true;
-    findings_.push_back({topic::wrong_in_chunks});
+    const std::string causes =
+        "An item reads further than is declared: widen its halo. Or the function writes some "
+        "elements in "
+        "only some steps, or keeps a clock of its own in place of the chunk's step";
     if (!trials_.laid_out(job_, untuned_step_policy(machine_), conditions_)) {
-      const wording words(*job_.source, options_.language);
       throw in_context(
-          error(errc::wrong_result, "it is too large to run in one piece, and in " +
-                                        ("chunks " + difference + ". ") + words(findings_.back())),
+          error(errc::wrong_result,
+                "it is too large to run in one piece, and in chunks " + difference + ". " + causes),
           *job_.source, tried);
     }
+    report_.notes.push_back(
+        "Chunks have given wrong results, so the job always runs in one piece. " + causes + ".");
     report_.candidates.push_back({tried, status::wrong, difference, 0, {}, {}});
   }
 

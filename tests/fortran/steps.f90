@@ -76,6 +76,8 @@ program run_step_checks
   call expect(all(u == expected), 'time steps')
   call expect(left == 0, 'progress')
 
+  call xk_keep_part(device, xk_view(u), kept, bytes=-2_c_size_t, stat=i)
+  call expect(i == xk_invalid_argument, 'a negative count of bytes')
   call xk_keep_part(device, xk_view(u), kept)
   call expect(xk_kept_bytes(kept) > 0, 'a kept part')
   call expect(.not. c_associated(xk_kept_data(kept)), 'the address of a kept part')

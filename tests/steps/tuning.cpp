@@ -136,5 +136,38 @@ DEVICE_CASE("Tuning catches a halo that is too narrow", "") {
   CHECK(grid.is_after(20));
 }
 
+DEVICE_CASE("A job whose halo was forgotten gets its ghosts once it runs in one piece", "") {
+  blending grid(1200, {64, 1, 1, 1, 1});
+  const auto step = [&](chunk c, stepping<word> u) { blend(c, grid.shape, u); };
+  const any_job work = job("no halo", grid.items, state(grid.values).split(64).ghosts(1))
+                           .gpu(step)
+                           .cpu(step)
+                           .steps(6);
+  context device = fresh_context(source);
+  CHECK(device.tune(work).best().plan.bytes("chunk") == 0U);
+  device.run(work);
+  CHECK(grid.is_after(6));
+}
+
+TEST_CASE("Tuning catches what goes wrong only in the last items of a job that does not fit") {
+  for (const bool has_own_clock : {false, true}) {
+    context_options options = isolated();
+    options.budgets = on_device(128 * kib);
+    blending grid(2400, {64, 1, 1});
+    word clock = 0;
+    const auto step = [&](chunk c, stepping<word> u) {
+      blend(c, grid.shape, u);
+      for (std::size_t i = 0; i < c.size; ++i) {
+        const bool is_late = c.begin + i > 1800;
+        u.next[i * 64] += has_own_clock ? clock : is_late ? *(u.now + i * 64 - 128) : 0;
+      }
+      if (c.begin + c.size == c.total) ++clock;
+    };
+    require_error(errc::wrong_result, {"widen its halo", "a clock of its own"}, [&] {
+      context(host_device{}, options).tune(grid.work(20).cpu(step).reset([&] { clock = 0; }));
+    });
+  }
+}
+
 }  // namespace
 }  // namespace xferkit::test::stepped
