@@ -94,9 +94,10 @@ struct piece_copy {
   std::size_t bytes = 0;
 };
 
-/// At most the device's `most_piece_copies`.
+/// At most the device's `most_piece_copies`, unless there is a table.
 struct piece_copies {
   std::vector<piece_copy> pieces;
+  piece_copy* table = nullptr;  ///< Pinned room for them all, which is free until the step ends.
 };
 
 /// Widens tiles from pinned memory. `to` and `from` are 16-byte aligned.

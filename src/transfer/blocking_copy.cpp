@@ -70,6 +70,9 @@ void move_in_one_block(transfer& moved, std::byte* pinned, queue stream, linked_
   auto steady = by_pieces ? hold_pins_steady() : std::shared_lock<std::shared_mutex>();
   step_lister lister(device);
   if (by_pieces) lister.overflow_into(stream);
+  const std::size_t unused =
+      shape.up.capacity + shape.down.capacity == 0 ? shape.need[memory_kind::pinned] : 0;
+  if (unused != 0 && pinned != nullptr) lister.use_table(pinned, unused / sizeof(piece_copy));
   try {
     for (const segment& each : sent.segments) list_device_step(each, direction::up, true, lister);
     for (const segment& each : received.segments)

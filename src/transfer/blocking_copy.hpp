@@ -16,7 +16,8 @@ namespace xferkit::detail {
   return shape.up.blocks == 1 && shape.down.blocks == 1;
 }
 
-/// Fills, moves and drains, one after the other.
+/// Fills, moves and drains, one after the other. If nothing is staged, the pinned memory that the
+/// transfer asks for lists its pieces.
 void move_in_one_block(transfer& moved, std::byte* pinned, queue stream, linked_device device,
                        stream_order& order, team& helpers,
                        const std::function<void(std::size_t)>& meanwhile);

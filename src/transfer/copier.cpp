@@ -105,10 +105,10 @@ copy_outcome copier::copy_blocking(const copy_request& request, copy_transfer& m
   const copy_decision decided = decide(facts, means, history->now(), host_);
   const bool stages = decided.way == copy_way::staged && facts.bytes != 0;
 
-  // A copy waits before it takes a ring, since the stream's work may be waiting for another copy.
+  // The stream's work may be waiting for another copy. So this one waits before it takes a ring, or
+  // hands pageable memory to the driver, which would hold others up meanwhile.
   copy_outcome outcome{decided.way};
-  const bool touches_host = facts.bytes != 0 && !facts.is_one_call;
-  if (stages || touches_host || decided.is_timed || request.meanwhile) {
+  if (stages || (facts.bytes != 0 && !request.by_driver) || decided.is_timed || request.meanwhile) {
     const stopwatch waiting;
     const auto report = [&] { request.meanwhile(0); };
     order_.wait_for(request.stream, request.meanwhile ? std::function<void()>(report) : nullptr);
@@ -116,6 +116,7 @@ copy_outcome copier::copy_blocking(const copy_request& request, copy_transfer& m
   }
 
   const std::size_t allocations = mover_.allocations();
+  const std::size_t interruptions = helpers_.interruptions();
   const stopwatch clock;
   if (!stages || !try_staging(request, moved, decided, means)) {
     if (stages) outcome.way = copy_way::no_memory;
@@ -126,11 +127,25 @@ copy_outcome copier::copy_blocking(const copy_request& request, copy_transfer& m
       if (std::exchange(facts.is_one_call, false) && !stages)
         return copy_blocking(request, moved, facts);
       moved.leave_unstaged();
-      mover_.move_as_one(moved, {}, request.stream, nullptr);
+      const std::size_t pieces = moved.pieces_for_kernels();
+      if (pieces > device_.description.most_piece_copies)
+        moved.pinned_need() = ring_size_class(pieces * sizeof(piece_copy), means, host_);
+      mover_.move_as_one(moved, mover_.take_ring(moved.pinned_need()), request.stream, nullptr);
     }
   }
-  if (decided.is_timed && outcome.way == decided.way && mover_.allocations() == allocations)
-    history->record(decided.is_helped, clock.seconds(), facts.bytes);
+  if (!decided.is_timed || outcome.way != decided.way || mover_.allocations() != allocations)
+    return outcome;
+  double seconds = clock.seconds();
+  if (!stages && !moved.goes_down() && request.order == ordering::like_memcpy) {
+    if (history->seconds_unfinished < 0 || decided.way == copy_way::compared) {
+      order_.wait_for(request.stream);
+      history->seconds_unfinished = clock.seconds() - seconds;
+    }
+    seconds += history->seconds_unfinished;
+  }
+  // Unless one has lost its CPU, helpers cannot be slower than their caller alone.
+  history->record(decided.is_helped, seconds, facts.bytes,
+                  facts.is_one_call || helpers_.interruptions() != interruptions);
   return outcome;
 }
 

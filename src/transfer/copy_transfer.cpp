@@ -31,9 +31,9 @@ chooser copy_history::now() {
   return learned;
 }
 
-void copy_history::record(bool helped, double seconds, std::size_t bytes) {
+void copy_history::record(bool helped, double seconds, std::size_t bytes, bool suspect) {
   const std::lock_guard lock(mutex);
-  helped ? learned.record_helped(seconds, bytes) : learned.record_alone(seconds, bytes);
+  helped ? learned.record_helped(seconds, bytes, suspect) : learned.record_alone(seconds, bytes);
 }
 
 copy_transfer::copy_transfer(std::vector<copy_leg> legs, const device_description& device,
@@ -74,6 +74,15 @@ const engine_copy* copy_transfer::as_one_call() const {
   const bool is_fast = wants_threads(leg) ? leg.as_one_call->row_bytes >= shortest_mapped_stretch
                                           : !wants_kernel(leg, false);
   return is_fast || leg.as_one_call->rows == 1 ? &*leg.as_one_call : nullptr;
+}
+
+std::size_t copy_transfer::pieces_for_kernels() const {
+  std::size_t count = 0;
+  for (const copy_leg& leg : legs_) {
+    for (const view* side : {&leg.to.data, &leg.from.data})
+      count += side->pieces() != nullptr && wants_kernel(leg, false) ? side->pieces()->count() : 0;
+  }
+  return count;
 }
 
 bool copy_transfer::wants_threads(const copy_leg& leg) const {
@@ -137,7 +146,7 @@ void copy_transfer::list(bool down, std::vector<segment>& segments) const {
     moved.bytes = leg.bytes;
     moved.partner = &leg.far().data;
     moved.partner_lead = (down ? leg.from_offset : leg.to_offset) - moved.offset;
-    moved.streaming = is_worth_streaming(facts_.bytes);
+    moved.streaming = shape_.threads > 1 && is_worth_streaming(facts_.bytes);
     if (stays_on_host(leg)) continue;
     moved.step = segment::device_step::copy;
     moved.through_ring = is_staged_ && wants_threads(leg);

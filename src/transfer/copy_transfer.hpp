@@ -15,9 +15,11 @@ struct copy_history {
 
   std::mutex mutex;
   chooser learned;
+  /// For how long an upload goes on after `cudaMemcpy` has returned; negative until it is known.
+  std::atomic<double> seconds_unfinished{-1};
 
   [[nodiscard]] chooser now();
-  void record(bool helped, double seconds, std::size_t bytes);
+  void record(bool helped, double seconds, std::size_t bytes, bool suspect = true);
 };
 
 /// A copy as a transfer of one part.
@@ -32,6 +34,9 @@ class copy_transfer final : public transfer {
   [[nodiscard]] bool goes_down() const { return legs_.front().goes_down(); }
   /// The whole copy as one call of the driver's, unless a kernel would do better.
   [[nodiscard]] const engine_copy* as_one_call() const;
+
+  /// How many pieces the lists have that a kernel would gather if nothing is staged.
+  [[nodiscard]] std::size_t pieces_for_kernels() const;
 
   /// Has threads copy what they should, through these rings.
   void stage(const schedule& staging);

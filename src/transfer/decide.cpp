@@ -1,6 +1,7 @@
 #include "transfer/decide.hpp"
 
 #include <algorithm>
+#include <cmath>
 
 #include "transfer/staging.hpp"
 #include "util/arithmetic.hpp"
@@ -26,10 +27,18 @@ void shape_ring(const copy_facts& copy, const copy_means& means, const profile& 
   ring.block_bytes = round_up(copy.bytes, 256);
   if (ring.block_bytes <= std::min(host.largest_single_block, room)) return;
 
-  ring.depth = host.copy_depth;
+  // One side lags a block behind the other, and each block costs a gap. Their sum is least here.
+  const auto best = static_cast<std::size_t>(
+      std::sqrt(static_cast<double>(copy.bytes) * static_cast<double>(host.bytes_between_blocks)));
   ring.block_bytes =
-      std::clamp(floor_power_of_two(copy.bytes / 4), host.least_copy_block,
-                 std::max(host.largest_copy_block >> halvings, host.least_copy_block));
+      std::max(round_down(std::min({std::max(best, host.largest_job_block), copy.bytes / 4,
+                                    host.largest_copy_block >> halvings}),
+                          host.least_copy_block),
+               host.least_copy_block);
+  // A large copy's ring must outgrow the cores' own caches.
+  const std::size_t deepest =
+      std::max((host.largest_copy_ring >> halvings) / ring.block_bytes, least_depth + 1);
+  ring.depth = copy.bytes > host.team_cache_bytes() ? deepest : std::min(deepest, host.copy_depth);
   if (copy.queued && copy.bytes / host.most_queued_blocks > ring.block_bytes) {
     ring.block_bytes = round_up(copy.bytes / host.most_queued_blocks, host.least_copy_block);
     ring.depth = least_depth;
@@ -42,7 +51,9 @@ void shape_ring(const copy_facts& copy, const copy_means& means, const profile& 
 }  // namespace
 
 chooser first_belief(const copy_facts& copy, std::size_t threads, const profile& host) {
-  const std::size_t least = (copy.in_loop ? host.bytes_worth_helpers : host.bytes_worth_waking) *
+  // Helpers that come late lose little against the caller alone, but much against the driver.
+  const bool at_once = copy.in_loop || !copy.is_one_call;
+  const std::size_t least = (at_once ? host.bytes_worth_helpers : host.bytes_worth_waking) *
                             (threads < host.many_threads ? 4 : 1);
   const std::size_t work = work_of(copy, host);
   const bool pays = work >= (threads == 1 ? host.bytes_worth_waking * 4 : least);
@@ -79,7 +90,7 @@ copy_decision decide(const copy_facts& copy, const copy_means& means, const choo
 
 std::size_t ring_size_class(std::size_t bytes, const copy_means& means, const profile& host) {
   if (bytes == 0 || means.busy_streams != 0) return bytes;
-  const std::size_t full = host.copy_depth * host.largest_copy_block / 256 * 257;  // With headers.
+  const std::size_t full = host.largest_copy_ring / 256 * 257;  // With headers.
   std::size_t size = 4 * kib;
   while (size < bytes) size *= 4;
   return std::max(bytes, std::min({size, full, means.pinned_budget / 2}));

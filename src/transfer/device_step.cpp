@@ -91,9 +91,15 @@ void step_lister::copy_piece(std::byte* to, const std::byte* from, std::size_t b
   constexpr std::size_t longest_share = 32 * kib;
   if (bytes >= host_profile().bytes_worth_an_engine) return list(dense_copy(to, from, bytes));
   for (std::size_t at = 0; at < bytes; at += longest_share) {
-    std::vector<piece_copy>& pieces = step_to_join<piece_copies>(open_pieces_).pieces;
-    pieces.push_back({to + at, from + at, std::min(longest_share, bytes - at)});
-    if (pieces.size() == device_.description.most_piece_copies) open_pieces_.reset();
+    piece_copies& step = step_to_join<piece_copies>(open_pieces_);
+    if (table_ != nullptr && step.pieces.empty()) {
+      step.table = reinterpret_cast<piece_copy*>(std::exchange(table_, nullptr));
+      step.pieces.reserve(table_count_);
+    }
+    step.pieces.push_back({to + at, from + at, std::min(longest_share, bytes - at)});
+    const std::size_t most =
+        step.table != nullptr ? table_count_ : device_.description.most_piece_copies;
+    if (step.pieces.size() == most) open_pieces_.reset();
   }
 }
 

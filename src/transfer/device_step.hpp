@@ -27,6 +27,11 @@ class step_lister {
 
   /// From now on, a list that grows long is added to this queue.
   void overflow_into(queue on) { overflow_ = on; }
+  /// The next `count` pieces take one launch, which lists them in this pinned memory.
+  void use_table(std::byte* pinned, std::size_t count) {
+    table_ = pinned;
+    table_count_ = count;
+  }
   void clear();
 
   void list(device_step step);
@@ -53,6 +58,8 @@ class step_lister {
   linked_device device_;
   std::optional<queue> overflow_;
   device_steps steps_;
+  std::byte* table_ = nullptr;
+  std::size_t table_count_ = 0;
   // The steps that further pieces and boxes may join.
   std::optional<std::size_t> open_pieces_;
   std::optional<std::size_t> open_boxes_;

@@ -39,6 +39,11 @@ bool interleave(const footprint& a, const footprint& b) {
   return false;
 }
 
+bool has_few_stretches(const footprint& of) {
+  constexpr std::size_t few = 256;
+  return of.data.is_dense() || of.bytes <= few * of.data.box().run;
+}
+
 bool may_overlap_itself(const view& data) {
   if (data.pieces() != nullptr) return !data.pieces()->uniform;  // Rows have been checked.
   const strided_box box = data.box().rising();
@@ -181,9 +186,12 @@ std::optional<collision> find_collision(footprint* first, std::size_t count) {
   footprint* next_written = last;  // What is only read need not be compared with its like.
   for (std::size_t i = count; i-- != 0;) {
     footprint& a = first[i];
+    std::size_t compared = 0;
     for (footprint* b = a.written ? &a + 1 : next_written; b != last && b->low < a.high; ++b) {
-      if ((a.written || b->written) && !interleave(a, *b))
-        any_suspect = a.suspect = b->suspect = true;
+      if (!a.written && !b->written) continue;
+      // The many tiles of one image are told apart sooner by their rows than pair by pair.
+      const bool by_rows = ++compared > 4 && has_few_stretches(a) && has_few_stretches(*b);
+      if (by_rows || !interleave(a, *b)) any_suspect = a.suspect = b->suspect = true;
     }
     if (a.written && may_overlap_itself(a.data)) any_suspect = a.suspect = true;
     if (a.written) next_written = &a;

@@ -53,7 +53,9 @@ struct profile {
   // Rings.
   std::size_t largest_single_block = 2 * mib;  ///< Overlap gains less than a graph costs.
   std::size_t least_copy_block = 512 * kib;
-  std::size_t largest_copy_block = 8 * mib;  ///< The link idles for some us between two blocks.
+  std::size_t largest_copy_block = 12 * mib;
+  std::size_t bytes_between_blocks = 512 * kib;  ///< The link could move these while it idles.
+  std::size_t largest_copy_ring = 48 * mib;
   std::size_t copy_depth = 5;
   /// A launch of over twice as many would fill the queue of a stalled stream, and wait.
   std::size_t most_queued_blocks = 128;

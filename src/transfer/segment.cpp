@@ -92,7 +92,9 @@ void start_host_step(const segment& moved, direction way, team* workers,
   const std::size_t unit = shared ? moved.host.box().run : 1;
   if (workers == nullptr || moved.bytes <= codec::granule)
     return run(&moved, 0, moved.bytes / unit);
-  const std::size_t share = floor_power_of_two(moved.bytes / workers->employed());
+  // A copy waits for its last share, so it takes smaller ones in case a helper is late.
+  const std::size_t share =
+      floor_power_of_two(moved.bytes / workers->employed() / (moved.partner != nullptr ? 2 : 1));
   workers->post(up ? urgency::fill : urgency::drain, {run, &moved, 0, moved.bytes / unit, &pending},
                 divide_up(std::clamp(share, codec::granule, 128 * kib), unit));
 }

@@ -68,7 +68,7 @@ TEST_CASE("A ring is not pinned for the first few mebibytes, nor under a tiny bu
 TEST_CASE("A blocking copy's ring does not grow with it, and a queued one has few blocks") {
   for (std::size_t bytes = mib; bytes <= 64 * gib; bytes += bytes / 3) {
     CAPTURE(bytes);
-    CHECK(ring_bytes(first_decision(dense(bytes), {16, ample, ample})) <= 40 * mib);
+    CHECK(ring_bytes(first_decision(dense(bytes), {16, ample, ample})) <= 48 * mib);
     const copy_decision queued = first_decision(dense(bytes, false, true), {16, ample, ample});
     CHECK(bytes / queued.staging.block_bytes <= 128);
   }
@@ -78,7 +78,7 @@ TEST_CASE("Each further busy stream gets a smaller ring") {
   std::size_t total = 0;
   for (std::size_t others = 0; others < 16; ++others)
     total += ring_bytes(first_decision(dense(64 * mib, false, true), {16, ample, ample, others}));
-  CHECK(total < 3 * 40 * mib);
+  CHECK(total < 3 * 48 * mib);
 }
 
 /// The mean time of calls of 1 MiB, if the nth takes `helped(n)` or `alone` seconds.

@@ -152,6 +152,23 @@ DEVICE_CASE("Short stretches travel with their gaps, which land nowhere", "[sani
   }
 }
 
+DEVICE_CASE("More pinned rows than a launch has parameters for are gathered", "[sanitize]") {
+  context& device = source.next();
+  constexpr std::size_t count = 5000;
+  constexpr std::size_t width = 64;
+  const std::vector<word> x = seeded(count * width, 1);
+  std::vector<int> backwards(count);
+  std::iota(backwards.rbegin(), backwards.rend(), 0);
+  std::vector<word> expected(x.size());
+  for (std::size_t i = 0; i < x.size(); ++i)
+    expected[i] = x[(count - 1 - i / width) * width + i % width];
+  guarded_array<word> table(device, placement::pinned, x);
+  guarded_array<word> there(device, placement::device, x);
+  device.copy(rows(array_ref(table.data(), x.size()), width, backwards),
+              array_ref(there.data(), x.size()));
+  CHECK(there.holds(expected));
+}
+
 TEST_CASE("A box is widened only where its gaps are cheap") {
   std::vector<std::byte> memory(1);
   detail::strided_box pixels{memory.data(), 1};

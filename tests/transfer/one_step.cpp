@@ -104,7 +104,8 @@ FRESH_GPU_CASE_ON_ANY_QUEUES("Copies beside another thread's launches hold one s
 
 DEVICE_CASE("A thread that waits for its stream keeps no other from the context", "") {
   context device = fresh_context(source);
-  const std::vector<word> x = seeded(mib, 1);
+  // A context leaves its first copies to the driver, and stages larger ones.
+  const std::vector<word> x = seeded(GENERATE(mib, 8 * mib), 1);
   const std::vector<int> wanted{3, 1};
   std::vector<word> y(x.size());
   std::vector<word> picked(128);
@@ -134,6 +135,21 @@ DEVICE_CASE("A thread that waits for its stream keeps no other from the context"
   for (std::future<void>& each : waiters) each.get();
   device.synchronize();
   CHECK(picked[64] == x[64]);
+}
+
+DEVICE_CASE("A copy like the last one is right in memory that has been freed and taken again", "") {
+  context device = fresh_context(source);
+  for (unsigned round = 0; round < 6; ++round) {
+    const std::vector<word> x = seeded(mib, round);
+    std::vector<word> y(x.size());
+    const kept<word> in_the_way = device.keep(y.data(), round % 3 * 4096);
+    kept<word> there = device.keep(y);
+    device.copy_async(x, there, nullptr);
+    device.copy_async(there, y, nullptr);
+    device.synchronize();
+    CHECK(same(y, x));
+    if (round % 2 == 0) device.release_memory();
+  }
 }
 
 DEVICE_CASE("Stalled streams take little pinned memory", "") {

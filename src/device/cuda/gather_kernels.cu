@@ -137,8 +137,12 @@ __device__ void copy_words(const piece_copy& piece) {
     reinterpret_cast<Word*>(piece.to)[i] = reinterpret_cast<const Word*>(piece.from)[i];
 }
 
-template <std::size_t Count>
-__global__ void copy_each_piece(const __grid_constant__ piece_list<Count> list) {
+struct pinned_list {
+  const piece_copy* copies;
+};
+
+template <class List>
+__global__ void copy_each_piece(const __grid_constant__ List list) {
   const piece_copy mine = list.copies[blockIdx.x];
   switch (word_dividing(reinterpret_cast<std::size_t>(mine.to) |
                         reinterpret_cast<std::size_t>(mine.from) | mine.bytes)) {
@@ -193,8 +197,9 @@ gather_kernels::gather_kernels()
     : one_box_(load_kernel(copy_between_boxes<few_axes, 1>)),
       many_boxes_(load_kernel(copy_between_boxes<few_axes, most_boxes>)),
       any_axes_(load_kernel(copy_between_boxes<any_axes, 1>)),
-      short_list_(load_kernel(copy_each_piece<few_piece_copies>)),
-      long_list_(load_kernel(copy_each_piece<most_piece_copies>)) {}
+      short_list_(load_kernel(copy_each_piece<piece_list<few_piece_copies>>)),
+      long_list_(load_kernel(copy_each_piece<piece_list<most_piece_copies>>)),
+      pinned_list_(load_kernel(copy_each_piece<pinned_list>)) {}
 
 void gather_kernels::launch(const box_copies& step, step_sink& sink) const {
   if (step.boxes.size() > 1)
@@ -204,6 +209,12 @@ void gather_kernels::launch(const box_copies& step, step_sink& sink) const {
 }
 
 void gather_kernels::launch(const piece_copies& step, step_sink& sink) const {
+  if (step.pieces.size() > most_piece_copies) {
+    std::copy(step.pieces.begin(), step.pieces.end(), step.table);
+    pinned_list list{step.table};
+    return sink.add(kernel_launch{pinned_list_, static_cast<unsigned>(step.pieces.size()),
+                                  gather_threads, &list});
+  }
   step.pieces.size() <= few_piece_copies
       ? launch_list<few_piece_copies>(short_list_, step.pieces, sink)
       : launch_list<most_piece_copies>(long_list_, step.pieces, sink);

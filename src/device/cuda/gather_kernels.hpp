@@ -24,6 +24,7 @@ class gather_kernels {
   CUfunction any_axes_;
   CUfunction short_list_;
   CUfunction long_list_;
+  CUfunction pinned_list_;
 };
 
 }  // namespace xferkit::detail

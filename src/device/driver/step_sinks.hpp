@@ -1,7 +1,7 @@
 #pragma once
 
 #include "device/device_steps.hpp"
-#include "device/driver/driver.hpp"
+#include "device/driver/graph_store.hpp"
 
 namespace xferkit::detail {
 
@@ -46,13 +46,12 @@ class graph_sink final : public step_sink {
   explicit graph_sink(CUcontext context);
   graph_sink(const graph_sink&) = delete;
   graph_sink& operator=(const graph_sink&) = delete;
-  /// A graph that has been launched runs to its end all the same.
   ~graph_sink();
 
   void add(const handshake& step) override;
   void add(const engine_copy& step) override;
   void add(const kernel_launch& step) override;
-  void launch(CUstream stream);
+  void launch(graph_store& store, CUstream stream) { store.launch(graph_, shape_ | 1, stream); }
 
  private:
   template <class Function, class... Arguments>
@@ -60,7 +59,7 @@ class graph_sink final : public step_sink {
 
   CUcontext context_;
   CUgraph graph_ = nullptr;
-  CUgraphExec instance_ = nullptr;
+  std::size_t shape_ = 0;  ///< A hash of the nodes' kinds.
   CUgraphNode last_ = nullptr;
 };
 

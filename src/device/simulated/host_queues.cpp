@@ -80,6 +80,9 @@ class step_checker {
 
   void operator()(const piece_copies& step) {
     memory_.admit("copy");
+    if (step.table != nullptr)
+      memory_.require_one_range(reinterpret_cast<std::byte*>(step.table),
+                                step.pieces.size() * sizeof(piece_copy));
     for (const piece_copy& each : step.pieces) {
       memory_.require_reachable(each.to);
       memory_.require_reachable(each.from);
