@@ -112,6 +112,8 @@ class XFERKIT_EXPORT context {
   void copy(const Source& source, Destination&& destination) {
     static_assert(std::is_same_v<const T, const detail::borrowed_element<const Source&>>,
                   "the source and the destination have different element types");
+    static_assert(!detail::differ_in_order<std::decay_t<Source>, std::decay_t<Destination>>,
+                  "one matrix is stored by rows and the other by columns: pass both as xk::box");
     copy_elements(detail::range_data(source), std::size(source), detail::range_data(destination),
                   std::size(destination), detail::describe_element<T>().size);
   }
@@ -137,6 +139,8 @@ class XFERKIT_EXPORT context {
   void copy_async(Source&& source, Destination&& destination, stream_t stream) {
     static_assert(std::is_same_v<const T, const Element>,
                   "the source and the destination have different element types");
+    static_assert(!detail::differ_in_order<std::decay_t<Source>, std::decay_t<Destination>>,
+                  "one matrix is stored by rows and the other by columns: pass both as xk::box");
     queue_copy(detail::range_data(source), std::size(source), detail::range_data(destination),
                std::size(destination), detail::describe_element<T>().size, stream);
   }

@@ -271,7 +271,8 @@ view<T> box(Range&& range, const detail::any_size (&extents)[Rank],
 /// layout. One whose accessor computes its elements does not compile, and one whose layout is not
 /// strided throws `errc::invalid_argument`.
 template <class Array, class First = decltype(detail::first_of(std::declval<Array&>(), 0)),
-          class T = std::remove_pointer_t<First>>
+          class T = std::remove_pointer_t<First>,
+          class = decltype(std::declval<Array&>().extent(0))>
 view<T> box(Array&& array) {
   static_assert(std::is_lvalue_reference_v<Array> ||
                     std::is_same_v<First, decltype(detail::first_of(std::as_const(array), 0))>,
@@ -288,6 +289,17 @@ view<T> box(Array&& array) {
     }
   }
   return view<T>(std::move(spec));
+}
+/// The same for an Eigen matrix, or a row, block or transpose of one: row after row, whatever its
+/// storage order.
+template <class Matrix, class = decltype(std::declval<Matrix&>().rowStride())>
+auto box(Matrix&& matrix) {
+  static_assert(
+      std::is_lvalue_reference_v<Matrix> ||
+          !std::is_same_v<std::decay_t<Matrix>, typename std::decay_t<Matrix>::PlainObject>,
+      "the matrix must outlive the box: give it a name");
+  return xferkit::box(matrix.data(), {matrix.rows(), matrix.cols()},
+                      {matrix.rowStride(), matrix.colStride()});
 }
 
 }  // namespace xferkit

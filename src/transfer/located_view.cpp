@@ -200,8 +200,7 @@ piece_table table_of_arrays(const view_spec& spec, kind_finder& kinds) {
 void refuse_gaps() {
   refuse_view(
       "a range's elements do not follow each other in memory, as in a row of a column-major "
-      "matrix; "
-      "pass xk::box(first, {extents}, {strides}), or xk::box(view) for a Kokkos view");
+      "matrix; pass xk::box(range) for Eigen and Kokkos, or xk::box(first, {extents}, {strides})");
 }
 
 located_view locate_dense(const void* data, std::size_t bytes, device_memory& memory) {

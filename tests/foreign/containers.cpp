@@ -6,6 +6,7 @@
 #include <Kokkos_Core.hpp>
 #include <cuda/std/mdspan>
 #include <rmm/mr/per_device_resource.hpp>
+#include <unsupported/Eigen/CXX11/Tensor>
 
 #include "support/cases.hpp"
 
@@ -41,6 +42,23 @@ TEST_CASE("Eigen's rows and blocks are refused if they have gaps") {
   device.copy(std::vector<float>(4, 2), box(row.data(), {4}, {row.innerStride()}));
   CHECK(matrix.sum() == 14);
   CHECK(matrix.row(0).sum() == 8);
+}
+
+TEST_CASE("Eigen's matrices are boxes in any order, and its tensors ranges") {
+  context device(host_device{}, isolated());
+  Eigen::MatrixXf matrix(2, 3);
+  matrix << 1, 2, 3, 4, 5, 6;
+  Eigen::MatrixXf turned(3, 2);
+  static_assert(detail::differ_in_order<decltype(matrix.transpose()), Eigen::MatrixXf>);
+  static_assert(!detail::differ_in_order<Eigen::RowVectorXf, Eigen::VectorXf>);
+  device.copy(box(matrix.transpose()), box(turned));
+  CHECK(turned == matrix.transpose());
+  std::vector<float> values(3);
+  device.copy(box(matrix.row(1)), values);
+  CHECK(values == std::vector<float>{4, 5, 6});
+  Eigen::Tensor<float, 3> tensor(1, 3, 1);
+  device.copy(values, tensor);
+  CHECK(tensor(0, 2, 0) == 6);
 }
 
 TEST_CASE("A strided Kokkos view is refused as a range, and moved as a box") {

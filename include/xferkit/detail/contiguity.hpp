@@ -31,25 +31,32 @@ bool lies_at(Element& element, T* expected) {
 // (Eigen, Kokkos, others with one stride), or by where its first and last element lie.
 
 template <class Range, class T>
-auto is_contiguous(Range& range, T* /*first*/, std::size_t /*count*/, preference<5> /*rank*/)
+auto is_contiguous(Range& range, T* /*first*/, std::size_t /*count*/, preference<6> /*rank*/)
     -> decltype(range.outerStride() == range.innerStride()) {
   return (range.innerSize() == 1 || range.innerStride() == 1) &&
          (range.outerSize() == 1 || range.outerStride() == range.innerSize());
 }
 
 template <class Range, class T>
-auto is_contiguous(Range& range, T* /*first*/, std::size_t /*count*/, preference<4> /*rank*/)
+auto is_contiguous(Range& range, T* /*first*/, std::size_t /*count*/, preference<5> /*rank*/)
     -> decltype(static_cast<bool>(range.span_is_contiguous())) {
   return range.span_is_contiguous();
 }
 
 template <class Range, class T>
-auto is_contiguous(Range& range, T* first, std::size_t count, preference<3> /*rank*/)
+auto is_contiguous(Range& range, T* first, std::size_t count, preference<4> /*rank*/)
     -> std::enable_if_t<std::is_lvalue_reference_v<decltype(*(range.begin() + 1))> &&
                             sizeof(*range.begin()) == sizeof(T),
                         bool> {
   const auto last = static_cast<std::ptrdiff_t>(count - 1);
   return lies_at(*range.begin(), first) && lies_at(*(range.begin() + last), first + last);
+}
+
+// Eigen's tensors are always dense, and refuse a single index.
+template <class Range, class T>
+auto is_contiguous(Range& /*range*/, T* /*first*/, std::size_t /*count*/, preference<3> /*rank*/)
+    -> decltype(Range::NumIndices >= 0) {
+  return true;
 }
 
 template <class Range, class T>
@@ -71,5 +78,13 @@ template <class Range, class T>
 bool is_contiguous(Range& /*range*/, T* /*first*/, std::size_t /*count*/, preference<0> /*rank*/) {
   return true;
 }
+
+/// Whether one is a matrix by rows and the other by columns, so that a flat copy would scramble it.
+template <class A, class B, class = void>
+inline constexpr bool differ_in_order = false;
+template <class A, class B>
+inline constexpr bool
+    differ_in_order<A, B, std::void_t<decltype(A::IsRowMajor), decltype(B::IsRowMajor)>> =
+        !A::IsVectorAtCompileTime && !B::IsVectorAtCompileTime && !A::IsRowMajor != !B::IsRowMajor;
 
 }  // namespace xferkit::detail

@@ -27,7 +27,7 @@ template <class Range>
 range_pointer<Range> range_data(Range& range) {
   const range_pointer<Range> first = detail::raw_pointer(std::data(range));
   const auto count = static_cast<std::size_t>(std::size(range));
-  if (first != nullptr && count > 1 && !detail::is_contiguous(range, first, count, preference<5>{}))
+  if (first != nullptr && count > 1 && !detail::is_contiguous(range, first, count, preference<6>{}))
     refuse_gaps();
   return first;
 }
