@@ -51,7 +51,8 @@ using size_series = std::vector<const report*>;
 
 [[nodiscard]] bool has_host_timings(const std::vector<const report*>& reports);
 inline constexpr const char* host_timings_warning =
-    "Timings marked \"host device\" come from a stand-in made of CPU memory and threads. They say "
+    "Timings marked \"host device\" come from a simulation made of CPU memory and threads. They "
+    "say "
     "nothing about a GPU.";
 
 [[nodiscard]] std::string as_html(const std::vector<source>& sources);

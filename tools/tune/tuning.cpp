@@ -17,7 +17,7 @@ namespace xferkit::cli {
 namespace {
 
 constexpr std::string_view host_device_notice =
-    "Running on the host device, a stand-in made of CPU memory and threads.\n"
+    "Running on the host device, a simulation made of CPU memory and threads.\n"
     "These timings say nothing about a GPU.\n";
 
 /// A function can be so wrong that `tune` throws. Its job still gets a report, for the result file.
