@@ -73,6 +73,7 @@ figures measure_untuned(const untuned_case& wanted, const setup& chosen, scorebo
   plan learned;
   for (std::size_t turns = wanted.bytes < chosen.large_bytes ? 3 : 1; turns != 0; --turns) {
     context for_plain = chosen.open(options);
+    data->reset();
     plain_runs.push_back(seconds_of([&] { for_plain.run(work, plain); }));
     context fresh = chosen.open(options);
     data->reset();

@@ -118,8 +118,10 @@ std::size_t call_costs::best_chunk(const journey& ahead) const {
   double fastest = usual;
   for (const std::size_t size : sizes) fastest = std::min(fastest, predict(ahead, size));
   if (usual <= 1.08 * fastest + 20e-6) return ahead.least_chunk;
+  // Smaller chunks are kinder to the link, which matters as far as it takes any of the time.
+  const double enough = fastest + 0.02 * std::min(fastest, ahead.overlapped_seconds);
   return *std::find_if(sizes.rbegin(), sizes.rend(),
-                       [&](std::size_t size) { return predict(ahead, size) <= 1.02 * fastest; });
+                       [&](std::size_t size) { return predict(ahead, size) <= enough; });
 }
 
 }  // namespace xferkit::detail

@@ -18,7 +18,8 @@ namespace xferkit::detail {
 /// What the first runs of a job that has not been tuned have shown.
 struct lessons {
   bool are_over = true;
-  bool may_grow = true;  ///< False once the function has run out of memory.
+  bool may_grow = true;      ///< False once the function has run out of memory.
+  bool ran_plainly = false;  ///< Its very first run did, and does not count among these:
   std::size_t runs = 0;
   call_costs costs;
   plan usual;  ///< With the chunks that suit the link and the budgets.

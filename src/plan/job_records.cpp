@@ -53,6 +53,11 @@ std::vector<plan> job_records::default_plans(const bound_job& job, bool may_pack
   if (job.source->costly_calls &&
       plans.front().bytes("chunk").value_or(worth_a_call) < worth_a_call)
     plans.insert(plans.begin(), in_chunks_of(plans.front(), worth_a_call));
+  // Kept chunks take places in the pipeline too, and too few others would keep the link waiting.
+  const auto is_kept = [](const bound_buffer& each) { return each.is_partly_kept(); };
+  if (plans.front().policy() == "pipelined" &&
+      std::any_of(job.buffers.begin(), job.buffers.end(), is_kept))
+    plans.insert(plans.begin(), plans.front().with_number("depth", least_staging_depth * 5 / 3));
   return plans;
 }
 

@@ -83,7 +83,10 @@ void planner::run(job_run& current, const plan* named, std::optional<queue> stre
 
 void planner::run_unnamed(job_run& current, std::optional<queue> stream) {
   const bound_job& job = current.job();
-  job_record& known = stream ? records_.of(job) : records_.of_ready(job);
+  // A run that learns looks at the inputs itself, if it needs to.
+  job_record& known = records_.of(job);
+  if (!stream && known.learned.are_over && known.awaits_inputs)
+    static_cast<void>(records_.of_ready(job));
   if (known.stand_in_runs != 0) {
     --known.stand_in_runs;
     const schedule planned =

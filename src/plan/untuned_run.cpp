@@ -33,9 +33,10 @@ untuned_run::untuned_run(engine& machine, job_records& records, const bound_job&
       limits_(records.unchecked_limits(job)),
       shape_(records.chooser().shape_of(job, limits_)),
       device_(records.chooser().device_now()) {
+  plain_ = learned_.runs == 0 && !learned_.ran_plainly && learned_.may_grow &&
+           records.times_calls() && is_too_small_for_a_ring();
+  if (!plain_) static_cast<void>(records.of_ready(job));
   if (learned_.runs == 0) learned_.usual = known.chosen;
-  plain_ =
-      learned_.runs == 0 && learned_.may_grow && records.times_calls() && is_too_small_for_a_ring();
   if (!shape_.why_whole.empty() || shape_.least_chunk_bytes >= real_chunk(shape_, 0)) return;
   timed_ = records.times_calls() && learned_.may_grow && learned_.usual.setting("chunk");
   cramped_ = !job.source->costly_calls &&
@@ -51,12 +52,12 @@ bool untuned_run::is_too_small_for_a_ring() const {
       (!job_.source->costly_calls &&
        shape_.split_bytes <= device_.budgets.device / unknown_scratch_factor);
   const plan_chooser& chooser = records_.chooser();
-  if (!may_run_whole || !chooser.allows(job_, learned_.usual, limits_) ||
+  if (!may_run_whole || !chooser.allows(job_, known_.chosen, limits_) ||
       !chooser.allows(job_, plain_whole(), limits_)) {
     return false;
   }
   const std::size_t ring =
-      check_schedule(job_, chooser.arrange(job_, learned_.usual, limits_), machine_)
+      check_schedule(job_, chooser.arrange(job_, known_.chosen, limits_), machine_)
           .flow.need[memory_kind::pinned];
   return ring > machine_.pool.held(memory_kind::pinned) &&
          travelling_bytes(job_) < rings_to_pay * ring + host_profile().bytes_worth_a_ring;
@@ -92,7 +93,7 @@ leg untuned_run::first_leg() {
 // Large chunks pass through blocks of the usual size, so that no more memory need be pinned.
 plan untuned_run::grown_to(std::size_t chunk_bytes) const {
   const plan_chooser& chooser = records_.chooser();
-  plan grown = in_chunks_of(learned_.usual, chunk_bytes);
+  plan grown = in_chunks_of(learned_.usual.without("depth"), chunk_bytes);
   const std::size_t block = std::max(chunk_of(learned_.usual), 1 * mib);
   if (grown.policy() != "pageable" && block < chooser.arrange(job_, grown, limits_).block_bytes)
     grown = grown.with_bytes("block", block);
@@ -106,8 +107,17 @@ std::optional<leg> untuned_run::next_leg(std::size_t begin, std::size_t refusals
     return refusals <= frugal.size() ? std::optional(leg_of(frugal[refusals - 1])) : std::nullopt;
   }
   if (begin != 0) return leg_of(best_plan(journey_from(begin)));
-  if (learned_.runs == 0) return first_leg();
-  return leg_of(known_.chosen);
+  if (learned_.runs != 0) return leg_of(known_.chosen);
+  if (cramped_ || !learned_.ran_plainly) return first_leg();
+
+  // A leg has fewer chunks than later runs, whose memory would then have to be taken anew.
+  const plan best = best_plan(journey_from(0));
+  try {
+    machine_.new_run(job_)->warm_up(records_.chooser().arrange(job_, best, limits_));
+  } catch (const error& failure) {
+    if (!is_refusal(failure)) throw;
+  }
+  return leg_of(best);
 }
 
 bool untuned_run::follow_scratch() {
@@ -182,6 +192,8 @@ bool untuned_run::goes_on(const call_time& call, std::size_t end) {
 }
 
 void untuned_run::conclude() {
+  learned_.ran_plainly = learned_.ran_plainly || plain_;
+  if (plain_) return;
   follow_scratch();
   learned_.best = best_plan(journey_from(0));
   const bool is_sure = !timed_ || learned_.costs.knows(chunk_of(learned_.best));

@@ -72,9 +72,9 @@ std::string build_id(const void* address) {
 
 std::string driver_release(int cuda_version) {
   if (cuda_version == 0) return "none";
-  return read_line("/sys/module/nvidia/version")
-      .value_or("CUDA " + std::to_string(cuda_version / 1000) + "." +
-                std::to_string(cuda_version % 1000 / 10));
+  static const auto release = read_line("/sys/module/nvidia/version");
+  return release.value_or("CUDA " + std::to_string(cuda_version / 1000) + "." +
+                          std::to_string(cuda_version % 1000 / 10));
 }
 
 }  // namespace xferkit::detail

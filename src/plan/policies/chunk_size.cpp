@@ -28,7 +28,7 @@ std::size_t repeated_bytes_of(const job_shape& shape) {
   return repeated;
 }
 
-/// Each buffer costs a call for each chunk, so many buffers want larger chunks.
+/// Each buffer costs a call for each chunk, so many buffers want larger chunks. So do views.
 std::size_t balanced_chunk(const job_shape& shape) {
   std::size_t in = 0;
   std::size_t out = 0;
@@ -39,7 +39,7 @@ std::size_t balanced_chunk(const job_shape& shape) {
   }
   const std::size_t scale = std::max<std::size_t>(std::max(in, out) / 4, 1);
   const bool staged = is_mostly_staged(shape);
-  const std::size_t calls = (staged && !has_tiny_pieces(shape) ? 64 : 256) * kib * scale;
+  const std::size_t calls = (staged && staged_piece_bytes(shape) == 0 ? 64 : 256) * kib * scale;
   const auto balanced = static_cast<std::size_t>(std::sqrt(real(shape.split_bytes) * real(calls)));
   // Too small costs more than too large, so a size just short of a power of two is rounded up.
   return std::min(balanced + balanced / 4, (staged ? 4 * mib : 8 * mib) * scale);

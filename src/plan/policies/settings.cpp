@@ -23,16 +23,6 @@ staging_cache read_cache(const plan& chosen, staging_cache fallback) {
               "setting 'cache' must be keep, demote or bypass, not " + quote(*name));
 }
 
-/// The mean length of the pieces of the largest staged buffer; 0 if its bytes lie together.
-std::size_t staged_piece_bytes(const job_shape& shape) {
-  const buffer_shape* largest = nullptr;
-  for (const buffer_shape& buffer : shape.buffers) {
-    if (needs_staging(buffer) && (largest == nullptr || buffer.bytes > largest->bytes))
-      largest = &buffer;
-  }
-  return largest != nullptr ? largest->piece_bytes : 0;
-}
-
 std::size_t default_depth(std::size_t chunk_bytes, kernel_view view, const job_shape& shape,
                           const device_info& device) {
   const bool appends =
@@ -78,6 +68,15 @@ std::size_t staged_bytes(const job_shape& shape) {
 
 bool is_mostly_staged(const job_shape& shape) {
   return staged_bytes(shape) >= shape.split_bytes / 2;
+}
+
+std::size_t staged_piece_bytes(const job_shape& shape) {
+  const buffer_shape* largest = nullptr;
+  for (const buffer_shape& buffer : shape.buffers) {
+    if (needs_staging(buffer) && (largest == nullptr || buffer.bytes > largest->bytes))
+      largest = &buffer;
+  }
+  return largest != nullptr ? largest->piece_bytes : 0;
 }
 
 bool has_tiny_pieces(const job_shape& shape) {

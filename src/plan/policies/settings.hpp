@@ -27,6 +27,8 @@ inline constexpr std::array<std::string_view, 3> staging_cache_names{"keep", "de
 /// Bytes that need staging, in the busier direction.
 [[nodiscard]] std::size_t staged_bytes(const job_shape& shape);
 [[nodiscard]] bool is_mostly_staged(const job_shape& shape);
+/// The mean length of the pieces of the largest staged buffer; 0 if its bytes lie together.
+[[nodiscard]] std::size_t staged_piece_bytes(const job_shape& shape);
 /// With pieces this short, threads are the limit, and work best on few and large chunks.
 [[nodiscard]] bool has_tiny_pieces(const job_shape& shape);
 [[nodiscard]] bool can_register(const job_shape& shape, const device_info& device);
