@@ -112,8 +112,10 @@ void lay_windows(const bound_job& job, const schedule& plan, layout& laid) {
     const std::size_t bytes = saturating_add(at.lead + at.guard, aligned(most.after));
     // Calls follow each other, so they share a temporary.
     const bool per_chunk = (buffer.is_split() && !buffer.is_temporary()) || buffer.is_gathered();
-    at.stride = per_chunk ? bytes : 0;
-    at.offset = claim(laid.flow.need[*at.window], bytes, per_chunk ? laid.flow.slots : 1);
+    at.landing = at.reordered && per_chunk && laid.flow.slots > 1 ? bytes : 0;
+    const std::size_t room = saturating_add(bytes, at.landing);
+    at.stride = per_chunk ? room : 0;
+    at.offset = claim(laid.flow.need[*at.window], room, per_chunk ? laid.flow.slots : 1);
     if (buffer.role() == buffer_role::append) {
       laid.flow.counts_results = true;
       constexpr std::size_t count_bytes = sizeof(unsigned long long);

@@ -19,6 +19,9 @@ struct buffer_layout : settled_route {
   /// Unused bytes on each side. Without them, a read past a chunk would find the right neighbour in
   /// the next window, and a missing halo would pass for right.
   std::size_t guard = 0;
+  /// If not 0: a reordered chunk travels as it lies, to or from this far behind its place in the
+  /// window. A kernel that crossed the link would be slow beside the other direction's copies.
+  std::size_t landing = 0;
   /// For `append`: where the slots' counters lie, in device memory.
   std::size_t counters_offset = 0;
   /// Where their counts arrive, in pinned memory. Nothing: in the heap.

@@ -45,10 +45,12 @@ void count_memory(const bound_job& job, const bound_buffer& buffer, job_shape& s
     growing = saturating_multiply(bound, declared.element.size);
     if (bound == 0) fixed = buffer.bytes;
   }
+  const std::size_t windows = is_out_of_order(buffer) ? 2 : 1;
   chunk_memory& need = buffer.is_temporary() ? shape.work_space : shape.in_flight;
   const std::size_t guards_and_alignment = (buffer.is_input() ? 4 : 2) * device_alignment;
-  need.fixed = saturating_add(need.fixed, saturating_add(fixed, guards_and_alignment));
-  need.per_byte += static_cast<double>(growing) /
+  need.fixed = saturating_add(
+      need.fixed, saturating_multiply(saturating_add(fixed, guards_and_alignment), windows));
+  need.per_byte += static_cast<double>(windows) * static_cast<double>(growing) /
                    static_cast<double>(std::max<std::size_t>(shape.split_bytes, 1));
 }
 

@@ -1,6 +1,7 @@
 #include "run/chunk_slot.hpp"
 
 #include <algorithm>
+#include <utility>
 
 #include "job/memory_order.hpp"
 #include "transfer/staging.hpp"
@@ -84,12 +85,16 @@ segment chunk_slot::segment_for(std::size_t buffer) const {
 void chunk_slot::add_pieces(std::size_t buffer, const segment& moved,
                             std::vector<segment>& segments) const {
   if (run_->laid.buffers[buffer].reordered && moved.bytes != 0) {
+    const std::size_t landing = run_->laid.buffers[buffer].landing;
+    std::byte* next = moved.window + landing;
     for (const copy_leg& leg : views_[buffer].legs) {
       segment& box = segments.emplace_back(moved);
       box.host = leg.from.data;
-      box.partner = &leg.to.data;
       box.offset = 0;
       box.bytes = leg.bytes;
+      box.window = std::exchange(next, next + leg.bytes);
+      box.by_kernel = landing == 0 || !moved.through_ring;
+      if (landing == 0) box.partner = &leg.to.data;
     }
     return;
   }
@@ -157,7 +162,25 @@ std::vector<written_window> chunk_slot::written_windows() const {
   return windows;
 }
 
+void chunk_slot::rearrange(direction way) const {
+  for (std::size_t i = 0; i < views_.size(); ++i) {
+    const bound_buffer& buffer = run_->job->buffers[i];
+    const std::size_t landing = run_->laid.buffers[i].landing;
+    const bool up = way == direction::up;
+    if (landing == 0 || !(up ? buffer.is_input() : buffer.is_written())) continue;
+    step_lister steps(device_.linked());
+    std::byte* next = views_[i].first + landing;
+    for (const copy_leg& leg : views_[i].legs) {
+      const copy_side landed{view(std::exchange(next, next + leg.bytes))};
+      const copy_side placed{leg.to.data};
+      steps.copy(up ? placed : landed, up ? landed : placed, leg.bytes, true);
+    }
+    steps.add_each(queue::compute);
+  }
+}
+
 void chunk_slot::launch() {
+  rearrange(direction::up);
   device_queues& queues = *device_.queues;
   const std::vector<bound_buffer>& buffers = run_->job->buffers;
   for (std::size_t i = 0; i < buffers.size(); ++i) {
@@ -183,6 +206,7 @@ void chunk_slot::launch() {
   }
   queues.launch(call_);
   if (observer != nullptr) observer->leaving(activity::lane::kernel, queue::compute);
+  rearrange(direction::down);
 
   for (std::size_t i = 0; i < buffers.size(); ++i) {
     if (buffers[i].role() != buffer_role::append) continue;

@@ -38,6 +38,8 @@ class chunk_slot {
   [[nodiscard]] segment segment_for(std::size_t buffer) const;
   /// Adds a buffer's segment, or its pieces if the buffer is reordered or partly kept.
   void add_pieces(std::size_t buffer, const segment& moved, std::vector<segment>& segments) const;
+  /// Queues the moves between windows and their `landing`.
+  void rearrange(direction way) const;
   [[nodiscard]] unsigned long long* host_count(std::size_t buffer);
   [[nodiscard]] std::vector<written_window> written_windows() const;
 
