@@ -103,6 +103,7 @@ std::size_t weight_of(const bound_job& job, std::size_t begin, std::size_t end) 
 
 std::size_t chunk_step(const bound_job& job,
                        const std::function<bool(std::size_t buffer)>& in_place) {
+  if (job.prefix_step != 0) return job.prefix_step;
   std::size_t power = 1;
   for (std::size_t i = 0; i < job.buffers.size(); ++i) {
     const bound_buffer& buffer = job.buffers[i];
@@ -113,6 +114,13 @@ std::size_t chunk_step(const bound_job& job,
       saturating_multiply(source.multiple_of, power / std::gcd(power, source.multiple_of));
   const bool allowed = round_up(std::max(source.least_items, step), step) <= source.most_items;
   return allowed ? step : source.multiple_of;
+}
+
+std::size_t part_step(const bound_job& job) {
+  if (job.prefix_step != 0) return job.prefix_step;
+  const job_data& source = *job.source;
+  if (source.least_items <= 1) return source.multiple_of;
+  return round_up(source.least_items, chunk_step(job, [](std::size_t /*buffer*/) { return true; }));
 }
 
 std::size_t chunk_end(const bound_job& job, std::size_t begin, std::size_t step,

@@ -17,6 +17,9 @@ namespace xferkit::detail {
 [[nodiscard]] std::size_t chunk_step(const bound_job& job,
                                      const std::function<bool(std::size_t buffer)>& in_place);
 
+/// What a part of a job that is run on its own begins and ends at a multiple of.
+[[nodiscard]] std::size_t part_step(const bound_job& job);
+
 /// The last item boundary, a whole number of steps after `begin` and at least one, that keeps the
 /// weight within `bytes`.
 [[nodiscard]] std::size_t chunk_end(const bound_job& job, std::size_t begin, std::size_t step,

@@ -38,7 +38,10 @@ void check_division(const bound_job& job, const schedule& plan, const capabiliti
   const auto any_managed_window =
       std::any_of(laid.buffers.begin(), laid.buffers.end(),
                   [](auto& at) { return at.window == memory_kind::managed; });
-  if (is_cut(job, plan)) refuse(why_unsplittable(job, device));
+  const std::string why_whole = is_cut(job, plan) ? why_unsplittable(job, device) : "";
+  refuse(why_whole.empty() || plan.chunk_bytes != 0
+             ? why_whole
+             : "chunk_items asks for several chunks, but " + why_whole);
   if (laid.chunks() > 1 && any_managed_window && !device.concurrent_managed) {
     refuse("on this device the host cannot touch managed memory while kernels run");
   }

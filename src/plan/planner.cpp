@@ -63,6 +63,19 @@ plan in_large_chunks(plan name, const schedule& planned, const engine& machine) 
       .without("block");
 }
 
+std::string why_chunks_are_large(const bound_job& job) {
+  std::string remark;
+  const std::size_t least = job.source->least_items;
+  if (least > 1) remark = "; chunk_items asks for at least " + std::to_string(least) + " items";
+  for (const declaration& buffer : job.source->buffers) {
+    const std::size_t halo = saturating_add(buffer.halo.before, buffer.halo.after);
+    if (halo == 0) continue;
+    return remark + "; the halo of buffer " + buffer_label(*job.source, buffer) + " adds " +
+           std::to_string(halo) + " items to every chunk";
+  }
+  return remark;
+}
+
 }  // namespace
 
 void planner::run(job_run& current, const plan* named, std::optional<queue> stream) try {
@@ -76,9 +89,10 @@ void planner::run(job_run& current, const plan* named, std::optional<queue> stre
   const std::string why =
       records_.chooser().shape_of(job, records_.unchecked_limits(job)).why_whole;
   const bool was_cut = named != nullptr && named->bytes("chunk").value_or(0) != 0;
-  if (why.empty() || was_cut) throw;
-  throw error(failure.code(), failure.cause() + "; the job cannot be cut into chunks: " + why,
-              failure.details());
+  std::string remark;
+  if (!why.empty() && !was_cut) remark = "; the job cannot be cut into chunks: " + why;
+  if (why.empty() && !current.outcome().started) remark = why_chunks_are_large(job);
+  throw error(failure.code(), failure.cause() + remark, failure.details());
 }
 
 void planner::run_unnamed(job_run& current, std::optional<queue> stream) {

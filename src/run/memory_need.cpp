@@ -109,15 +109,20 @@ layout check_schedule(const bound_job& job, const schedule& planned, engine& mac
   const std::size_t least_items = std::max(round_up(job.source->least_items, laid.step), laid.step);
   const bool needs_least =
       laid.flow.slots == 1 && laid.chunks() >= divide_up(job.items, least_items);
+  if (!needs_least) require_scratch_room(job, laid, machine);
+  return laid;
+}
+
+void require_scratch_room(const bound_job& job, const layout& laid, engine& machine) {
+  const std::size_t expected = expected_scratch(job, laid, machine.temporaries);
+  if (expected == 0) return;
   const std::size_t need = saturating_add(laid.flow.need[memory_kind::device], expected);
   try {
-    if (!needs_least)
-      machine.memory.require_room(memory_kind::device, need, machine.held(memory_kind::device));
+    machine.memory.require_room(memory_kind::device, need, machine.held(memory_kind::device));
   } catch (const error& failure) {
     throw error(failure.code(), failure.cause() + "; that includes about " +
                                     readable_size(expected) + " of scratch memory");
   }
-  return laid;
 }
 
 // In one block, and before the run's own memory, which then takes no more than is left.

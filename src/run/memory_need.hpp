@@ -29,6 +29,9 @@ void lay_out_within_budgets(const bound_job& job, const schedule& planned, engin
 /// chunks would leave room for the expected scratch memory, and these do not.
 layout check_schedule(const bound_job& job, const schedule& planned, engine& machine);
 
+/// Throws `errc::out_of_memory` unless the expected scratch memory fits beside the layout's own.
+void require_scratch_room(const bound_job& job, const layout& laid, engine& machine);
+
 /// Where the budget is nearly used up, takes the scratch memory that a run is expected to need.
 void reserve_scratch(const bound_job& job, const layout& laid, engine& machine);
 

@@ -110,7 +110,7 @@ class tuning {
       const bool small = checks.kernel_seconds() < 100e-6 && checks.whole_seconds() < 10e-3;
       return small ? "" : "the job cannot be split, and is too large to try on one CPU thread";
     }
-    const std::size_t items = chunk_end(data.job(), 0, job_.source->multiple_of, 16 * kib);
+    const std::size_t items = chunk_end(data.job(), 0, part_step(job_), 16 * kib);
     double seconds = 0;
     std::string failure = failure_of([&] {
       consensus nobody;

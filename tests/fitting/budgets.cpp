@@ -187,6 +187,56 @@ TEST_CASE("The CPU's share and a contender get temporaries of their own") {
   }
 }
 
+TEST_CASE("The parts of a job that tune runs keep to chunk_items too") {
+  for (const auto& [least, most] : {std::pair(2700U, 9000U), std::pair(333U, 333U)}) {
+    context_options options = isolated();
+    options.budgets.host = 300 * kib;  // Too little for copies of the whole job.
+    context device(host_device{}, options);
+    transform_case data(100'003);
+    chunk_log log;
+    const report found = device.tune(data.work([&](chunk c, const word* x, word* y) {
+                                           log.chunks.push_back(c);
+                                           kernels::transform(c, x, y);
+                                         })
+                                         .chunk_items(least, most));
+    CHECK(found.items < data.x.size());
+    for (const chunk& each : log.chunks) {
+      REQUIRE(each.size >= least);
+      REQUIRE(each.size <= most);
+    }
+  }
+}
+
+TEST_CASE("A queued run leaves room for scratch memory where a blocking one does") {
+  context_options options = isolated();
+  options.budgets.device = 1 * mib;
+  context device(host_device{}, options);
+  transform_case data(64 * kib);
+  const any_job work = data.work([](chunk c, const word* x, word* y) {
+    static_cast<void>(c.scratch<std::byte>(700 * kib));
+    kernels::transform(c, x, y);
+  });
+  device.run(work, plan("managed"));
+  data.clear();
+  device.run_async(work, plan("managed"), nullptr);
+  device.synchronize();
+  CHECK(data.right());
+}
+
+TEST_CASE("A job whose smallest chunk does not fit says what makes it large") {
+  context_options options = isolated();
+  options.budgets.device = 64 * kib;
+  context device(host_device{}, options);
+  transform_case data(100'000);
+  require_error(errc::out_of_memory, {"chunk_items asks for at least 50000"},
+                [&] { device.run(data.work(kernels::transform).chunk_items(50'000)); });
+  require_error(errc::out_of_memory, {"halo of buffer 1 (in) adds 40000"}, [&] {
+    device.run(with_function(
+        job("wide", data.x.size(), in(data.x).split().halo(20'000), out(data.y).split()),
+        kernels::transform));
+  });
+}
+
 TEST_CASE("A job that does not fit says why it cannot be cut") {
   context_options options = isolated();
   options.budgets.device = 64 * kib;

@@ -45,8 +45,9 @@ void screen::trust_the_split() {
   if (!sizes_.empty() || checks_.overwrites_inputs() || !checks_.self_difference().empty()) return;
   const bound_job& job = data_.job();
   const std::size_t all = weight_of(job, 0, job.items);
-  const std::size_t multiple = job.source->multiple_of;
-  const std::size_t step = chunk_step(job, [](std::size_t /*buffer*/) { return true; });
+  const std::size_t multiple = part_step(job);
+  const std::size_t step =
+      std::max(multiple, chunk_step(job, [](std::size_t /*buffer*/) { return true; }));
   std::size_t shorter = 0;
   for (const std::size_t share : {512, 64, 8}) {
     const std::size_t items = chunk_end(job, 0, multiple, all / share);

@@ -103,9 +103,7 @@ std::size_t appended_at_most(const bound_buffer& target, std::size_t items) {
 std::size_t affordable_items(const bound_job& job, engine& machine) {
   if (job.items == 0 || !why_unsplittable(job, machine.info.capabilities).empty()) return job.items;
   const budgets room = machine.available().budgets;
-  const auto items_in = [&](std::size_t bytes) {
-    return chunk_end(job, 0, job.source->multiple_of, bytes);
-  };
+  const auto items_in = [&](std::size_t bytes) { return chunk_end(job, 0, part_step(job), bytes); };
   std::size_t bytes = std::min(weight_of(job, 0, job.items), largest_timed_bytes);
   while (bytes > copy_slack && !can_afford(job, items_in(bytes), room))
     bytes = floor_power_of_two(bytes - 1);
