@@ -25,6 +25,8 @@ constexpr double seconds_a_costly_call = 100e-6;
 constexpr double timing_seconds = 25e-6;
 constexpr double seconds_a_part = 20e-6;
 constexpr double seconds_a_piece = 5e-6;
+/// With two slots, no chunk lies ready, so the device feels every delay of the host's threads.
+constexpr double two_slot_margin = 1.4;
 /// Scratch memory is taken with room to grow.
 constexpr double scratch_margin = 1.25;
 /// CUDA queues about a thousand launches. With more, the caller could not keep the link busy.
@@ -193,7 +195,8 @@ class division_search {
     const double at_once = std::max(up_, down_) / two_way_share;
     // With two slots, a piece can arrive only after another has left.
     const double in_turns = up_ + down_ + real(tried.pieces() - 1) * at_once;
-    const double both_ways = tried.slots > 2 ? at_once : in_turns / real(tried.pieces());
+    const double both_ways =
+        tried.slots > 2 ? at_once : two_slot_margin * in_turns / real(tried.pieces());
     if (!tried.stays) {
       const double trips = real(divide_up(steps_, tried.fuse));
       // Once in each turn of the ring, a step takes one more call and copies its halo.
