@@ -87,9 +87,6 @@ struct bound_buffer : located_view {
 struct bound_job {
   const job_data* source = nullptr;
   std::size_t items = 0;  ///< How many to run: fewer than the source has, in a prefix.
-  /// If not 0, chunks are multiples of it. The last one of a prefix is not the job's last, so it
-  /// too must be as large as `chunk_items` asks.
-  std::size_t prefix_step = 0;
   std::vector<bound_buffer> buffers;
   chunk_function* device_function = nullptr;  ///< Null if only the CPU can run the job.
   std::vector<footprint> footprints;          ///< Storage for the overlap check.

@@ -103,24 +103,21 @@ std::size_t weight_of(const bound_job& job, std::size_t begin, std::size_t end) 
 
 std::size_t chunk_step(const bound_job& job,
                        const std::function<bool(std::size_t buffer)>& in_place) {
-  if (job.prefix_step != 0) return job.prefix_step;
   std::size_t power = 1;
   for (std::size_t i = 0; i < job.buffers.size(); ++i) {
     const bound_buffer& buffer = job.buffers[i];
     if (in_place(i) || buffer.is_partly_kept()) power = std::max(power, aligned_step(buffer));
   }
   const job_data& source = *job.source;
-  const std::size_t step =
-      saturating_multiply(source.multiple_of, power / std::gcd(power, source.multiple_of));
+  // A part's last chunk is not the job's last, so it too must be as large as `chunk_items` asks.
+  const std::size_t multiple = job.items == source.items ? source.multiple_of : part_step(job);
+  const std::size_t step = saturating_multiply(multiple, power / std::gcd(power, multiple));
   const bool allowed = round_up(std::max(source.least_items, step), step) <= source.most_items;
-  return allowed ? step : source.multiple_of;
+  return allowed ? step : multiple;
 }
 
 std::size_t part_step(const bound_job& job) {
-  if (job.prefix_step != 0) return job.prefix_step;
-  const job_data& source = *job.source;
-  if (source.least_items <= 1) return source.multiple_of;
-  return round_up(source.least_items, chunk_step(job, [](std::size_t /*buffer*/) { return true; }));
+  return round_up(std::max<std::size_t>(job.source->least_items, 1), job.source->multiple_of);
 }
 
 std::size_t chunk_end(const bound_job& job, std::size_t begin, std::size_t step,

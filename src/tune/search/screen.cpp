@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <numeric>
 #include <utility>
 
 #include "platform/trace_range.hpp"
@@ -47,7 +48,7 @@ void screen::trust_the_split() {
   const std::size_t all = weight_of(job, 0, job.items);
   const std::size_t multiple = part_step(job);
   const std::size_t step =
-      std::max(multiple, chunk_step(job, [](std::size_t /*buffer*/) { return true; }));
+      std::lcm(multiple, chunk_step(job, [](std::size_t /*buffer*/) { return true; }));
   std::size_t shorter = 0;
   for (const std::size_t share : {512, 64, 8}) {
     const std::size_t items = chunk_end(job, 0, multiple, all / share);

@@ -84,10 +84,10 @@ allocation stream_probe::reserve(const bound_job& job, engine& machine) {
   const auto outputs = static_cast<std::size_t>(std::count_if(
       job.buffers.begin(), job.buffers.end(), std::mem_fn(&bound_buffer::is_written)));
   const std::size_t wanted = outputs * (sizeof(piece_copy) + 2 * most_sample_bytes);
-  if (machine.memory.room(memory_kind::device) < 16 * wanted)
+  if (machine.memory.room(memory_kind::device) < 128 * wanted)
     machine.release_memory(memory_kind::device);
   return machine.memory.take(memory_kind::device,
-                             std::min(wanted, machine.memory.room(memory_kind::device) / 16));
+                             std::min(wanted, machine.memory.room(memory_kind::device) / 128));
 }
 
 stream_probe::stream_probe(engine& machine, event_stock& events, std::byte poison,

@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <cstring>
 
-#include "job/chunking.hpp"
 #include "memory/pinning.hpp"
 #include "platform/host_copy.hpp"
 #include "platform/trace_range.hpp"
@@ -52,7 +51,7 @@ page_state pages_of(const bound_buffer& buffer, std::size_t items) {
 working_copy::working_copy(const bound_job& original, std::size_t items, engine& machine)
     : original_(original), machine_(machine), job_(original), counts_(original.buffers.size()) {
   machine.order.wait_for_default_streams();
-  take_first(items);
+  job_.items = items;
   for (std::size_t i = 0; i < job_.buffers.size(); ++i) {
     bound_buffer& buffer = job_.buffers[i];
     buffer.appended = &counts_[i];
@@ -71,15 +70,9 @@ working_copy::working_copy(const working_copy& lender, std::size_t items, std::s
       job_(lender.job_),
       untouched_(lender.untouched_),
       counts_(job_.buffers.size()) {
-  take_first(items);
+  job_.items = items;
   for (std::size_t i = 0; i < job_.buffers.size(); ++i) job_.buffers[i].appended = &counts_[i];
   if (first != 0) skip_items(first);
-}
-
-void working_copy::take_first(std::size_t items) {
-  const job_data& source = *job_.source;
-  if (items != source.items && source.least_items > 1) job_.prefix_step = part_step(job_);
-  job_.items = items;
 }
 
 void working_copy::own_declarations() {

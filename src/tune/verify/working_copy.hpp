@@ -65,7 +65,6 @@ class working_copy {
                                      page_state pages = page_state::touched);
   void register_copy(std::size_t buffer);
   void locate(bound_buffer& copied, memory_kind kind, std::byte* first);
-  void take_first(std::size_t items);
   void own_declarations();
   void fill_kept_part(const bound_buffer& array);
   void skip_items(std::size_t count);
