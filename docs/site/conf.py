@@ -3,6 +3,7 @@
 import os
 import re
 from pathlib import Path
+from typing import Any
 
 _work = Path(os.environ["XFERKIT_DOCS_DIR"])
 _root = Path(__file__).resolve().parents[2]
@@ -41,3 +42,10 @@ html_theme = "furo"
 html_title = f"xferkit {release}"
 html_show_copyright = False
 html_copy_source = False
+
+
+def setup(app: Any) -> None:
+    def without_private_modules(*event: Any) -> tuple[str | None, ...]:
+        return tuple(text and re.sub(r"xferkit\._\w+\.", "", text) for text in event[-2:])
+
+    app.connect("autodoc-process-signature", without_private_modules)

@@ -11,6 +11,11 @@ from pathlib import Path
 ROOT = Path(__file__).resolve().parents[2]
 LINK = re.compile(r"\[([^][]*)\]\(([^()#: ]+)\)")
 C_SECTIONS = ("func", "innerclass public-attrib", "enum typedef define")
+# Neither private members nor friends.
+CPP_SECTIONS = (
+    "briefdescription detaileddescription innernamespace innerclass public-type public-func"
+    " public-static-func public-attrib public-static-attrib enum typedef func var define",
+)
 LEXERS = {".c": "c", ".cpp": "cpp", ".cu": "cuda", ".f90": "fortran", ".py": "python"}
 
 
@@ -58,11 +63,12 @@ def reference() -> dict[str, str]:
     def page(title: str, introduction: str, directive: str) -> str:
         return f"# {title}\n\n{introduction}\n\n```{{eval-rst}}\n.. {directive}\n```\n"
 
-    def header_page(title: str, header: Path, sections: tuple[str, ...] = ()) -> str:
+    def header_page(title: str, header: Path, sections: tuple[str, ...] = CPP_SECTIONS) -> str:
         opening = re.search(r"\A(?:#pragma once\n\n)?((?://(?!/).*\n)+)", header.read_text())
         introduction = re.sub(r"(?m)^// ?", "", opening[1]) if opening else ""
+        introduction = re.sub(r"docs/[\w-]+\.md", r"[\g<0>](/\g<0>)", introduction)
         directive = f"doxygenfile:: {header.name}"
-        parts = [f"{directive}\n   :sections: {each}" for each in sections] or [directive]
+        parts = [f"{directive}\n   :sections: {each}" for each in sections]
         return page(title, introduction, "\n\n.. ".join(parts))
 
     folder = ROOT / "include/xferkit"
