@@ -2,7 +2,6 @@
 
 #include <xferkit/detail/contiguity.hpp>
 
-#include <array>
 #include <cstdint>
 #include <map>
 #include <string>
@@ -117,14 +116,16 @@ piece_table table_of_rows(const view_spec& spec, bool written, device_memory& me
 /// 2 MiB of addresses around a piece, which CUDA never shares out between host and device.
 class kind_finder {
  public:
-  explicit kind_finder(const backend& device)
-      : memory_(*device.memory), granule_bits_(device.description.is_host() ? 0 : 21) {}
+  kind_finder(const backend& device, std::size_t pieces)
+      : memory_(*device.memory),
+        granule_bits_(device.description.is_host() ? 0 : 21),
+        granules_(std::min<std::size_t>(2 * floor_power_of_two(pieces), 1024)) {}
 
   void add(const std::byte* data, std::size_t bytes) {
     const std::uintptr_t start = address_of(data);
     const auto pinned = pinned_starts_.lower_bound(start + bytes);
     if (pinned != pinned_starts_.end() && pinned->second <= start) return;
-    std::uintptr_t& granule = granules_[(start >> granule_bits_) % granules_.size()];
+    std::uintptr_t& granule = granules_[(start >> granule_bits_) & (granules_.size() - 1)];
     if (granule == start >> granule_bits_) return;
 
     const address_facts facts = locate_bytes(memory_, data, bytes);
@@ -147,7 +148,7 @@ class kind_finder {
  private:
   device_memory& memory_;
   unsigned granule_bits_;
-  std::array<std::uintptr_t, 1024> granules_{};
+  std::vector<std::uintptr_t> granules_;
   std::map<std::uintptr_t, std::uintptr_t> pinned_starts_;  ///< By their ranges' ends.
   std::optional<memory_kind> kind_;
   bool reachable_ = true;
@@ -215,7 +216,7 @@ located_view locate_view(const view_spec& spec, bool written, const backend& dev
   located.bytes = spec.count * spec.element_size;
   if (located.bytes == 0) return located;
 
-  kind_finder kinds(device);
+  kind_finder kinds(device, spec.arrays ? spec.arrays->starts.size() : 1);
   if (spec.kind == view_spec::form::list) {
     located.pieces = std::make_shared<piece_table>(table_of_arrays(spec, kinds));
   } else if (spec.data == nullptr) {
