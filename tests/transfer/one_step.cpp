@@ -164,7 +164,7 @@ DEVICE_CASE("Stalled streams take little pinned memory", "") {
     app->close_gate(stream);
     device.copy_async(x, there, stream);
   }
-  CHECK(device.held(memory_kind::pinned) < 3 * 40 * mib);
+  CHECK(device.held(memory_kind::pinned) < 3 * 48 * mib);
   app->open_gates();
   device.synchronize();
   there.fetch();

@@ -99,7 +99,6 @@ struct driver_functions {
   XFERKIT_DRIVER(add_flags_node, cuGraphAddBatchMemOpNode);
   XFERKIT_DRIVER(add_kernel_node, cuGraphAddKernelNode);
   XFERKIT_DRIVER(instantiate_graph, cuGraphInstantiateWithFlags);
-  XFERKIT_DRIVER(update_instance, cuGraphExecUpdate);
   XFERKIT_DRIVER(launch_graph, cuGraphLaunch);
   XFERKIT_DRIVER(destroy_instance, cuGraphExecDestroy);
   XFERKIT_DRIVER(destroy_graph, cuGraphDestroy);

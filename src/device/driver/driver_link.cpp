@@ -27,7 +27,6 @@ driver_link::driver_link(std::shared_ptr<const driver_context> context, bool blo
 driver_link::~driver_link() {
   const thread_state before = context_->enter();
   if (!before.entered) return;
-  graphs_.clear();
   for (CUevent marker : events_) driver().destroy_event(marker);
   context_->leave(before);
 }
@@ -57,7 +56,7 @@ void driver_link::add(queue on, const device_step& step) {
 void driver_link::add_as_one(queue on, const device_steps& steps) {
   graph_sink graph(context_->handle());
   for (const device_step& each : steps) pass(each, graph);
-  graph.launch(graphs_, handle_of(on));
+  graph.launch(handle_of(on));
 }
 
 void driver_link::copy_now(void* to, const void* from, std::size_t bytes) {

@@ -55,7 +55,6 @@ class driver_link : public virtual device_link {
   bool blocking_sync_;
   std::vector<CUstream> own_streams_;
   std::unique_ptr<const step_kernels> kernels_;
-  graph_store graphs_;
   std::mutex mutex_;
   std::vector<CUevent> events_;
 };

@@ -86,12 +86,12 @@ graph_sink::graph_sink(CUcontext context) : context_(context) {
 }
 
 graph_sink::~graph_sink() {
+  if (instance_ != nullptr) driver().destroy_instance(instance_);
   driver().destroy_graph(graph_);
 }
 
 template <class Function, class... Arguments>
 void graph_sink::append(const Function& add_node, Arguments... arguments) {
-  shape_ = (shape_ + address_of(&add_node)) * 31;
   CUgraphNode before = last_;
   add_node.checked(&last_, graph_, &before, before != nullptr ? 1 : 0, arguments...);
 }
@@ -119,6 +119,11 @@ void graph_sink::add(const kernel_launch& step) {
   const CUDA_KERNEL_NODE_PARAMS node{
       step.kernel, step.blocks, step.rows_of_blocks, 1, step.threads, 1, 1, 0, &argument};
   append(driver().add_kernel_node, &node);
+}
+
+void graph_sink::launch(CUstream stream) {
+  driver().instantiate_graph.checked(&instance_, graph_, 0);
+  driver().launch_graph.checked(instance_, stream);
 }
 
 }  // namespace xferkit::detail

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "device/device_steps.hpp"
-#include "device/driver/graph_store.hpp"
+#include "device/driver/driver.hpp"
 
 namespace xferkit::detail {
 
@@ -46,12 +46,14 @@ class graph_sink final : public step_sink {
   explicit graph_sink(CUcontext context);
   graph_sink(const graph_sink&) = delete;
   graph_sink& operator=(const graph_sink&) = delete;
+  /// A graph that has been launched runs to its end all the same. None is kept for reuse, since
+  /// updating one is no quicker than making it.
   ~graph_sink();
 
   void add(const handshake& step) override;
   void add(const engine_copy& step) override;
   void add(const kernel_launch& step) override;
-  void launch(graph_store& store, CUstream stream) { store.launch(graph_, shape_ | 1, stream); }
+  void launch(CUstream stream);
 
  private:
   template <class Function, class... Arguments>
@@ -59,7 +61,7 @@ class graph_sink final : public step_sink {
 
   CUcontext context_;
   CUgraph graph_ = nullptr;
-  std::size_t shape_ = 0;  ///< A hash of the nodes' kinds.
+  CUgraphExec instance_ = nullptr;
   CUgraphNode last_ = nullptr;
 };
 
