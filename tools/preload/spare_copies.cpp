@@ -3,6 +3,8 @@
 #include <sys/mman.h>
 
 #include <algorithm>
+#include <array>
+#include <atomic>
 #include <cstring>
 #include <memory>
 #include <optional>
@@ -16,7 +18,8 @@
 namespace xferkit::preload {
 namespace {
 
-constexpr std::size_t kept_spare_bytes = 4 * detail::mib;
+// New pages cost more than the copy. Only those that have been used take memory.
+constexpr std::size_t kept_spare_bytes = 64 * detail::mib;
 // A spare side is as far from such a boundary as the program's, since some copies check that.
 constexpr std::size_t spare_alignment = 512;
 
@@ -33,11 +36,14 @@ mapping map_memory(std::size_t bytes) {
   return {static_cast<std::byte*>(data), unmap{bytes}};
 }
 
-/// Memory that touches no pin. A small mapping is kept for the next call.
+/// Memory that touches no pin. Two mappings are kept, for batches in both directions.
 class spare_memory {
  public:
   spare_memory(pin_cache& pins, std::size_t bytes) {
-    if (bytes <= kept_spare_bytes) memory_ = {kept.exchange(nullptr), unmap{kept_spare_bytes}};
+    for (std::atomic<std::byte*>& each : kept) {
+      if (memory_ || bytes > kept_spare_bytes) break;
+      memory_ = {each.exchange(nullptr), unmap{kept_spare_bytes}};
+    }
     // New memory may lie where a stale pin does. Holding on to it makes the next lie elsewhere.
     for (std::vector<mapping> unfit;; unfit.push_back(std::move(memory_))) {
       if (!memory_) memory_ = map_memory(std::max(bytes, kept_spare_bytes));
@@ -49,8 +55,9 @@ class spare_memory {
   spare_memory(const spare_memory&) = delete;
   spare_memory& operator=(const spare_memory&) = delete;
   ~spare_memory() {
-    if (memory_.get_deleter().bytes == kept_spare_bytes) {
-      memory_.reset(kept.exchange(memory_.release()));
+    if (memory_.get_deleter().bytes != kept_spare_bytes) return;
+    for (std::atomic<std::byte*>& each : kept) {
+      if (memory_) memory_.reset(each.exchange(memory_.release()));
     }
   }
 
@@ -59,7 +66,7 @@ class spare_memory {
   void end_claim() { claim_.reset(); }
 
  private:
-  static inline std::atomic<std::byte*> kept{nullptr};
+  static inline std::array<std::atomic<std::byte*>, 2> kept{};
 
   mapping memory_{nullptr, unmap{0}};
   std::optional<pin_cache::claim> claim_;
