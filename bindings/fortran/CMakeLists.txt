@@ -9,6 +9,8 @@ mark_as_advanced(XFERKIT_FORTRAN_BINDING_HEADER)
 configure_file(${XFERKIT_FORTRAN_BINDING_HEADER} include/ISO_Fortran_binding.h COPYONLY)
 
 add_library(xferkit_fortran STATIC xferkit.f90 xferkit_arrays.c)
+file(GLOB included CONFIGURE_DEPENDS *.inc)
+set_source_files_properties(xferkit.f90 PROPERTIES OBJECT_DEPENDS "${included}")
 add_library(xferkit::fortran ALIAS xferkit_fortran)
 xferkit_set_build_options(xferkit_fortran)
 set_target_properties(xferkit_fortran PROPERTIES EXPORT_NAME fortran POSITION_INDEPENDENT_CODE ON

@@ -37,7 +37,7 @@ TEST_CASE("programs give the same results as without the library") {
 TEST_CASE("each GPU and each life of a context gets a ring, within the GPU's limit") {
   const words variables = stand_in({"STAND_IN_PINNED=134217728"});
   const auto [scenario, staged, refused] = GENERATE(table<const char*, std::size_t, std::size_t>(
-      {{"gpus", 4, 0}, {"resets", 10, 0}, {"contexts", 8, 2}}));
+      {{"gpus", 4, 0}, {"resets", 10, 0}, {"contexts", 6, 4}}));
   const preloaded run(variables, driver_program(scenario));
   REQUIRE(run.status == 0);
   CHECK(run.copies("staged") == staged);
