@@ -85,9 +85,13 @@ void scratch::begin_chunk() {
   asked_ = 0;
 }
 
-void scratch::remember(std::uint64_t job, const scratch_sample& seen) {
+void scratch::remember(std::uint64_t job, std::size_t items, const scratch_sample& seen) {
   constexpr std::size_t most_jobs = 4096;  // A program may name every job anew.
   const std::lock_guard lock(mutex_);
+  if (seen.bytes > saturating_multiply(items, budget_.limit(memory_kind::device))) {
+    histories_.erase(job);
+    return;
+  }
   if (histories_.size() > most_jobs) histories_.clear();
   histories_.try_emplace(job, scratch_history{seen, seen}).first->second.add(seen);
   remembers_any_ = true;

@@ -44,8 +44,9 @@ class scratch final : public scratch_source {
   /// What this chunk has asked for, refused or not, with the most that alignment can add.
   [[nodiscard]] std::size_t asked() const { return asked_; }
 
-  /// `job` is any number that tells jobs apart.
-  void remember(std::uint64_t job, const scratch_sample& seen);
+  /// `job` is any number that tells jobs apart. A call that asks for more than the whole budget for
+  /// each of its items makes it forget the job, since no smaller chunk would help.
+  void remember(std::uint64_t job, std::size_t items, const scratch_sample& seen);
   [[nodiscard]] bool remembers_any() const { return remembers_any_; }
   [[nodiscard]] chunk_memory learned(std::uint64_t job) const;
 

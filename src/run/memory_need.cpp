@@ -59,8 +59,9 @@ std::size_t whole_bytes(double bytes) {
 void learn_scratch(const bound_job& job, const chunk& part, scratch& source) {
   if (source.asked() == 0) return;
   const double doubt = static_cast<double>(source.asked()) * (missing_halo_factor(job, part) - 1);
-  source.remember(scratch_key(job), {measure_of(job, part.begin, part.begin + part.size),
-                                     source.asked(), whole_bytes(doubt)});
+  source.remember(
+      scratch_key(job), part.size,
+      {measure_of(job, part.begin, part.begin + part.size), source.asked(), whole_bytes(doubt)});
 }
 
 chunk_memory learned_scratch(const bound_job& job, const scratch& source) {
