@@ -17,9 +17,10 @@ if(XFERKIT_KOKKOS_INCLUDE_DIR AND XFERKIT_KOKKOS_LIBRARY)
 endif()
 
 # RMM's wheel brings the CCCL that it was built with, which must come before the toolkit's.
+# Clang 14 cannot parse its headers.
 file(GLOB wheels ${PROJECT_SOURCE_DIR}/.deps/rmm/lib/python*/site-packages)
 find_path(XFERKIT_RMM_INCLUDE_DIR rmm/resource_ref.hpp PATHS ${wheels}/librmm/include NO_DEFAULT_PATH)
-if(XFERKIT_RMM_INCLUDE_DIR)
+if(XFERKIT_RMM_INCLUDE_DIR AND CMAKE_CXX_COMPILER_ID STREQUAL "GNU")
   cmake_path(SET wheels NORMALIZE ${XFERKIT_RMM_INCLUDE_DIR}/../..)
   add_library(xferkit_rmm INTERFACE IMPORTED)
   target_include_directories(xferkit_rmm INTERFACE
