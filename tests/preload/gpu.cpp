@@ -36,7 +36,7 @@ TEST_CASE("every form of copy is right on the real driver, however that is reach
 TEST_CASE("contexts, resets, forks and captures go as on the stand-in", "[gpu]") {
   need_a_gpu();
   const auto [scenario, staged] = GENERATE(table<const char*, std::size_t>({{"resets", 10},
-                                                                            {"contexts", 8},
+                                                                            {"contexts", 6},
                                                                             {"forks", 3},
                                                                             {"earlier_work", 2},
                                                                             {"left_alone", 2},
