@@ -22,12 +22,16 @@ void check_batches(const words& variables) {
   const preloaded run(variables, driver_program("batches", reach, per_thread));
   REQUIRE(run.status == 0);
   CHECK(run.copies("staged") > 1000);
-  CHECK(run.copies("staged") + run.copies("compared") + run.copies("driver_faster") +
-            run.copies("early") + run.copies("busy") ==
-        pieces_in_all_batches);
+  // Who makes a copy depends on how long the earlier ones took.
+  const auto followed = [](const preloaded& of) {
+    return of.copies("staged") + of.copies("compared") + of.copies("driver_faster") +
+           of.copies("early") + of.copies("busy");
+  };
+  CHECK(followed(run) == pieces_in_all_batches);
   const preloaded boxes(variables, driver_program("box_batches", reach, per_thread));
   REQUIRE(boxes.status == 0);
-  CHECK(boxes.copies("staged") == 20);
+  CHECK(boxes.copies("staged") > 0);
+  CHECK(followed(boxes) == 20);
 }
 
 void check_odd_batches(const words& variables) {
