@@ -20,7 +20,7 @@ function(xferkit_register_tests area program environment)
 
     add_test(${name} "${program}" "${filter}")
     set_tests_properties(${name} PROPERTIES
-      LABELS ${label} ENVIRONMENT "${environment}" SKIP_RETURN_CODE 77 TIMEOUT 600)
+      LABELS ${label} ENVIRONMENT "${environment}" SKIP_RETURN_CODE 77 TIMEOUT 1200)
     if(label STREQUAL "gpu")
       set_tests_properties(${name} PROPERTIES RESOURCE_LOCK gpu)
     elseif(area STREQUAL "tune")

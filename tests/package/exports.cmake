@@ -5,6 +5,7 @@ cmake_minimum_required(VERSION 3.25)
 
 # Sets <result> to xferkit's mangled names that match "<binding> <visibility> <section>".
 function(symbols_of result objects pattern)
+  list(FILTER objects EXCLUDE REGEX "\\.[gp]ch$")
   execute_process(COMMAND readelf --wide --symbols ${objects} COMMAND grep -E " ${pattern} _Z[A-Za-z]*7xferkit"
     OUTPUT_VARIABLE listing COMMAND_ERROR_IS_FATAL ANY)
   string(REGEX MATCHALL "_Z[^\n]+" names "${listing}")
