@@ -137,6 +137,11 @@ DEVICE_CASE("Tuning catches a halo that is too narrow", "") {
 }
 
 DEVICE_CASE("A job whose halo was forgotten gets its ghosts once it runs in one piece", "") {
+#ifdef __has_feature
+#if __has_feature(address_sanitizer)
+  SKIP("this job reads outside its buffer on purpose");
+#endif
+#endif
   blending grid(1200, {64, 1, 1, 1, 1});
   const auto step = [&](chunk c, stepping<word> u) { blend(c, grid.shape, u); };
   const any_job work = job("no halo", grid.items, state(grid.values).split(64).ghosts(1))
