@@ -46,8 +46,8 @@ class graph_sink final : public step_sink {
   explicit graph_sink(CUcontext context);
   graph_sink(const graph_sink&) = delete;
   graph_sink& operator=(const graph_sink&) = delete;
-  /// A graph that has been launched runs to its end all the same. None is kept for reuse, since
-  /// updating one is no quicker than making it.
+  /// A graph that has been launched runs to its end all the same. None is kept for reuse: with
+  /// kept instances, driver 580 blocks the caller once many streams are stalled.
   ~graph_sink();
 
   void add(const handshake& step) override;
