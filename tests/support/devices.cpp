@@ -22,6 +22,11 @@ context& shared_gpu() {
   }
 }
 
+devices::devices(kind chosen) : kind_(chosen) {
+  int count = 0;
+  if (on_gpu() && cudaGetDeviceCount(&count) != cudaSuccess) SKIP("no usable GPU");
+}
+
 context& devices::next() {
   ++seed_;
   if (on_gpu()) return shared_gpu();

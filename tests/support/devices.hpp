@@ -20,7 +20,9 @@ class devices {
  public:
   enum class kind { host, gpu };
 
-  explicit devices(kind chosen) : kind_(chosen) {}
+  /// Skips the case if it is for a GPU and there is none. A skip from inside an assertion would
+  /// count as a failure.
+  explicit devices(kind chosen);
 
   /// The shared GPU, or a new host device with the next seed, which replaces the last one.
   context& next();
