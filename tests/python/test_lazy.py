@@ -78,8 +78,6 @@ def test_an_hdf5_data_set_is_tuned_and_changed_in_place(computing, numbers, tmp_
         assert report.items == 24
         assert xk.map(halve, data, out=data, **computing.options) is data
         assert_allclose(computing.get(xk.to_device(data, **computing.options)), x / 2)
-        with pytest.raises(ValueError, match="overlaps"):
-            xk.map(halve, xk.halo(data, 1, mode="wrap"), out=data, **computing.options)
 
 
 def test_a_file_that_must_be_mapped_whole_and_cannot_is_not_read(numbers):
@@ -94,10 +92,70 @@ def test_a_column_with_its_library_s_own_type_is_an_input(host):
     assert_equal(xk.map(np.negative, column, context=host), [-1, -2, -3])
 
 
-def test_a_halo_over_its_own_output_is_refused_under_any_name(host, numbers, tmp_path):
-    swapped = numbers(100, dtype=">f4")
-    with pytest.importorskip("h5py").File(tmp_path / "file", "w") as file:
-        file["x"] = numbers(100)
-        for x, y in [(file["x"], file["x"]), (swapped, swapped.view())]:
-            with pytest.raises(ValueError, match="overlaps"):
-                xk.map(np.copyto, xk.halo(x, 1, mode="wrap"), out=y, context=host)
+def _add_neighbours(u, v):
+    v[...] = u[:-4] + u[4:]
+
+
+def _file_twice(library, folder, values):
+    if library == "h5py":
+        file = pytest.importorskip("h5py").File(folder / "file", "w")
+        file["x"] = values
+        return file["x"], file["x"]
+    zarr = pytest.importorskip("zarr", "3")
+    zarr.create_array(folder / "x", data=values, chunks=(100, 16))
+    return zarr.open(folder / "x", mode="r"), zarr.open(folder / ".." / folder.name / "x")
+
+
+@pytest.mark.parametrize("library", ["h5py", "zarr"])
+@pytest.mark.parametrize(("mode", "padding"), [("wrap", "wrap"), ("nearest", "edge")])
+@pytest.mark.parametrize("rows", [2001, 2049])
+def test_a_file_may_be_the_output_of_its_own_halo(
+    host, numbers, tmp_path, library, mode, padding, rows
+):
+    x = numbers(rows, 16)
+    source, target = _file_twice(library, tmp_path, x)
+    xk.map(_add_neighbours, xk.halo(source, 2, mode=mode), out=target, context=host)
+    padded = np.pad(x, ((2, 2), (0, 0)), padding)
+    assert_equal(target[:], padded[:-4] + padded[4:])
+
+
+def test_a_file_is_not_started_again_once_it_has_been_written(host, numbers, tmp_path):
+    x = numbers(3000, 16)
+    source, target = _file_twice("zarr", tmp_path, x)
+    seen = []
+
+    def add_one(u, v):
+        seen.append(len(u))
+        if 2000 < sum(seen) <= 2000 + len(u):
+            raise MemoryError
+        v[...] = u + 1
+
+    with pytest.raises(MemoryError):
+        xk.map(add_one, source, out=target, context=host, check=False)
+    assert_equal(target[:100], x[:100] + 1)
+
+
+def test_arrays_with_equal_values_are_not_one(host, numbers):
+    def double(u, v):
+        v[...] = 0
+        v += 2 * u
+
+    x = numbers(3000, 16)
+    a, b = (pytest.importorskip("zarr", "3").create_array({}, data=x) for _ in range(2))
+    xk.map(double, a, out=b, context=host)
+    assert_equal(a[:], x)
+    assert_equal(b[:], 2 * x)
+
+
+def test_a_halo_over_its_own_memory_is_refused_under_any_name(host, numbers, tmp_path):
+    x, swapped = numbers(3000, 16), numbers(3000, 16, dtype=">f4")
+    labelled = pytest.importorskip("xarray").DataArray(x)
+    np.save(tmp_path / "x.npy", np.stack([x, x]))
+    read, written = (np.load(tmp_path / "x.npy", mmap_mode=mode) for mode in ("r", "r+"))
+    pairs = [(swapped, swapped.view()), (labelled, labelled[:]), (labelled, x), (x, labelled)]
+    for source, target in [*pairs, (read[1], written[1])]:
+        with pytest.raises(ValueError, match="overlaps"):
+            xk.map(_add_neighbours, xk.halo(source, 2, mode="wrap"), out=target, context=host)
+
+    xk.map(_add_neighbours, xk.halo(read[0], 2, mode="wrap"), out=written[1], context=host)
+    assert_equal(read[1], np.roll(x, 2, 0) + np.roll(x, -2, 0))

@@ -113,7 +113,7 @@ def describe_written(array: object, stream: int | None = None) -> _core.Array:
     """The same for an array that is about to be written."""
     described = describe(array, stream)
     if not described.writable and hasattr(array, "chunks"):
-        raise ValueError(f"a {type(array).__name__} is read-only here; only map writes to one")
+        raise ValueError(f"this {type(array).__name__} is read-only here; only map writes to one")
     if isinstance(array, list):
         for member in array:
             _prepare_writing(member)

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from . import _core, _dtypes, _frameworks
+from . import _aliases, _core, _dtypes, _frameworks
 from ._arrays import describe, describe_written, first_member
 from ._context import Context
 from ._core import Role
@@ -58,10 +58,12 @@ class Buffer:
         self.kept = declared.array if isinstance(declared.array, Kept) else None
         self.partly_kept: Kept | None = None
         """If so, `array` is the one on the host."""
+        self._values = _aliases.unwrapped(declared.array)
+        self._beyond_ends: dict[int, _core.Array] = {}
         if self.kept:
             self._take_kept(self.kept)
-        elif not _is_lazy(declared.array):
-            self.array = (describe if self.is_read else describe_written)(declared.array)
+        elif not _is_lazy(self._values):
+            self.array = (describe if self.is_read else describe_written)(self._values)
             if not (self.is_read or self.array.writable):
                 raise ValueError(f"{name} is read-only")
         elif declared._is_state:
@@ -113,17 +115,16 @@ class Buffer:
         return made
 
     def is_same(self, other: "Buffer") -> bool:
+        """`other` is an output. A lazy one may overwrite a halo: see `run_in_slabs`."""
         if not (self.split and other.split):
             return False
-        a, b = self.declared.array, other.declared.array
-        if self.array and other.array:
-            same = overlaps = a is b or self.array.is_same(other.array)
-        elif isinstance(a, np.ndarray) and isinstance(b, np.ndarray):
-            same, overlaps = a is b, np.shares_memory(a, b)
-        else:  # h5py and zarr make a new object for a data set each time, and those are equal.
-            has_names = type(a) is type(b) and not hasattr(a, "__array_ufunc__")
-            same = overlaps = a is b or (has_names and (a == b) is True)
-        if overlaps and (self.extra_rows or self.declared._is_state):
+        a, b = self._values, other._values
+        needs_old_rows = bool(self.extra_rows or self.declared._is_state)
+        are_numpy = isinstance(a, np.ndarray) and isinstance(b, np.ndarray)
+        if not (are_numpy or (self.array and other.array)):
+            return not needs_old_rows and _aliases.are_one_data_set(a, b)
+        same = a is b or bool(self.array and other.array and self.array.is_same(other.array))
+        if needs_old_rows and (same or (are_numpy and _aliases.overwrites(b, a))):
             raise ValueError(f"{other.name} overlaps {self.name}, which has a halo or is a state")
         return same
 
@@ -157,12 +158,15 @@ class Buffer:
             return self._constant(self.extra_rows, framework, context)
         before, after = self.declared._halo
         low, high = begin - before, end + after
+        if mode != "constant" and not self._beyond_ends:  # Now, as nothing has been written yet.
+            for index in (*range(-before, 0), *range(count, count + after)):
+                row = BOUNDARIES[mode](index, count)
+                self._beyond_ends[index] = self._rows(row, row + 1)
 
         def beyond(indices: range) -> list[_core.Array]:
             if mode == "constant":
                 return [self._constant(len(indices), framework, context)] if indices else []
-            rows = (BOUNDARIES[mode](index, count) for index in indices)
-            return [self._rows(row, row + 1) for row in rows]
+            return [self._beyond_ends[index] for index in indices]
 
         inside = self._rows(max(low, 0), min(high, count))
         pieces = [*beyond(range(low, 0)), inside, *beyond(range(count, high))]

@@ -90,6 +90,9 @@ class Task:
         self._session = context._session
         self._results: list[Any] = []
         self._too_many_rows = 0
+        self._may_restart = not self._states and all(
+            each.role is not Role.INOUT for each in self._buffers
+        )
 
     @functools.cached_property
     def _fingerprint(self) -> Fingerprint:
@@ -125,6 +128,8 @@ class Task:
 
         def run(parts: list[_core.Array], begin: int, end: int) -> None:
             self._perform(parts, end - begin, batch, lambda job: job.run(plan), begin, show)
+            if any(each.array is None and each.role is Role.OUT for each in self._buffers):
+                self._may_restart = False  # That file may be an input's, under another name.
 
         def run_all() -> None:
             if all(each.array is not None for each in self._buffers):
@@ -195,7 +200,6 @@ class Task:
     def _within_memory(self, run: Callable[[], None], may_shrink: bool) -> None:
         """Nobody can count a function's temporaries beforehand. If a chunk of our choosing was too
         large for them, and no input has been overwritten, it starts again with smaller ones."""
-        may_restart = not self._states and all(b.role is not Role.INOUT for b in self._buffers)
         while True:
             self._too_many_rows = 0
             try:
@@ -205,7 +209,7 @@ class Task:
                     _most_rows.pop(self._key, None)  # The size was not the cause.
                     raise
                 _remember(_most_rows)[self._key] = self._too_many_rows // 2
-                if not may_restart:
+                if not self._may_restart:
                     raise
 
     def _verdict(self) -> _checking.Verdict:
