@@ -27,7 +27,7 @@ class Lazy:
 
     def __getitem__(self, rows):
         self._note(rows)
-        return self.values[rows].copy()
+        return self.values[rows]
 
     def __setitem__(self, rows, values):
         self._note(rows)
@@ -97,6 +97,8 @@ def _add_neighbours(u, v):
 
 
 def _file_twice(library, folder, values):
+    if library == "views":
+        return (Lazy(values.copy()),) * 2
     if library == "h5py":
         file = pytest.importorskip("h5py").File(folder / "file", "w")
         file["x"] = values
@@ -106,7 +108,7 @@ def _file_twice(library, folder, values):
     return zarr.open(folder / "x", mode="r"), zarr.open(folder / ".." / folder.name / "x")
 
 
-@pytest.mark.parametrize("library", ["h5py", "zarr"])
+@pytest.mark.parametrize("library", ["h5py", "zarr", "views"])
 @pytest.mark.parametrize(("mode", "padding"), [("wrap", "wrap"), ("nearest", "edge")])
 @pytest.mark.parametrize("rows", [2001, 2049])
 def test_a_file_may_be_the_output_of_its_own_halo(
@@ -116,7 +118,7 @@ def test_a_file_may_be_the_output_of_its_own_halo(
     source, target = _file_twice(library, tmp_path, x)
     xk.map(_add_neighbours, xk.halo(source, 2, mode=mode), out=target, context=host)
     padded = np.pad(x, ((2, 2), (0, 0)), padding)
-    assert_equal(target[:], padded[:-4] + padded[4:])
+    assert_equal(target[0:rows], padded[:-4] + padded[4:])
 
 
 def test_a_file_is_not_started_again_once_it_has_been_written(host, numbers, tmp_path):
@@ -159,3 +161,43 @@ def test_a_halo_over_its_own_memory_is_refused_under_any_name(host, numbers, tmp
 
     xk.map(_add_neighbours, xk.halo(read[0], 2, mode="wrap"), out=written[1], context=host)
     assert_equal(read[1], np.roll(x, 2, 0) + np.roll(x, -2, 0))
+
+
+def test_rows_that_move_within_one_array_are_refused_before_any_is_written(host, numbers, tmp_path):
+    x, swapped = numbers(3000, 16), numbers(3000, 16, dtype=">f4")
+    start = x.copy()
+    np.save(tmp_path / "x.npy", x)
+    read, written = (np.load(tmp_path / "x.npy", mmap_mode="r+") for _ in range(2))
+    tensor = pytest.importorskip("torch").from_numpy(x)
+    for inputs, out in [
+        ((read[:-1], x[1:]), written[1:]),
+        ((written, xk.halo(read, 1, mode="reflect")), written),
+        ((swapped[::-1], x), swapped),
+        ((x[::-1], Lazy(start)), x),
+        ((tensor[:-1400], Lazy(start[1400:])), tensor[1400:]),
+    ]:
+        with pytest.raises(ValueError, match="overlaps input"):
+            xk.map(np.add, *inputs, out=out, context=host, check=False)
+    assert_equal(x, start)
+    assert_equal(read, start)
+
+    xk.map(np.add, read, Lazy(start), out=written, context=host)
+    assert_equal(read, 2 * start)
+
+
+def test_a_file_behind_xarray_is_read_but_not_taken_for_an_output(host, numbers, tmp_path):
+    xarray, x = pytest.importorskip("xarray"), numbers(3000, 16)
+    pytest.importorskip("zarr", "3")
+    xarray.Dataset({"v": (("t", "x"), x)}).to_zarr(tmp_path / "x", consolidated=False)
+    v = xarray.open_dataset(tmp_path / "x", engine="zarr", chunks=None, consolidated=False).v
+    assert_equal(xk.map(np.negative, v, context=host), -x)
+    with pytest.raises(ValueError, match="load"):
+        xk.map(np.negative, x, out=v, context=host)
+    assert xk.map(np.negative, x, out=v.load(), context=host) is v
+    assert_equal(v.values, -x)
+
+
+def test_a_boundary_value_that_would_be_changed_is_refused(host):
+    x = np.arange(10)
+    with pytest.raises(ValueError, match=r"cannot hold 2\.5"):
+        xk.map(lambda u: u[2:], xk.halo(x, 1, mode="constant", value=2.5), context=host)

@@ -1,6 +1,7 @@
 """The arrays of one `map`."""
 
 import copy
+import itertools
 import math
 from collections.abc import Sequence
 from typing import Any
@@ -58,12 +59,12 @@ class Buffer:
         self.kept = declared.array if isinstance(declared.array, Kept) else None
         self.partly_kept: Kept | None = None
         """If so, `array` is the one on the host."""
-        self._values = _aliases.unwrapped(declared.array)
+        self.values = _aliases.unwrapped(declared.array)
         self._beyond_ends: dict[int, _core.Array] = {}
         if self.kept:
             self._take_kept(self.kept)
-        elif not _is_lazy(self._values):
-            self.array = (describe if self.is_read else describe_written)(self._values)
+        elif not _is_lazy(self.values):
+            self.array = (describe if self.is_read else describe_written)(self.values)
             if not (self.is_read or self.array.writable):
                 raise ValueError(f"{name} is read-only")
         elif declared._is_state:
@@ -74,6 +75,11 @@ class Buffer:
             raise TypeError(f"{name}: a reduction's target is an array in memory")
         elif role is not Role.IN and not hasattr(declared.array, "__setitem__"):
             raise ValueError(f"{name} is read-only")
+        elif role is not Role.IN and _aliases.is_labelled(self.values):
+            raise ValueError(
+                f"{name} is not loaded, and xarray would not write to its file: call load(), "
+                "or open the file with h5py or zarr"
+            )
         described = self.array or describe(np.empty(0, _dtypes.given(declared.array.dtype)))
         self.shape = described.shape if self.array else tuple(map(int, declared.array.shape))
         self.dtype, self.itemsize, self.device = (
@@ -114,26 +120,23 @@ class Buffer:
         made.name, made.now = f"the next values of {self.name}", self
         return made
 
+    @property
+    def is_row_by_row(self) -> bool:
+        """Whether a row is read only for its own result, which may then take its place."""
+        return self.split and not (self.extra_rows or self.declared._is_state)
+
     def is_same(self, other: "Buffer") -> bool:
-        """`other` is an output. A lazy one may overwrite a halo: see `run_in_slabs`."""
-        if not (self.split and other.split):
-            return False
-        a, b = self._values, other._values
-        needs_old_rows = bool(self.extra_rows or self.declared._is_state)
-        are_numpy = isinstance(a, np.ndarray) and isinstance(b, np.ndarray)
-        if not (are_numpy or (self.array and other.array)):
-            return not needs_old_rows and _aliases.are_one_data_set(a, b)
-        same = a is b or bool(self.array and other.array and self.array.is_same(other.array))
-        if needs_old_rows and (same or (are_numpy and _aliases.overwrites(b, a))):
-            raise ValueError(f"{other.name} overlaps {self.name}, which has a halo or is a state")
-        return same
+        if self.array and other.array:
+            return self.values is other.values or self.array.is_same(other.array)
+        return _aliases.are_one_data_set(self.values, other.values)
 
     def chunk_shape(self, rows: int) -> tuple[int, ...]:
         return (rows + self.extra_rows, *self.shape[1:]) if self.split else self.shape
 
     def _read(self, where: Any) -> _core.Array:
         values = np.asanyarray(self.declared.array[where])
-        return describe(values.astype(_dtypes.native(values.dtype), copy=False))
+        may_change = bool(self.extra_rows) and not values.flags.owndata  # When a slab is written.
+        return describe(values.astype(_dtypes.native(values.dtype), copy=may_change))
 
     def _rows(self, begin: int, end: int) -> _core.Array:
         if self.array is not None:
@@ -159,9 +162,12 @@ class Buffer:
         before, after = self.declared._halo
         low, high = begin - before, end + after
         if mode != "constant" and not self._beyond_ends:  # Now, as nothing has been written yet.
-            for index in (*range(-before, 0), *range(count, count + after)):
-                row = BOUNDARIES[mode](index, count)
-                self._beyond_ends[index] = self._rows(row, row + 1)
+            for indices in filter(None, [range(-before, 0), range(count, count + after)]):
+                rows = [BOUNDARIES[mode](index, count) for index in indices]
+                first = min(rows)
+                read = self._rows(first, max(rows) + 1)
+                for index, row in zip(indices, rows, strict=True):
+                    self._beyond_ends[index] = _core.part_of(read, row - first, row - first + 1)
 
         def beyond(indices: range) -> list[_core.Array]:
             if mode == "constant":
@@ -174,7 +180,11 @@ class Buffer:
 
     def _constant(self, rows: int, framework: Framework, context: Context) -> _core.Array:
         shape = (rows, *self.shape[1:])
-        values = describe(np.full(shape, self.declared._value, _dtypes.for_numpy(self.dtype)))
+        value = self.declared._value
+        filled = np.full(shape, value, _dtypes.for_numpy(self.dtype))
+        if filled.dtype.kind in "biu" and (filled != value).any():
+            raise ValueError(f"{self.name} has type {self.dtype}, which cannot hold {value}")
+        values = describe(filled)
         return values if self.device < 0 else uploaded(values, framework, context)
 
     def make_resident(self, framework: Framework, context: Context) -> None:
@@ -233,14 +243,32 @@ def declare(inputs: Sequence[object], out: object) -> tuple[list[Buffer], list[i
     for i, each in enumerate(outputs):
         added = Buffer(each, Role.OUT, "out" if len(outputs) == 1 else f"out {i}")
         for index, earlier in enumerate(buffers):
-            if earlier.role is Role.IN and earlier.is_same(added):
+            may_merge = earlier.role is Role.IN and earlier.is_row_by_row and added.split
+            if may_merge and earlier.is_same(added):
                 vars(earlier).update(vars(added), role=Role.INOUT, name=earlier.name)
                 parameters.append(index)
                 break
         else:
             parameters.append(len(buffers))
             buffers.append(added)
+    _require_apart(buffers)
     return buffers, parameters
+
+
+def _require_apart(buffers: list[Buffer]) -> None:
+    """The engine refuses overlaps too, but it sees one slab at a time and knows no files. A file in
+    a format of its own may be its own output: see `run_in_slabs`."""
+    if all(b.array and b.is_row_by_row and _aliases.mapping_of(b.values) is None for b in buffers):
+        return
+    placed = [(b, p) for b in buffers if (p := _aliases.place_of(b.values, b.array)) is not None]
+    for (written, here), (other, there) in itertools.permutations(placed, 2):
+        if written.role is Role.IN or written.now is other:
+            continue
+        if _aliases.overwrites(here, there, other.role is Role.IN and other.is_row_by_row):
+            remedy = ", or use xferkit.state" if other.extra_rows else ""
+            raise ValueError(
+                f"{written.name} overlaps {other.name}; write to another array{remedy}"
+            )
 
 
 def count_rows(buffers: list[Buffer]) -> int:
