@@ -1,4 +1,11 @@
-# scripts/sanitize adds this to the project, so that the preloaded library can run under a sanitizer.
+# scripts/sanitize adds this to the project.
+
+# The tests spend their time here, so optimising these takes less long than it saves.
+function(xferkit_optimize_what_tests_run)
+  foreach(target xferkit xferkit_workloads)
+    target_compile_options(${target} PRIVATE $<$<COMPILE_LANGUAGE:CXX>:-O1>)
+  endforeach()
+endfunction()
 
 function(xferkit_sanitize_preloaded_library)
   # The sanitizer's runtime is in the program, and must see the C++ runtime's calls.
@@ -22,4 +29,5 @@ function(xferkit_sanitize_preloaded_library)
     ENVIRONMENT "XFERKIT_COMMAND=$<TARGET_FILE:xferkit_cli>;XFERKIT_READ_ONLY=1;LSAN_OPTIONS=detect_leaks=0")
 endfunction()
 
+cmake_language(DEFER CALL xferkit_optimize_what_tests_run)
 cmake_language(DEFER CALL xferkit_sanitize_preloaded_library)

@@ -6,9 +6,15 @@ foreach(config RELEASE RELWITHDEBINFO)
   string(REGEX REPLACE "-O[23]" "" CMAKE_CUDA_FLAGS_${config} "${CMAKE_CUDA_FLAGS_${config}}")
 endforeach()
 
+# For the CUDA files whose loops stand in for kernels on the host device.
+function(xferkit_optimize_kernels target)
+  target_compile_options(${target} PRIVATE $<$<COMPILE_LANGUAGE:CUDA>:-Xcompiler=-O2>)
+endfunction()
+
 # main(), and the shared code in support/.
 add_library(xferkit_test_support STATIC main.cpp)
 xferkit_set_build_options(xferkit_test_support)
+xferkit_optimize_kernels(xferkit_test_support)
 target_include_directories(xferkit_test_support PUBLIC ${CMAKE_CURRENT_SOURCE_DIR})
 target_link_libraries(xferkit_test_support PUBLIC xferkit_internals Catch2::Catch2)
 xferkit_precompile(xferkit_test_support xferkit/xferkit.hpp catch2/catch_test_macros.hpp

@@ -12,13 +12,13 @@ TEST_CASE("After any failed device call, the error says truly whether the state 
   for (const bool queued : {false, true}) {
     fault_injector faults(host_device::fault::error, fault_injector::identity::number);
     context_options options = isolated();
-    options.budgets = on_device(8 * kib);
+    options.budgets = on_device(12 * kib);
     std::size_t advanced = 0;
     for (std::string failed = "none yet"; !failed.empty();) {
       context device(faults.device(), options);
-      blending grid(100, {16, 1, 1, 1, 1});
+      blending grid(48, {32, 1, 1, 1, 1});  // Two trips, each with a first, middle and last chunk.
       const auto run = [&] {
-        const plan chosen("pipelined:fuse=2,chunk=1KiB,depth=2");
+        const plan chosen("pipelined:fuse=2,chunk=2KiB,depth=2");
         queued ? device.run_async(grid.work(3), chosen, nullptr) : device.run(grid.work(3), chosen);
         device.synchronize();
       };

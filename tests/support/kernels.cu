@@ -32,6 +32,25 @@ __host__ __device__ void add_to(counter* total, counter amount) {
 #endif
 }
 
+// These two serve the largest arrays, and on the host nvcc calls a lambda through a pointer.
+struct transforming {
+  __host__ __device__ void operator()(std::size_t i) const {
+    y[i] = 3 * x[i] + static_cast<word>(begin + i);
+  }
+  std::size_t begin;
+  const word* x;
+  word* y;
+};
+
+struct updating {
+  __host__ __device__ void operator()(std::size_t i) const {
+    y[i] = 5 * y[i] + x[i] + static_cast<word>(begin + i);
+  }
+  std::size_t begin;
+  const word* x;
+  word* y;
+};
+
 __global__ void sleep_for(unsigned microseconds) {
   for (unsigned i = 0; i < microseconds; ++i) __nanosleep(1000);
 }
@@ -47,15 +66,11 @@ __global__ void fault() {
 }  // namespace
 
 void transform(chunk c, const word* x, word* y) {
-  for_each(c.stream, c.size, [=] __host__ __device__(std::size_t i) {
-    y[i] = 3 * x[i] + static_cast<word>(c.begin + i);
-  });
+  for_each(c.stream, c.size, transforming{c.begin, x, y});
 }
 
 void update(chunk c, const word* x, word* y) {
-  for_each(c.stream, c.size, [=] __host__ __device__(std::size_t i) {
-    y[i] = 5 * y[i] + x[i] + static_cast<word>(c.begin + i);
-  });
+  for_each(c.stream, c.size, updating{c.begin, x, y});
 }
 
 void look_up(chunk c, const word* table, const word* x, word* y) {
