@@ -19,7 +19,7 @@ set_target_properties(xferkit_preload PROPERTIES
 target_include_directories(xferkit_preload PRIVATE
   ${PROJECT_SOURCE_DIR}/include ${PROJECT_SOURCE_DIR}/src ${PROJECT_SOURCE_DIR}/tools)
 target_include_directories(xferkit_preload SYSTEM PRIVATE ${CUDAToolkit_INCLUDE_DIRS})
-target_compile_options(xferkit_preload PRIVATE -ffunction-sections -fdata-sections -UFMT_HEADER_ONLY)
+target_compile_options(xferkit_preload PRIVATE -ffunction-sections -fdata-sections)
 target_link_libraries(xferkit_preload PRIVATE
   xferkit_dependencies Threads::Threads ${CMAKE_DL_LIBS})
 # A shared C++ runtime would be loaded first, and displace a newer one that the program brings.
