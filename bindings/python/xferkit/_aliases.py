@@ -12,7 +12,7 @@ from . import _core
 
 def is_labelled(array: Any) -> bool:
     """Whether it is one of xarray's."""
-    return hasattr(array, "dims") and hasattr(array, "__array_ufunc__")
+    return hasattr(type(array), "dims") and hasattr(type(array), "__array_ufunc__")
 
 
 def unwrapped(array: Any) -> Any:

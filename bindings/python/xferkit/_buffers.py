@@ -90,6 +90,10 @@ class Buffer:
         if self.split and not self.shape:
             raise ValueError(f"{name} has no rows to cut into chunks; see xferkit.whole")
         self.row_bytes = math.prod(self.shape[1:]) * self.itemsize
+        if declared._mode == "constant" and getattr(self.dtype, "kind", None) in ("b", "i", "u"):
+            value = np.asarray(declared._value)
+            if (value.astype(self.dtype) != value).any():
+                raise ValueError(f"{name} has type {self.dtype}, which cannot hold {value}")
 
     def _take_kept(self, kept: Kept) -> None:
         if self.role is Role.REDUCE:
@@ -180,11 +184,7 @@ class Buffer:
 
     def _constant(self, rows: int, framework: Framework, context: Context) -> _core.Array:
         shape = (rows, *self.shape[1:])
-        value = self.declared._value
-        filled = np.full(shape, value, _dtypes.for_numpy(self.dtype))
-        if filled.dtype.kind in "biu" and (filled != value).any():
-            raise ValueError(f"{self.name} has type {self.dtype}, which cannot hold {value}")
-        values = describe(filled)
+        values = describe(np.full(shape, self.declared._value, _dtypes.for_numpy(self.dtype)))
         return values if self.device < 0 else uploaded(values, framework, context)
 
     def make_resident(self, framework: Framework, context: Context) -> None:

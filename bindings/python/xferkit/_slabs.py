@@ -57,7 +57,7 @@ def run_in_slabs(
     function: Function, rows: int, step: int, run: Callable[[list[_core.Array], int, int], None]
 ) -> None:
     """Calls `run(parts, begin, end)` for each slab. One other thread does all reading and writing,
-    in order, and has ended when this returns. Each slab is read before the last one is written,
+    in order, and has ended when this returns. A slab is read before the previous one is written,
     so its halo has the old values even if the output is the same file."""
     buffers = function.buffers
     totals = {
