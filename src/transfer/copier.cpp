@@ -151,6 +151,7 @@ copy_outcome copier::copy_blocking(const copy_request& request, copy_transfer& m
 
 bool copier::try_staging(const copy_request& request, copy_transfer& moved,
                          const copy_decision& decided, const copy_means& means) try {
+  if (request.may_stage && !request.may_stage()) return false;
   moved.stage(decided.staging);
   if (!is_one_block(moved.shape())) {
     if (!device_.description.capabilities.mapping) return false;

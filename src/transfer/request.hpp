@@ -44,6 +44,9 @@ struct copy_request {
   /// A call that makes the whole copy. If it is set, the driver is never handed the host's memory
   /// in any other way.
   std::function<void()> by_driver = nullptr;
+  /// A costly check of the host's memory, made only if threads are about to touch it, and timed as
+  /// part of their work. If it fails, `by_driver` makes the copy.
+  std::function<bool()> may_stage = nullptr;
 };
 
 /// Adds the copy of the same range of two views: one leg, or one for each member of a list that

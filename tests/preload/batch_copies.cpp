@@ -3,6 +3,7 @@
 #include <dlfcn.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <cstdio>
 #include <cstring>
 #include <random>
@@ -134,6 +135,16 @@ void check_batch(std::size_t count, layout kind, int order, int version, CUstrea
   expect(host == model, "the bytes of a batch of " + std::to_string(count));
 }
 
+constexpr std::size_t small_piece = 4096;
+constexpr std::size_t small_piece_count = batch_bytes / 2 / small_piece;
+
+std::vector<batch_piece> small_pieces(CUdeviceptr to, CUdeviceptr from, std::size_t gap) {
+  std::vector<batch_piece> pieces(small_piece_count);
+  for (std::size_t i = 0; i < pieces.size(); ++i)
+    pieces[i] = {to + i * (small_piece + gap), from + i * (small_piece + gap), small_piece};
+  return pieces;
+}
+
 }  // namespace
 
 CUresult try_batch(const std::vector<batch_piece>& pieces, int order, CUstream stream,
@@ -207,6 +218,53 @@ void odd_batches() {
   expect(back == sent, "a batch that goes both ways");
 }
 
+// None of these is staged. The stand-in counts the queries.
+void batches_left_alone() {
+  std::vector<char> pageable(batch_bytes);
+  char* const pinned = map_pages(batch_bytes);
+  call("cuMemHostRegister_v2", pinned, batch_bytes, 0U);
+  const auto host = reinterpret_cast<CUdeviceptr>(pageable.data());
+  const CUdeviceptr device = allocate(batch_bytes);
+  CUstream stream = nullptr;
+  call("cuStreamCreate", &stream, unsigned{CU_STREAM_NON_BLOCKING});
+  const auto& queries = *static_cast<const std::size_t*>(driver_symbol("stand_in_queries"));
+  const auto check = [&](CUdeviceptr to, CUdeviceptr from, std::size_t gap, const char* what) {
+    const std::size_t before = queries;
+    expect(try_batch(small_pieces(to, from, gap), CU_MEMCPY_SRC_ACCESS_ORDER_STREAM, stream) ==
+                   CUDA_SUCCESS &&
+               queries - before < small_piece_count / 10,
+           std::string("few queries about ") + what);
+  };
+  check(device, host, 0, "a first batch, which cannot pay for a ring");
+  check(device, host, 64, "a scattered upload");
+  check(device, reinterpret_cast<CUdeviceptr>(pinned), 0, "pinned pieces");
+  check(device, allocate(batch_bytes), 0, "pieces within the GPU");
+  while_stalled(stream, [&] { check(host, device, 64, "a download on a busy stream"); });
+}
+
+void batches_with_a_stray_piece() {
+  const std::vector<char> sent = random_bytes(batch_bytes, 1);
+  const CUdeviceptr source = allocate(batch_bytes);
+  const CUdeviceptr target = allocate(batch_bytes);
+  CUstream stream = nullptr;
+  call("cuStreamCreate", &stream, unsigned{CU_STREAM_DEFAULT});
+  copy("cuMemcpyHtoD", source, sent.data(), batch_bytes);
+
+  std::vector<batch_piece> up = small_pieces(target, reinterpret_cast<CUdeviceptr>(sent.data()), 0);
+  up[1].from = source + small_piece;
+  expect(try_batch(up, CU_MEMCPY_SRC_ACCESS_ORDER_STREAM, stream) == CUDA_SUCCESS, "a batch up");
+  call("cuStreamSynchronize", stream);
+
+  std::vector<char> back(batch_bytes / 2);
+  std::vector<batch_piece> down =
+      small_pieces(reinterpret_cast<CUdeviceptr>(back.data()), target, 0);
+  down[2].from = reinterpret_cast<CUdeviceptr>(sent.data()) + 2 * small_piece;
+  expect(try_batch(down, CU_MEMCPY_SRC_ACCESS_ORDER_STREAM, stream) == CUDA_SUCCESS,
+         "a batch down");
+  call("cuStreamSynchronize", stream);
+  expect(std::equal(back.begin(), back.end(), sent.begin()), "the bytes beside a stray piece");
+}
+
 #else
 
 CUresult try_batch(const std::vector<batch_piece>& /*pieces*/, int /*order*/, CUstream /*stream*/,
@@ -216,6 +274,8 @@ CUresult try_batch(const std::vector<batch_piece>& /*pieces*/, int /*order*/, CU
 void random_batches(bool /*boxes*/) {}
 void stalled_batches() {}
 void odd_batches() {}
+void batches_left_alone() {}
+void batches_with_a_stray_piece() {}
 
 #endif
 

@@ -65,6 +65,21 @@ TEST_CASE("a batch that is refused, or goes both ways, is the driver's") {
   check_odd_batches(stand_in());
 }
 
+TEST_CASE("a batch that is left to the driver is not examined piece by piece") {
+  if (CUDA_VERSION < 12080) SKIP("this CUDA has no batches");
+  const preloaded run(stand_in(), driver_program("batches_left_alone"));
+  REQUIRE(run.status == 0);
+  for (const char* route : {"early", "small", "pinned", "busy"}) CHECK(run.copies(route) == 3072);
+}
+
+TEST_CASE("one piece in other memory leaves the whole batch to the driver") {
+  if (CUDA_VERSION < 12080) SKIP("this CUDA has no batches");
+  const words options = GENERATE(words{}, words{"--analyse"}, words{"--pin"});
+  const preloaded run(stand_in(), driver_program("stray_piece"), options);
+  REQUIRE(run.status == 0);
+  CHECK(run.copies("unusual") == 2 * 3072);
+}
+
 TEST_CASE("batches are staged and right on a GPU", "[gpu]") {
   need_a_gpu();
   check_batches({});

@@ -292,6 +292,8 @@ int main(int argc, char** argv) {
       {"box_batches", [] { random_batches(true); }},
       {"stalled_batches", stalled_batches},
       {"odd_batches", odd_batches},
+      {"batches_left_alone", batches_left_alone},
+      {"stray_piece", batches_with_a_stray_piece},
   };
   add_pin_scenarios(scenarios);
   add_waste_scenarios(scenarios);

@@ -65,6 +65,8 @@ void random_copies(std::uint64_t seed, int steps);
 void random_batches(bool boxes);
 void stalled_batches();
 void odd_batches();
+void batches_left_alone();
+void batches_with_a_stray_piece();
 
 using scenario_table = std::map<std::string, void (*)()>;
 void add_waste_scenarios(scenario_table& scenarios);

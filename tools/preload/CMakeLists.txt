@@ -4,9 +4,9 @@
 set(engine_folders "util|platform|device|driver|memory|transfer")
 set(engine "$<FILTER:$<TARGET_OBJECTS:xferkit>,INCLUDE,(/(${engine_folders})/[a-z_]+[.]cpp|unity_(${engine_folders})_cxx|fmt_library|unity_src_cxx)>")
 
-set(own analysis.cpp call_site.cpp concealment.cpp copy_call.cpp dispatch.cpp driver.cpp hooks.cpp
-  page_watch.cpp pin_cache.cpp pinned_copies.cpp reuse_ledger.cpp router.cpp savings.cpp
-  script_frames.cpp spare_copies.cpp stager.cpp tally.cpp transfer_timer.cpp)
+set(own analysis.cpp call_site.cpp concealment.cpp copy_call.cpp copy_legs.cpp dispatch.cpp
+  driver.cpp hooks.cpp page_watch.cpp pin_cache.cpp pinned_copies.cpp reuse_ledger.cpp router.cpp
+  savings.cpp script_frames.cpp spare_copies.cpp stager.cpp tally.cpp transfer_timer.cpp)
 list(TRANSFORM own PREPEND ${CMAKE_CURRENT_SOURCE_DIR}/)
 add_library(xferkit_preload MODULE ${own})
 xferkit_set_build_options(xferkit_preload)

@@ -110,7 +110,7 @@ analysed_call::analysed_call(const copy_list& calls, shared_counters& counters) 
 
 void analysed_call::finish(copy_record record, double seconds) noexcept try {
   if (timer_) timer_->stop();
-  if (!record.located) locate(calls_, record);
+  if (!record.located || calls_.count > 1) locate(calls_, record, true);
   if (!record.located || record.bytes == 0 || is_captured(calls_.stream)) return;
   if (calls_.count == 1 && record.bytes < small_copy_bytes) {
     watch_for_storm(record.bytes, seconds, counters_);

@@ -64,7 +64,7 @@ CUresult copy_under_claim(pin_cache& pins, const copy_list& calls, original_call
     calls.first[i].to.concealed = held.at(2 * i) != pin_cache::contact::none;
     calls.first[i].from.concealed = held.at(2 * i + 1) != pin_cache::contact::none;
   }
-  locate(calls, record);
+  locate(calls, record, record.concealed);
 
   const bool returns_early = calls.return_early(record.way);
   const bool may_use_pins = lie_inside_pins(calls, record.way, held);

@@ -1,13 +1,11 @@
 #include "preload/router.hpp"
 
-#include <algorithm>
 #include <exception>
 #include <memory>
 #include <optional>
 #include <utility>
-#include <vector>
 
-#include "device/driver/driver_memory.hpp"
+#include "preload/copy_legs.hpp"
 #include "preload/driver.hpp"
 #include "preload/stager.hpp"
 #include "preload/tally.hpp"
@@ -25,12 +23,6 @@ constexpr std::size_t least_batch_bytes = 4 * detail::mib;
 constexpr std::size_t least_batch_pieces = 64;
 // The driver queues a small upload faster than a graph gets a node for it.
 constexpr std::size_t least_uploaded_leg = 32 * detail::kib;
-// Each slice of an irregular box is a copy of its own on the device.
-constexpr std::size_t least_slice_bytes = 64 * detail::kib;
-
-memory_kind kind_of(const copy_side& side) {
-  return side.concealed ? memory_kind::pageable : detail::probe_address(side.base, 0).kind;
-}
 
 void locate_one(const copy_call& call, copy_record& found) {
   found.located = found.pageable = false;
@@ -47,67 +39,6 @@ void locate_one(const copy_call& call, copy_record& found) {
   found.way = way;
   found.located = true;
   found.pageable = (way == heading::up ? from : to) == memory_kind::pageable;
-}
-
-detail::located_view view_of(const copy_call& call, const copy_side& side, memory_kind kind) {
-  detail::strided_box box{side.base, call.row_bytes};
-  box.extend({call.rows, side.pitch});
-  box.extend({call.slices, side.slice_pitch});
-  return {detail::view(box), call.bytes(), kind};
-}
-
-using call_order = std::vector<const copy_call*>;
-
-/// The host's sides of dense copies, as one list.
-detail::located_view list_of(call_order::iterator first, call_order::iterator end, heading way) {
-  const auto arrays = std::make_shared<detail::array_list>();
-  std::for_each(first, end,
-                [&](const copy_call* each) { arrays->add(each->host(way).base, each->bytes()); });
-  const auto table = std::make_shared<detail::piece_table>(
-      detail::piece_table{arrays, 1, false, 0, detail::too_large});
-  return {detail::view(*table), arrays->offsets.back(), memory_kind::pageable, false, table};
-}
-
-/// The copies of a batch have no order, so those that adjoin on the device become one leg. Empty if
-/// the driver might refuse any of them.
-std::vector<detail::copy_leg> legs_of(const copy_list& calls, heading way, CUdevice current) {
-  call_order sorted;
-  for (const copy_call& each : calls) {
-    const copy_side& host = each.host(way);
-    if ((each.slices > 1 && each.row_bytes * each.rows < least_slice_bytes) ||
-        !is_mapped(host.base, each.extent(host)) ||
-        kind_of({host.base + each.extent(host) - 1, host.type, 0, 0, host.concealed}) !=
-            memory_kind::pageable) {
-      return {};
-    }
-    sorted.push_back(&each);
-  }
-  std::sort(sorted.begin(), sorted.end(), [way](const copy_call* a, const copy_call* b) {
-    return a->device(way).base < b->device(way).base;
-  });
-
-  std::vector<detail::copy_leg> legs;
-  for (auto next = sorted.begin(); next != sorted.end();) {
-    const auto first = next++;
-    const copy_call& call = **first;
-    std::byte* const start = call.device(way).base;
-    const detail::address_facts facts = detail::probe_address(start, current);
-    std::size_t extent = call.extent(call.device(way));
-    if (facts.on_other_device || extent > facts.device_ahead) return {};
-    while (call.is_dense() && next != sorted.end() && (*next)->is_dense() &&
-           (*next)->device(way).base == start + extent &&
-           (*next)->bytes() <= facts.device_ahead - extent) {
-      extent += (*next++)->bytes();
-    }
-    detail::located_view near = next - first > 1
-                                    ? list_of(first, next, way)
-                                    : view_of(call, call.host(way), memory_kind::pageable);
-    detail::located_view far = view_of(call, call.device(way), memory_kind::device);
-    if (near.pieces) far = {detail::view(start), extent, memory_kind::device};
-    if (way == heading::down) std::swap(near, far);
-    legs.push_back({far, near, far.bytes});
-  }
-  return legs;
 }
 
 route route_of(detail::copy_way way) {
@@ -136,19 +67,25 @@ route try_staging(const copy_list& calls, copy_record& record, std::function<voi
   driver().stream_context(calls.stream, &of_stream);
   if (of_stream != staging->context().handle()) return route::unusual;
 
-  detail::copy_request request{legs_of(calls, record.way, staging->context().device()),
+  const copy_legs legs(calls, record.way);
+  const auto is_scattered = [&](std::size_t count) {
+    return record.way == heading::up && record.bytes / count < least_uploaded_leg;
+  };
+  if (is_scattered(legs.least_count())) return route::small;
+  detail::copy_request request{legs.on(staging->context().device()),
                                detail::queue_of(calls.stream)};
   if (request.legs.empty()) return route::unusual;
-  if (record.way == heading::up && record.bytes / request.legs.size() < least_uploaded_leg)
-    return route::small;
+  if (is_scattered(request.legs.size())) return route::small;
   const bool is_unsure = !calls.blocking && !calls.is_batch && record.way == heading::up &&
                          record.bytes < least_bytes_to_wait;
   if ((returns_early || is_unsure) && !wait_for_turn(calls, record, false)) return route::busy;
   request.by_driver = std::move(by_driver);
+  bool is_pageable = true;
+  request.may_stage = [&] { return is_pageable = legs.are_pageable(); };
   const detail::copy_outcome outcome = staging->copy(std::move(request));
   record.waited = record.waited || outcome.waited_seconds != 0;
   record.waited_seconds += outcome.waited_seconds;
-  return route_of(outcome.way);
+  return is_pageable ? route_of(outcome.way) : route::unusual;
 }
 
 }  // namespace
@@ -168,9 +105,13 @@ bool wait_for_turn(const copy_list& calls, copy_record& record, bool driver_woul
   return record.waited;
 }
 
-void locate(const copy_list& calls, copy_record& record) noexcept try {
+void locate(const copy_list& calls, copy_record& record, bool every_piece) noexcept try {
   locate_one(*calls.first, record);
+  std::size_t bytes_unseen = 0;
   for (std::size_t i = 1; i < calls.count && (record.located || !record.crosses); ++i) {
+    bytes_unseen += calls.first[i].bytes();
+    if (!every_piece && bytes_unseen < least_examined_bytes) continue;
+    bytes_unseen = 0;
     copy_record next;
     locate_one(calls.first[i], next);
     if (next.way != record.way || next.crosses != record.crosses) {

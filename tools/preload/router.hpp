@@ -21,8 +21,9 @@ struct copy_record {
   double waited_seconds = 0;
 };
 
-/// Asks the driver where the sides lie.
-void locate(const copy_list& calls, copy_record& record) noexcept;
+/// Asks the driver where the sides lie. Of a batch's small pieces it takes one in each
+/// `least_examined_bytes`, unless `every_piece` is set, as it must be before any is touched.
+void locate(const copy_list& calls, copy_record& record, bool every_piece = false) noexcept;
 
 /// Waits for the stream's earlier work, and says whether that has ended. Unless the driver would
 /// wait too, it soon gives up: the work may be waiting for this thread.

@@ -69,9 +69,13 @@ void stand_in_note_new_pages(void* data, size_t bytes) {
   }
 }
 
+/// Not the driver's: how often it has been asked about an address.
+std::size_t stand_in_queries = 0;
+
 CUresult cuPointerGetAttributes(unsigned count, CUpointer_attribute* names, void** values,
                                 CUdeviceptr address) {
   return serve(__func__, [&] {
+    ++stand_in_queries;
     const auto* const found = range_at(address);
     for (unsigned i = 0; i < count && found != nullptr; ++i) {
       const auto put = [&](CUpointer_attribute name, auto value) {
