@@ -136,12 +136,17 @@ copy_outcome copier::copy_blocking(const copy_request& request, copy_transfer& m
   if (!decided.is_timed || outcome.way != decided.way || mover_.allocations() != allocations)
     return outcome;
   double seconds = clock.seconds();
-  if (!stages && !moved.goes_down() && request.order == ordering::like_memcpy) {
-    if (history->seconds_unfinished < 0 || decided.way == copy_way::compared) {
+  if (!stages && (request.driver_returns_early ||
+                  (!moved.goes_down() && request.order == ordering::like_memcpy))) {
+    const auto bytes = static_cast<double>(facts.bytes);
+    const bool waits = history->unfinished_cost < 0 || decided.way == copy_way::compared;
+    if (waits) {
       order_.wait_for(request.stream);
-      history->seconds_unfinished = clock.seconds() - seconds;
+      history->unfinished_cost = (clock.seconds() - seconds) / bytes;
     }
-    seconds += history->seconds_unfinished;
+    const double unfinished = history->unfinished_cost * bytes;
+    outcome.unfinished_seconds = waits ? 0 : unfinished;
+    seconds += unfinished;
   }
   // Unless one has lost its CPU, helpers cannot be slower than their caller alone.
   history->record(decided.is_helped, seconds, facts.bytes,

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <map>
+#include <optional>
 #include <tuple>
 
 #include "transfer/copy_transfer.hpp"
@@ -11,6 +12,8 @@ namespace xferkit::detail {
 struct copy_outcome {
   copy_way way = copy_way::small;
   double waited_seconds = 0;  ///< For the stream's earlier work, if it was waited for first.
+  /// If it was timed: how much longer the driver is expected to work on it.
+  std::optional<double> unfinished_seconds = std::nullopt;
 };
 
 /// Makes all copies, between memory of any kinds, each as one step of its stream. Thread-safe, and

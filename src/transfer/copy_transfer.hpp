@@ -15,8 +15,8 @@ struct copy_history {
 
   std::mutex mutex;
   chooser learned;
-  /// For how long an upload goes on after `cudaMemcpy` has returned; negative until it is known.
-  std::atomic<double> seconds_unfinished{-1};
+  /// Seconds a byte for which a copy goes on after the driver has returned; negative until known.
+  std::atomic<double> unfinished_cost{-1};
 
   [[nodiscard]] chooser now();
   void record(bool helped, double seconds, std::size_t bytes, bool suspect = true);

@@ -44,6 +44,8 @@ struct copy_request {
   /// A call that makes the whole copy. If it is set, the driver is never handed the host's memory
   /// in any other way.
   std::function<void()> by_driver = nullptr;
+  /// That call may return long before its end. It is then waited for only now and then, to time it.
+  bool driver_returns_early = false;
   /// A costly check of the host's memory, made only if threads are about to touch it, and timed as
   /// part of their work. If it fails, `by_driver` makes the copy.
   std::function<bool()> may_stage = nullptr;

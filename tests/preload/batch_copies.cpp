@@ -152,17 +152,22 @@ CUresult try_batch(const std::vector<batch_piece>& pieces, int order, CUstream s
   std::vector<CUdeviceptr> to;
   std::vector<CUdeviceptr> from;
   std::vector<std::size_t> sizes;
+  std::vector<CUmemcpyAttributes> kinds;
+  std::vector<std::size_t> starts;
   for (const batch_piece& each : pieces) {
+    const auto own = CUmemcpySrcAccessOrder(each.order != 0 ? each.order : order);
+    if (kinds.empty() || kinds.back().srcAccessOrder != own) {
+      kinds.push_back({own, {}, {}, 0});
+      starts.push_back(to.size());
+    }
     to.push_back(each.to);
     from.push_back(each.from);
     sizes.push_back(each.bytes);
   }
-  CUmemcpyAttributes how{CUmemcpySrcAccessOrder(order), {}, {}, 0};
-  std::size_t start = 0;
   std::size_t failed = 0;
   const auto make = [&](auto... last) {
     return call_at(batch_function("cuMemcpyBatchAsync", version), to.data(), from.data(),
-                   sizes.data(), sizes.size(), &how, &start, std::size_t{1}, last...);
+                   sizes.data(), sizes.size(), kinds.data(), starts.data(), kinds.size(), last...);
   };
   return version >= 13000 ? make(stream) : make(&failed, stream);
 }
@@ -227,12 +232,11 @@ void batches_left_alone() {
   const CUdeviceptr device = allocate(batch_bytes);
   CUstream stream = nullptr;
   call("cuStreamCreate", &stream, unsigned{CU_STREAM_NON_BLOCKING});
-  const auto& queries = *static_cast<const std::size_t*>(driver_symbol("stand_in_queries"));
   const auto check = [&](CUdeviceptr to, CUdeviceptr from, std::size_t gap, const char* what) {
-    const std::size_t before = queries;
+    const std::size_t before = queries_so_far();
     expect(try_batch(small_pieces(to, from, gap), CU_MEMCPY_SRC_ACCESS_ORDER_STREAM, stream) ==
                    CUDA_SUCCESS &&
-               queries - before < small_piece_count / 10,
+               queries_so_far() - before < small_piece_count / 10,
            std::string("few queries about ") + what);
   };
   check(device, host, 0, "a first batch, which cannot pay for a ring");
@@ -263,6 +267,33 @@ void batches_with_a_stray_piece() {
          "a batch down");
   call("cuStreamSynchronize", stream);
   expect(std::equal(back.begin(), back.end(), sent.begin()), "the bytes beside a stray piece");
+
+  // Only a piece that is not pageable keeps to the stream's order, so the driver does not wait.
+  up[1].order = CU_MEMCPY_SRC_ACCESS_ORDER_STREAM;
+  while_stalled(stream, [&] {
+    expect(try_batch(up, CU_MEMCPY_SRC_ACCESS_ORDER_ANY, stream) == CUDA_SUCCESS,
+           "a batch with an ordered piece");
+  });
+}
+
+// Prints how many had arrived when their call returned. The stand-in works as late as it may.
+void batches_in_the_background() {
+  std::vector<char> host(4 * mib);
+  const CUdeviceptr device = allocate(host.size());
+  CUstream stream = nullptr;
+  call("cuStreamCreate", &stream, unsigned{CU_STREAM_NON_BLOCKING});
+  int arrived = 0;
+  for (std::uint8_t round = 1; round <= 12; ++round) {
+    call("cuMemsetD8Async", device, round, host.size(), stream);
+    call("cuStreamSynchronize", stream);
+    expect(try_batch({{reinterpret_cast<CUdeviceptr>(host.data()), device, host.size()}},
+                     CU_MEMCPY_SRC_ACCESS_ORDER_STREAM, stream) == CUDA_SUCCESS,
+           "a batch down");
+    arrived += host.back() == static_cast<char>(round) ? 1 : 0;
+    call("cuStreamSynchronize", stream);
+    expect(host.back() == static_cast<char>(round), "the bytes of a batch in the background");
+  }
+  std::printf("%d\n", arrived);
 }
 
 #else
@@ -275,6 +306,7 @@ void random_batches(bool /*boxes*/) {}
 void stalled_batches() {}
 void odd_batches() {}
 void batches_left_alone() {}
+void batches_in_the_background() {}
 void batches_with_a_stray_piece() {}
 
 #endif

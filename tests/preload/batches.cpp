@@ -77,7 +77,18 @@ TEST_CASE("one piece in other memory leaves the whole batch to the driver") {
   const words options = GENERATE(words{}, words{"--analyse"}, words{"--pin"});
   const preloaded run(stand_in(), driver_program("stray_piece"), options);
   REQUIRE(run.status == 0);
-  CHECK(run.copies("unusual") == 2 * 3072);
+  CHECK(run.copies("unusual") == 3 * 3072);
+}
+
+TEST_CASE("a batch that is left to the driver is waited for only to time it") {
+  if (CUDA_VERSION < 12080) SKIP("this CUDA has no batches");
+  // The engine times one in a loop, and one after a pause.
+  const auto [variable, timed] =
+      GENERATE(table<std::string, int>({{"XFERKIT_PINNED_LIMIT=0", 0}, {"XFERKIT_THREADS=1", 2}}));
+  const preloaded run(stand_in({variable}), driver_program("background"), {"--analyse"});
+  REQUIRE(run.status == 0);
+  CHECK(std::stoi(run.output) <= timed);
+  CHECK(run.report().at("findings").elements().empty());
 }
 
 TEST_CASE("batches are staged and right on a GPU", "[gpu]") {

@@ -52,6 +52,10 @@ std::vector<char> random_bytes(std::size_t bytes, std::uint64_t seed) {
   return data;
 }
 
+std::size_t queries_so_far() {
+  return *static_cast<const std::size_t*>(driver_symbol("stand_in_queries"));
+}
+
 void while_stalled(CUstream stream, const std::function<void()>& work) {
   auto* const flag = reinterpret_cast<volatile cuuint32_t*>(map_pages(4096));
   call("cuMemHostRegister_v2", flag, 4096UL, unsigned{CU_MEMHOSTREGISTER_DEVICEMAP});
@@ -293,6 +297,7 @@ int main(int argc, char** argv) {
       {"stalled_batches", stalled_batches},
       {"odd_batches", odd_batches},
       {"batches_left_alone", batches_left_alone},
+      {"background", batches_in_the_background},
       {"stray_piece", batches_with_a_stray_piece},
   };
   add_pin_scenarios(scenarios);

@@ -48,6 +48,7 @@ struct batch_piece {
   CUdeviceptr to;
   CUdeviceptr from;
   std::size_t bytes;
+  int order = 0;  ///< If it is not the batch's.
 };
 /// `order` is a `CUmemcpySrcAccessOrder`.
 [[nodiscard]] CUresult try_batch(const std::vector<batch_piece>& pieces, int order, CUstream stream,
@@ -56,6 +57,9 @@ struct batch_piece {
 CUcontext use_primary(CUdevice device);
 [[nodiscard]] CUdeviceptr allocate(std::size_t bytes);
 [[nodiscard]] std::vector<char> random_bytes(std::size_t bytes, std::uint64_t seed);
+
+/// How often the stand-in driver has been asked about an address.
+[[nodiscard]] std::size_t queries_so_far();
 
 /// Work on the stream waits until `work` has returned. Then this waits for the context.
 void while_stalled(CUstream stream, const std::function<void()>& work);
@@ -66,6 +70,7 @@ void random_batches(bool boxes);
 void stalled_batches();
 void odd_batches();
 void batches_left_alone();
+void batches_in_the_background();
 void batches_with_a_stray_piece();
 
 using scenario_table = std::map<std::string, void (*)()>;

@@ -9,6 +9,7 @@
 #include <cstdio>
 #include <cstdlib>
 #include <cstring>
+#include <fstream>
 #include <thread>
 
 #include "reused_array.hpp"
@@ -214,6 +215,52 @@ void stalled_stream() {
   stale.check_whole();
 }
 
+std::size_t mapped_bytes() {
+  std::size_t pages = 0;
+  std::ifstream("/proc/self/statm") >> pages;
+  return pages * static_cast<std::size_t>(::getpagesize());
+}
+
+void batches_in_a_pin() {
+  constexpr int in_order = 1;
+  constexpr int any_order = 3;
+  CUstream stream = new_stream();
+  const mapped_array array(stream);
+  const auto host = reinterpret_cast<CUdeviceptr>(array.data());
+  const CUdeviceptr device = allocate(mib);
+  std::vector<batch_piece> pieces(1000);
+  for (std::size_t i = 0; i < pieces.size(); ++i)
+    pieces[i] = {device + i * 512, host + i * 512, 256};
+  const std::size_t queries = queries_so_far();
+  expect(try_batch(pieces, in_order, stream) == CUDA_SUCCESS && queries_so_far() < queries + 20,
+         "few queries about pieces of one pin");
+
+  int elsewhere = 0;
+  const batch_piece down{reinterpret_cast<CUdeviceptr>(&elsewhere), device, 4, in_order};
+  while_stalled(stream, [&] {
+    const std::size_t before = mapped_bytes();
+    for (int i = 0; i < 100; ++i)
+      expect(try_batch({pieces[1], down}, any_order, stream) == CUDA_SUCCESS, "a mixed batch");
+    expect(mapped_bytes() < before + 64 * mib, "little memory for small queued batches");
+  });
+}
+
+// The allocation fills a hole just before the pinned array.
+void overrun_into_a_pin() {
+  constexpr std::size_t hole = 64 * mib + page_multiple;  // Linux would align a round size.
+  char* const memory = map_pages(hole + usual_room);
+  ::munmap(memory, hole);
+  const CUdeviceptr device = allocate(hole);
+  expect(device + hole == reinterpret_cast<CUdeviceptr>(memory + hole), "adjoining addresses");
+  reused_array array(1, new_stream());
+  array.place(memory + hole, usual_room);
+  array.reuse();
+  std::vector<char> back(mib);
+  expect(try_copy("cuMemcpy", reinterpret_cast<CUdeviceptr>(back.data()), device + hole - 8,
+                  back.size()) == CUDA_ERROR_INVALID_VALUE,
+         "refusing an overrun");
+}
+
 // The stream's earlier work gives the source other pages, after the copy has been called.
 void late_change() {
   CUstream stream = new_stream();
@@ -298,6 +345,8 @@ void add_pin_scenarios(scenario_table& scenarios) {
                     {"late_change", late_change},
                     {"stale_by_hand", stale_by_hand},
                     {"stalled_stream", stalled_stream},
+                    {"batches_in_a_pin", batches_in_a_pin},
+                    {"overrun", overrun_into_a_pin},
                     {"captured_copy", captured_copy},
                     {"phases", one_array_after_another},
                     {"short_lived", short_lived_buffers},

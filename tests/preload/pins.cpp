@@ -3,6 +3,8 @@
 #include <catch2/catch_test_macros.hpp>
 #include <catch2/generators/catch_generators.hpp>
 
+#include <cuda.h>
+
 #include "running.hpp"
 
 namespace xferkit::test {
@@ -69,6 +71,20 @@ TEST_CASE("no call waits for a stalled stream, and a stale pin ends when the car
   require_pinned_run(run);
   CHECK(run.calls("own_pinning") == 3);
   CHECK(run.calls("own_unpinning") == 1);
+}
+
+TEST_CASE("batches in a pin cost little, and wait only where the driver's would") {
+  if (CUDA_VERSION < 12080) SKIP("this CUDA has no batches");
+  const preloaded run(slow_driver(), driver_program("batches_in_a_pin"), {"--pin"});
+  require_pinned_run(run);
+  CHECK(run.copies("pinned_once") > 1000);
+}
+
+TEST_CASE("a copy that overruns device memory into a pin gets the driver's error") {
+  const preloaded run(slow_driver(), driver_program("overrun"), {"--pin"});
+  if (run.errors.find("adjoining addresses") != std::string::npos) SKIP("they lie apart here");
+  require_pinned_run(run);
+  CHECK(run.calls("own_pinning") == 1);
 }
 
 TEST_CASE("memory that a graph copies is unpinned for good") {

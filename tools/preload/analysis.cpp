@@ -116,8 +116,10 @@ void analysed_call::finish(copy_record record, double seconds) noexcept try {
     watch_for_storm(record.bytes, seconds, counters_);
   }
 
-  // A queued download to pinned memory has not arrived yet.
-  const bool readable = calls_.blocking || record.pageable || record.way == heading::up;
+  // The driver makes a batch, or a queued download to pinned memory, in the background.
+  const bool is_own_work = record.taken == route::staged || record.taken == route::pinned_once;
+  const bool readable = calls_.blocking || record.way == heading::up || is_own_work ||
+                        (record.pageable && !calls_.is_batch);
   const waste kind = record.way == heading::up ? waste::repeated_upload : waste::unchanged_download;
   site_counters* site = nullptr;
   for (const copy_call& each : calls_) {

@@ -20,6 +20,7 @@ struct copy_side {
   std::size_t slice_pitch = 0;
   /// It touches a pin of `--pin`: it is pageable to the program, whatever the driver says.
   bool concealed = false;
+  bool inside_pin = false;  ///< Of one whose pages are still the program's, so it is mapped.
 };
 
 /// One copy of any of the driver's functions, as slices of rows. Rows and slices that adjoin on

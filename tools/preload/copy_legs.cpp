@@ -23,10 +23,6 @@ detail::located_view view_of(const copy_call& call, const copy_side& side, memor
 
 }  // namespace
 
-memory_kind kind_of(const copy_side& side, std::size_t offset) {
-  return side.concealed ? memory_kind::pageable : detail::probe_address(side.base + offset, 0).kind;
-}
-
 copy_legs::copy_legs(const copy_list& calls, heading way) : way_(way) {
   sorted_.reserve(calls.count);
   for (const copy_call& each : calls) sorted_.push_back(&each);
@@ -70,8 +66,11 @@ bool copy_legs::are_pageable() const {
   return std::all_of(sorted_.begin(), sorted_.end(), [this](const copy_call* each) {
     const copy_side& host = each->host(way_);
     const std::size_t extent = each->extent(host);
-    return is_mapped(host.base, extent) && kind_of(host) == memory_kind::pageable &&
-           kind_of(host, extent - 1) == memory_kind::pageable;
+    const auto is_pageable = [&](std::size_t offset) {
+      return detail::probe_address(host.base + offset, 0).kind == memory_kind::pageable;
+    };
+    return host.inside_pin || (is_mapped(host.base, extent) &&
+                               (host.concealed || (is_pageable(0) && is_pageable(extent - 1))));
   });
 }
 

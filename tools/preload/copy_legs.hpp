@@ -31,7 +31,4 @@ class copy_legs {
   std::vector<const copy_call*> sorted_;  ///< By their addresses on the device.
 };
 
-/// As the program would be told.
-[[nodiscard]] memory_kind kind_of(const copy_side& side, std::size_t offset = 0);
-
 }  // namespace xferkit::preload

@@ -71,7 +71,13 @@ pin_cache* pin_cache::of_process() noexcept {
 pin_cache::claim::claim(pin_cache& cache, std::vector<address_range> ranges, purpose use)
     : cache_(cache), ranges_(std::move(ranges)), contacts_(ranges_.size()), forks_(fork_steps) {
   const std::lock_guard lock(cache_.mutex_);
-  for (std::size_t i = 0; i < ranges_.size(); ++i) contacts_[i] = cache_.touch(ranges_[i], use);
+  address_range checked;
+  for (std::size_t i = 0; i < ranges_.size(); ++i) {
+    const bool is_known = ranges_[i].bytes() != 0 && checked.contains(ranges_[i]);
+    contacts_[i] = is_known ? contact::inside : cache_.touch(ranges_[i], use);
+    if (!is_known && contacts_[i] == contact::inside)
+      checked = cache_.pins_.upper_bound(ranges_[i].first)->second.range;
+  }
   cache_.claims_.push_back(this);
 }
 
@@ -88,10 +94,12 @@ bool pin_cache::claim::touches_pins() const {
 
 bool pin_cache::claim::is_still_good() const {
   const std::lock_guard lock(cache_.mutex_);
+  address_range checked;
   for (std::size_t i = 0; i < ranges_.size(); ++i) {
-    if (at(i) != contact::inside) continue;
+    if (at(i) != contact::inside || checked.contains(ranges_[i])) continue;
     const auto found = cache_.pins_.upper_bound(ranges_[i].first);
     if (found == cache_.pins_.end() || !cache_.is_fresh(found->second)) return false;
+    checked = found->second.range;
   }
   return true;
 }

@@ -1,8 +1,10 @@
 #include "preload/pinned_copies.hpp"
 
+#include <algorithm>
 #include <new>
 #include <vector>
 
+#include "device/driver/driver_memory.hpp"
 #include "preload/concealment.hpp"
 #include "preload/driver.hpp"
 #include "preload/savings.hpp"
@@ -24,11 +26,14 @@ std::vector<address_range> host_ranges(const copy_list& calls) {
   return ranges;
 }
 
-bool lie_inside_pins(const copy_list& calls, heading way, const pin_cache::claim& held) {
-  for (std::size_t i = 0; i < calls.count; ++i) {
-    if (held.at(2 * i + (way == heading::up ? 1 : 0)) != pin_cache::contact::inside) return false;
-  }
-  return true;
+/// A side that runs from device memory into a pin is left for the driver to refuse.
+void conceal(copy_side& side, pin_cache::contact touch) try {
+  side.inside_pin = touch == pin_cache::contact::inside;
+  side.concealed = touch != pin_cache::contact::none;
+  if (touch != pin_cache::contact::hidden) return;
+  const shown_address first(detail::address_of(side.base));
+  side.concealed = detail::probe_address(first.as<void*>(), 0).kind != memory_kind::device;
+} catch (const error&) {  // NOLINT(bugprone-empty-catch): the copy reports a lasting error.
 }
 
 void note_reuse(pin_cache& pins, const copy_list& calls, const copy_record& record,
@@ -61,13 +66,15 @@ CUresult copy_under_claim(pin_cache& pins, const copy_list& calls, original_call
   record.concealed = held.touches_pins();
   if (!record.concealed && record.bytes < least_examined_bytes) return original();
   for (std::size_t i = 0; i < calls.count; ++i) {
-    calls.first[i].to.concealed = held.at(2 * i) != pin_cache::contact::none;
-    calls.first[i].from.concealed = held.at(2 * i + 1) != pin_cache::contact::none;
+    conceal(calls.first[i].to, held.at(2 * i));
+    conceal(calls.first[i].from, held.at(2 * i + 1));
   }
   locate(calls, record, record.concealed);
 
   const bool returns_early = calls.return_early(record.way);
-  const bool may_use_pins = lie_inside_pins(calls, record.way, held);
+  const bool may_use_pins = std::all_of(calls.begin(), calls.end(), [&](const copy_call& each) {
+    return each.host(record.way).inside_pin;
+  });
   const bool has_turn = record.pageable && (!returns_early || (calls.is_batch && may_use_pins)) &&
                         wait_for_turn(calls, record, !returns_early);
   if (has_turn && may_use_pins && held.is_still_good()) {

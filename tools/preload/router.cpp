@@ -1,10 +1,12 @@
 #include "preload/router.hpp"
 
+#include <algorithm>
 #include <exception>
 #include <memory>
 #include <optional>
 #include <utility>
 
+#include "device/driver/driver_memory.hpp"
 #include "preload/copy_legs.hpp"
 #include "preload/driver.hpp"
 #include "preload/stager.hpp"
@@ -24,11 +26,21 @@ constexpr std::size_t least_batch_pieces = 64;
 // The driver queues a small upload faster than a graph gets a node for it.
 constexpr std::size_t least_uploaded_leg = 32 * detail::kib;
 
-void locate_one(const copy_call& call, copy_record& found) {
+/// `on_device` is what is known to be device memory, and saves asking again.
+memory_kind kind_of(const copy_side& side, address_range& on_device) {
+  const std::uintptr_t first = detail::address_of(side.base);
+  if (side.concealed) return memory_kind::pageable;
+  if (on_device.contains(address_range::of(first, 1))) return memory_kind::device;
+  const detail::address_facts facts = detail::probe_address(side.base, 0);
+  if (facts.device_ahead != 0) on_device = address_range::of(first, facts.device_ahead);
+  return facts.kind;
+}
+
+void locate_one(const copy_call& call, copy_record& found, address_range& on_device) {
   found.located = found.pageable = false;
   if (!call.regular) return;
-  const memory_kind to = kind_of(call.to);
-  const memory_kind from = kind_of(call.from);
+  const memory_kind to = kind_of(call.to, on_device);
+  const memory_kind from = kind_of(call.from, on_device);
   if (to == memory_kind::managed || from == memory_kind::managed) return;
   found.crosses = detail::is_on_host(to) != detail::is_on_host(from);
   if (!found.crosses) return;
@@ -67,24 +79,33 @@ route try_staging(const copy_list& calls, copy_record& record, std::function<voi
   driver().stream_context(calls.stream, &of_stream);
   if (of_stream != staging->context().handle()) return route::unusual;
 
+  const bool is_unsure = !calls.blocking && !calls.is_batch && record.way == heading::up &&
+                         record.bytes < least_bytes_to_wait;
+  const auto is_busy = [&] {
+    return (returns_early || is_unsure) && !wait_for_turn(calls, record, false);
+  };
+  // Waiting for a turn takes longer than finding that an upload is scattered.
+  if (record.way == heading::down && is_busy()) return route::busy;
   const copy_legs legs(calls, record.way);
   const auto is_scattered = [&](std::size_t count) {
     return record.way == heading::up && record.bytes / count < least_uploaded_leg;
   };
   if (is_scattered(legs.least_count())) return route::small;
+  if (is_busy()) return route::busy;
   detail::copy_request request{legs.on(staging->context().device()),
                                detail::queue_of(calls.stream)};
   if (request.legs.empty()) return route::unusual;
   if (is_scattered(request.legs.size())) return route::small;
-  const bool is_unsure = !calls.blocking && !calls.is_batch && record.way == heading::up &&
-                         record.bytes < least_bytes_to_wait;
-  if ((returns_early || is_unsure) && !wait_for_turn(calls, record, false)) return route::busy;
   request.by_driver = std::move(by_driver);
+  request.driver_returns_early = calls.is_batch;
   bool is_pageable = true;
   request.may_stage = [&] { return is_pageable = legs.are_pageable(); };
   const detail::copy_outcome outcome = staging->copy(std::move(request));
   record.waited = record.waited || outcome.waited_seconds != 0;
   record.waited_seconds += outcome.waited_seconds;
+  record.unfinished_seconds = outcome.unfinished_seconds.value_or(0);
+  if (calls.is_batch && outcome.way != detail::copy_way::staged)
+    record.waited = outcome.unfinished_seconds.has_value();
   return is_pageable ? route_of(outcome.way) : route::unusual;
 }
 
@@ -106,20 +127,28 @@ bool wait_for_turn(const copy_list& calls, copy_record& record, bool driver_woul
 }
 
 void locate(const copy_list& calls, copy_record& record, bool every_piece) noexcept try {
-  locate_one(*calls.first, record);
+  address_range on_device;
+  locate_one(*calls.first, record, on_device);
+  // That the driver waits for the stream is inferred from this piece, so it must be seen.
+  const copy_call* const ordered = std::find_if(
+      calls.begin(), calls.end(), [](const copy_call& each) { return each.reads_in_order; });
   std::size_t bytes_unseen = 0;
   for (std::size_t i = 1; i < calls.count && (record.located || !record.crosses); ++i) {
-    bytes_unseen += calls.first[i].bytes();
-    if (!every_piece && bytes_unseen < least_examined_bytes) continue;
+    const copy_call& call = calls.first[i];
+    bytes_unseen += call.bytes();
+    const bool is_sampled =
+        bytes_unseen >= least_examined_bytes || &call == ordered || i + 1 == calls.count;
+    if (!every_piece && !is_sampled) continue;
     bytes_unseen = 0;
     copy_record next;
-    locate_one(calls.first[i], next);
+    locate_one(call, next, on_device);
     if (next.way != record.way || next.crosses != record.crosses) {
       record.way = heading::unstated;
       record.crosses = true;
       record.located = false;
     }
-    record.pageable = record.pageable && record.located && next.pageable;
+    if (next.pageable != record.pageable) record.located = false;
+    record.pageable = record.pageable && record.located;
   }
 } catch (const std::exception&) {
   record.located = record.pageable = false;
@@ -134,8 +163,6 @@ CUresult route_copies(const copy_list& calls, original_call original, copy_recor
       record.waited = record.waited || (watching_counters() != nullptr &&
                                         driver().query_stream(calls.stream) == CUDA_SUCCESS);
       result = original();
-      // The engine times this, and the stream has nothing else to do.
-      if (calls.is_batch && result == CUDA_SUCCESS) result = wait_for_stream(calls.stream);
     });
   } catch (const std::exception&) {
     // Nothing is in flight, and a copy may be made twice. The driver reports a lasting error.

@@ -11,14 +11,17 @@ inline constexpr double link_bytes_a_second = 50e9;
 struct copy_record {
   std::size_t bytes = 0;
   heading way = heading::unstated;
-  bool located = false;  ///< All go that way between the host and a device, as declared.
-  bool crosses = true;   ///< Whether any goes between the host and a device, for all that is known.
+  /// All go that way between a device and one kind of the host's memory, as declared.
+  bool located = false;
+  bool crosses = true;  ///< Whether any goes between the host and a device, for all that is known.
   bool pageable = false;   ///< They are located, and all of the host's memory is pageable.
   bool concealed = false;  ///< Whether any side is.
 
   route taken = route::small;
-  bool waited = false;  ///< The stream's earlier work had ended before they began.
+  /// The stream's earlier work had ended before they began, and their own time is known.
+  bool waited = false;
   double waited_seconds = 0;
+  double unfinished_seconds = 0;  ///< What the driver is expected to take after the call.
 };
 
 /// Asks the driver where the sides lie. Of a batch's small pieces it takes one in each

@@ -81,7 +81,7 @@ double gain_by_pinning(const copy_list& calls, const copy_call& one, const copy_
   const double by_one_core = bytes / one_core_bytes_a_second;
   if (calls.return_early(record.way) && !record.waited) return -by_one_core;
   if (one.row_bytes < least_row_bytes) return 0;
-  double taken = seconds * bytes / static_cast<double>(record.bytes);
+  double taken = (seconds + record.unfinished_seconds) * bytes / static_cast<double>(record.bytes);
   if (!record.waited) taken = std::min(taken, pinned_call_seconds + by_one_core);
   return taken - pinned_call_seconds - bytes / link_bytes_a_second;
 }
@@ -97,7 +97,7 @@ void count_savings(const copy_list& calls, const copy_record& record, double sec
     add_copies(sizes.sped_up, calls.count, record.bytes, seconds);
     time_driver_once(calls, record.way, counters);
   } else if (record.waited && !record.concealed) {
-    note_drivers_time(sizes, record.bytes, seconds);
+    note_drivers_time(sizes, record.bytes, seconds + record.unfinished_seconds);
   }
 
   if (pin_cache::of_process() != nullptr) return;

@@ -23,52 +23,57 @@ constexpr std::size_t kept_spare_bytes = 64 * detail::mib;
 // A spare side is as far from such a boundary as the program's, since some copies check that.
 constexpr std::size_t spare_alignment = 512;
 
-struct unmap {
-  std::size_t bytes;
-  void operator()(std::byte* data) const { ::munmap(data, bytes); }
+class mapping {
+ public:
+  explicit mapping(std::size_t size)
+      : bytes(size),
+        data(::mmap(nullptr, bytes, PROT_READ | PROT_WRITE,
+                    MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0)) {
+    if (data == MAP_FAILED) throw std::bad_alloc();
+  }
+  mapping(const mapping&) = delete;
+  mapping& operator=(const mapping&) = delete;
+  ~mapping() { ::munmap(data, bytes); }
+
+  const std::size_t bytes;
+  void* const data;
 };
-using mapping = std::unique_ptr<std::byte, unmap>;
 
-mapping map_memory(std::size_t bytes) {
-  void* const data = ::mmap(nullptr, bytes, PROT_READ | PROT_WRITE,
-                            MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
-  if (data == MAP_FAILED) throw std::bad_alloc();
-  return {static_cast<std::byte*>(data), unmap{bytes}};
-}
-
-/// Memory that touches no pin. Two mappings are kept, for batches in both directions.
+/// Memory that touches no pin. The last two mappings are kept, for batches in both directions.
 class spare_memory {
  public:
   spare_memory(pin_cache& pins, std::size_t bytes) {
-    for (std::atomic<std::byte*>& each : kept) {
-      if (memory_ || bytes > kept_spare_bytes) break;
-      memory_ = {each.exchange(nullptr), unmap{kept_spare_bytes}};
+    for (std::atomic<mapping*>& each : kept) {
+      if (bytes > kept_spare_bytes || (memory_ && memory_->bytes >= bytes)) break;
+      memory_.reset(each.exchange(nullptr));
     }
     // New memory may lie where a stale pin does. Holding on to it makes the next lie elsewhere.
-    for (std::vector<mapping> unfit;; unfit.push_back(std::move(memory_))) {
-      if (!memory_) memory_ = map_memory(std::max(bytes, kept_spare_bytes));
-      claim_.emplace(pins, std::vector{address_range::of(detail::address_of(data()), bytes)},
+    std::size_t size = bytes < kept_spare_bytes ? 2 * detail::floor_power_of_two(bytes) : bytes;
+    for (std::vector<std::unique_ptr<mapping>> unfit;; size *= 2) {
+      if (!memory_ || memory_->bytes < bytes) memory_ = std::make_unique<mapping>(size);
+      claim_.emplace(pins, std::vector{address_range::of(address(), bytes)},
                      pin_cache::purpose::question);
       if (!claim_->touches_pins()) return;
+      unfit.push_back(std::move(memory_));
     }
   }
   spare_memory(const spare_memory&) = delete;
   spare_memory& operator=(const spare_memory&) = delete;
   ~spare_memory() {
-    if (memory_.get_deleter().bytes != kept_spare_bytes) return;
-    for (std::atomic<std::byte*>& each : kept) {
+    if (memory_->bytes > kept_spare_bytes) return;
+    for (std::atomic<mapping*>& each : kept) {
       if (memory_) memory_.reset(each.exchange(memory_.release()));
     }
   }
 
-  [[nodiscard]] std::byte* data() const { return memory_.get(); }
+  [[nodiscard]] std::uintptr_t address() const { return detail::address_of(memory_->data); }
   /// Once the driver has been given the addresses. The destructor then takes no lock.
   void end_claim() { claim_.reset(); }
 
  private:
-  static inline std::array<std::atomic<std::byte*>, 2> kept{};
+  static inline std::array<std::atomic<mapping*>, 2> kept{};
 
-  mapping memory_{nullptr, unmap{0}};
+  std::unique_ptr<mapping> memory_;
   std::optional<pin_cache::claim> claim_;
 };
 
@@ -88,7 +93,7 @@ void copy_rows(const copy_call& call, const copy_side& side, std::uintptr_t to_s
 /// False if the driver will refuse the side as it is, so that its rows must not be touched.
 bool can_walk(const copy_call& call, const copy_side& side) {
   return (call.rows == 1 || side.pitch >= call.row_bytes) &&
-         is_mapped(side.base, call.extent(side));
+         (side.inside_pin || is_mapped(side.base, call.extent(side)));
 }
 
 bool goes_to_host(const copy_call& call) try {
@@ -128,8 +133,9 @@ CUresult copy_through_spare(pin_cache& pins, const copy_list& calls, original_ca
       bytes = detail::saturating_add(bytes, call.extent(*side) + spare_alignment);
     }
   }
+  if (bytes == 0) return original();
   auto use = std::make_unique<spare_use>(pins, calls, bytes);
-  std::uintptr_t next = detail::address_of(use->memory.data());
+  std::uintptr_t next = use->memory.address();
   const auto shift_of = [&next](const copy_call& call, const copy_side& side) -> std::uintptr_t {
     if (!side.concealed) return 0;
     const std::uintptr_t own = detail::address_of(side.base);
@@ -143,8 +149,9 @@ CUresult copy_through_spare(pin_cache& pins, const copy_list& calls, original_ca
   }
 
   // Earlier work may write the source. If the wait fails, so will the call.
-  const bool has_source = std::any_of(calls.begin(), calls.end(),
-                                      [](const copy_call& each) { return each.from.concealed; });
+  const bool has_source = std::any_of(calls.begin(), calls.end(), [](const copy_call& each) {
+    return each.from.concealed && each.reads_in_order;
+  });
   if (has_source &&
       (!calls.return_early(heading::up) || (!calls.is_batch && goes_to_host(*calls.first)))) {
     static_cast<void>(wait_for_stream(calls.stream));

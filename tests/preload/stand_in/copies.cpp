@@ -19,6 +19,7 @@ struct box_copy {
   side to;
   side from;
   std::array<std::size_t, 3> size;
+  int order = 0;  ///< In a batch, of access to the source; 1 is the stream's.
 
   [[nodiscard]] std::size_t bytes() const { return size[0] * size[1] * size[2]; }
   [[nodiscard]] std::size_t extent(const side& end) const {
@@ -61,32 +62,30 @@ void move_box(const box_copy& shape, char* target, const char* source) {
 
 /// When a call with pageable memory returns, as with the real driver.
 enum class pace {
-  blocking,     ///< It reads a small upload at once and returns, and waits for any other copy.
-  queued,       ///< The same, but more counts as small.
-  batch,        ///< It waits only for a source that must be read in the stream's order.
-  eager_batch,  ///< It reads its sources at once.
+  blocking,  ///< It reads a small upload at once and returns, and waits for any other copy.
+  queued,    ///< The same, but more counts as small.
+  batch,     ///< It waits for a source that must be read in the stream's order, and reads others.
 };
 
 /// As one step of the stream.
 CUresult copy_boxes(const char* name, const std::vector<box_copy>& boxes, CUstream handle,
                     pace how) {
   const bool blocking = how == pace::blocking;
-  const bool is_batch = how == pace::batch || how == pace::eager_batch;
+  const bool is_batch = how == pace::batch;
   std::size_t bytes = 0;
   for (const box_copy& each : boxes) bytes += each.bytes();
   bool pageable = false;
   const CUresult result = serve(name, [&] {
     if (current == nullptr) return CUDA_ERROR_INVALID_CONTEXT;
     const bool captured = stream_of(handle).capture != 0;
-    const bool is_small =
-        is_batch ? how == pace::eager_batch : bytes <= (blocking ? 64U << 10 : 2U << 20);
+    const bool is_small = bytes <= (blocking ? 64U << 10 : 2U << 20);
     bool waits = false;
     std::vector<std::pair<resolved_side, resolved_side>> ends;
     for (const box_copy& each : boxes) {
       auto& [to, from] = ends.emplace_back(resolve(each, each.to), resolve(each, each.from));
       if (to.data == nullptr || from.data == nullptr) return CUDA_ERROR_INVALID_VALUE;
       pageable = pageable || to.pageable || from.pageable;
-      if (from.pageable && to.on_device && is_small && !captured) {
+      if (from.pageable && to.on_device && (is_batch ? each.order != 1 : is_small) && !captured) {
         from.kept =
             std::make_shared<std::vector<char>>(from.data, from.data + each.extent(each.from));
         from.data = from.kept->data();
@@ -139,18 +138,21 @@ CUresult copy_any(const char* name, CUstream on, bool blocking, const Box* box) 
 }
 
 #if CUDA_VERSION >= 12080
-CUresult copy_batch(const char* name, const std::vector<box_copy>& boxes, int order, CUstream on) {
-  if (order == 0 || on == nullptr || on == CU_STREAM_LEGACY) return CUDA_ERROR_INVALID_VALUE;
-  return copy_boxes(name, boxes, on,
-                    order == CU_MEMCPY_SRC_ACCESS_ORDER_STREAM ? pace::batch : pace::eager_batch);
+CUresult copy_batch(const char* name, const std::vector<box_copy>& boxes, CUstream on) {
+  if (boxes[0].order == 0 || on == nullptr || on == CU_STREAM_LEGACY)
+    return CUDA_ERROR_INVALID_VALUE;
+  return copy_boxes(name, boxes, on, pace::batch);
 }
 
 CUresult copy_any(const char* name, CUstream on, bool /*blocking*/, const CUdeviceptr* to,
                   const CUdeviceptr* from, const size_t* sizes, size_t count,
-                  const CUmemcpyAttributes* how) {
+                  const CUmemcpyAttributes* how, const size_t* starts, size_t kinds) {
   std::vector<box_copy> boxes(count);
-  for (size_t i = 0; i < count; ++i) boxes[i] = {{to[i]}, {from[i]}, {sizes[i], 1, 1}};
-  return copy_batch(name, boxes, how != nullptr ? how->srcAccessOrder : 0, on);
+  for (size_t i = 0, kind = 0; i < count; ++i) {
+    if (kind + 1 < kinds && starts[kind + 1] == i) ++kind;
+    boxes[i] = {{to[i]}, {from[i]}, {sizes[i], 1, 1}, kinds != 0 ? how[kind].srcAccessOrder : 0};
+  }
+  return copy_batch(name, boxes, on);
 }
 
 CUresult copy_any(const char* name, CUstream on, bool /*blocking*/, size_t count,
@@ -162,10 +164,12 @@ CUresult copy_any(const char* name, CUstream on, bool /*blocking*/, size_t count
       return side{end.op.ptr.ptr, std::max(end.op.ptr.rowLength, size.width),
                   std::max(end.op.ptr.layerHeight, size.height)};
     };
-    boxes[i] = {
-        side_of(given[i].dst), side_of(given[i].src), {size.width, size.height, size.depth}};
+    boxes[i] = {side_of(given[i].dst),
+                side_of(given[i].src),
+                {size.width, size.height, size.depth},
+                given[i].srcAccessOrder};
   }
-  return copy_batch(name, boxes, given->srcAccessOrder, on);
+  return copy_batch(name, boxes, on);
 }
 #endif
 
@@ -215,12 +219,13 @@ QUEUED(cuMemcpy3DAsync_v2, (const CUDA_MEMCPY3D* box), (box))
 #if CUDA_VERSION >= 12080
 #undef cuMemcpyBatchAsync
 #undef cuMemcpy3DBatchAsync
-#define BATCH \
-  CUdeviceptr *a, CUdeviceptr *b, size_t *n, size_t count, CUmemcpyAttributes *how, size_t *, size_t
+#define BATCH                                                                       \
+  CUdeviceptr *a, CUdeviceptr *b, size_t *n, size_t count, CUmemcpyAttributes *how, \
+      size_t *starts, size_t kinds
 #define BOXES size_t count, CUDA_MEMCPY3D_BATCH_OP *boxes
-QUEUED(cuMemcpyBatchAsync_v2, (BATCH), (a, b, n, count, how))
+QUEUED(cuMemcpyBatchAsync_v2, (BATCH), (a, b, n, count, how, starts, kinds))
 QUEUED(cuMemcpy3DBatchAsync_v2, (BOXES, unsigned long long), (count, boxes))
-QUEUED(cuMemcpyBatchAsync, (BATCH, size_t*), (a, b, n, count, how))
+QUEUED(cuMemcpyBatchAsync, (BATCH, size_t*), (a, b, n, count, how, starts, kinds))
 QUEUED(cuMemcpy3DBatchAsync, (BOXES, size_t*, unsigned long long), (count, boxes))
 #endif
 
