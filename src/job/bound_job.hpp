@@ -90,6 +90,7 @@ struct bound_job {
   std::vector<bound_buffer> buffers;
   chunk_function* device_function = nullptr;  ///< Null if only the CPU can run the job.
   std::vector<footprint> footprints;          ///< Storage for the overlap check.
+  std::size_t steps_left_out = 0;  ///< By a check, before the last step; that keeps its number.
 };
 
 /// Whether the job has a state, or any other number of steps than one.

@@ -17,6 +17,7 @@ step_limits read_step_limits(const bound_job& job, const plan& chosen,
   step_limits limits;
   limits.device_room = conditions.device_room;
   limits.must_travel = conditions.must_travel;
+  limits.is_users_plan = conditions.is_users_plan;
   limits.costs = conditions.costs.value_or(step_costs{});
   limits.fuse = chosen.number("fuse");
   limits.chunk_bytes = chosen.bytes("chunk");
@@ -71,10 +72,18 @@ std::size_t stepped_bytes(const bound_job& job) {
   return saturating_multiply(travelling_bytes(job), job.source->steps);
 }
 
-std::size_t room_for_steps(const engine& machine) {
-  const std::size_t room = machine.available().budgets.device;
-  const std::size_t taken = machine.temporaries.most_taken();
-  return room - std::min(room / 2, taken + taken / 4);
+std::optional<error> until_scratch_is_known(const bound_job& job, engine& machine,
+                                            const std::function<std::optional<error>()>& attempt) {
+  // Each refusal hides the function's later requests.
+  constexpr int most_attempts = 16;
+  for (int attempts = 1;; ++attempts) {
+    const step_scratch before = scratch_of(job, machine.temporaries);
+    std::optional<error> refusal = attempt();
+    if (!refusal || attempts == most_attempts) return refusal;
+    const step_scratch after = scratch_of(job, machine.temporaries);
+    if (after.a_call == before.a_call && after.an_item == before.an_item) return refusal;
+    machine.release_memory(memory_kind::device);
+  }
 }
 
 step_plan lay_out_steps(const bound_job& job, const plan& chosen, const plan_chooser& chooser,
@@ -88,11 +97,12 @@ step_plan lay_out_steps(const bound_job& job, const plan& chosen, const plan_cho
   const schedule staging = chooser.arrange(job, staging_plan(chosen));
   check_form(job, staging);
   limits.threads = staging.threads;
+  limits.scratch = scratch_of(job, machine.temporaries);
 
   const device_description& device = machine.device.description;
   step_layout laid;
   laid.guard = conditions.guard;
-  lay_rows(job, limits.device_room, conditions.all_ghosts, laid);
+  lay_rows(job, limits.device_room, limits.scratch.an_item, conditions.all_ghosts, laid);
   for (std::size_t i = 0; i < job.buffers.size(); ++i) {
     const bound_buffer& buffer = job.buffers[i];
     if (buffer.is_temporary()) continue;
@@ -131,8 +141,7 @@ bool allows_steps(const bound_job& job, const plan& picked, const plan_chooser& 
 step_conditions step_planner::untuned_conditions(const bound_job& job, const job_record& known) {
   step_conditions conditions;
   conditions.costs = known.costs_of_steps;
-  conditions.device_room =
-      conditions.costs ? machine_.available().budgets.device : room_for_steps(machine_);
+  conditions.device_room = room_for_steps(machine_);
   // Looking findings up takes as long as a small job does, and a plain record knows the answer.
   conditions.must_run_whole = known.checked || known.online
                                   ? records_.unchecked_limits(job).found.must_run_whole
@@ -188,6 +197,7 @@ void step_planner::run(const std::shared_ptr<const bound_job>& job, const plan* 
   if (known == nullptr || known->fixed || known->checked) {
     step_conditions conditions;
     conditions.device_room = room_for_steps(machine_);
+    conditions.is_users_plan = known == nullptr || known->fixed;
     conditions.all_ghosts =
         known != nullptr && known->decided && known->decided->findings.must_run_whole;
     const std::size_t allocations = machine_.moves.allocations();
@@ -197,14 +207,16 @@ void step_planner::run(const std::shared_ptr<const bound_job>& job, const plan* 
     const bool was_warm = !refusal && !stream && machine_.moves.allocations() == allocations;
     if (was_warm && known != nullptr) hold_against_decision(*job, *known, clock.seconds());
     if (!refusal) return;
-    if (known == nullptr || known->fixed) throw error(*refusal);
+    if (conditions.is_users_plan) throw error(*refusal);
   }
-  step_conditions conditions = untuned_conditions(*job, *known);
-  const auto refusal = try_run(job, untuned_step_policy(machine_), conditions, stream, known);
+  step_conditions conditions;
+  const auto refusal = until_scratch_is_known(*job, machine_, [&] {
+    conditions = untuned_conditions(*job, *known);
+    return try_run(job, untuned_step_policy(machine_), conditions, stream, known);
+  });
   if (!refusal) return;
 
-  // The card may have less room than the budget, the function may want scratch memory, or pinned
-  // memory may have run out.
+  // The card may have less room than the budget, or pinned memory may have run out.
   constexpr int most_halvings = 4;
   const std::size_t first_need = conditions.device_room;
   for (const plan& frugal : {untuned_step_policy(machine_), plan("pageable")}) {

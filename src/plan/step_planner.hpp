@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <memory>
 #include <optional>
 
@@ -16,6 +17,7 @@ struct step_conditions {
   bool must_run_whole = false;  ///< Tuning has found its results wrong in chunks.
   bool all_ghosts = false;      ///< Then its halo may be too narrow, so it gets them all.
   bool queued = false;
+  bool is_users_plan = false;            ///< See `step_limits::is_users_plan`.
   std::size_t guard = 0;                 ///< See `step_layout::guard`.
   bool must_travel = false;              ///< See `step_limits::must_travel`.
   std::optional<step_costs> costs = {};  ///< If the function has been timed.
@@ -34,9 +36,15 @@ struct step_plan {
 /// What a run's time grows with: the job's travelling bytes, counted once for each step.
 [[nodiscard]] std::size_t stepped_bytes(const bound_job& job);
 
-/// The device memory that a job with steps may plan with: what is free, less room for scratch
-/// memory that it has not been seen to need yet.
-[[nodiscard]] std::size_t room_for_steps(const engine& machine);
+/// The device memory that a job with steps may plan with.
+[[nodiscard]] inline std::size_t room_for_steps(const engine& machine) {
+  return machine.available().budgets.device;
+}
+
+/// Calls `attempt`, which returns a refusal of memory or nothing, and again for as long as each
+/// refusal shows more of the scratch memory that the job needs. Returns the last refusal.
+[[nodiscard]] std::optional<error> until_scratch_is_known(
+    const bound_job& job, engine& machine, const std::function<std::optional<error>()>& attempt);
 
 /// Makes a plan concrete for a job with steps and at least one item. The policy says how the host's
 /// memory is reached; `fuse`, `chunk` and `depth` are chosen unless the plan names them.

@@ -6,6 +6,20 @@
 
 namespace xferkit::detail {
 
+void call_function(const bound_job& job, const backend& device, const chunk& part,
+                   const argument* arguments, scratch& source) {
+  const trace_range traced("function");
+  const function_scope inside(device);
+  source.begin_chunk();
+  try {
+    (*job.device_function)(part, arguments);
+  } catch (...) {
+    learn_scratch(job, part, source);
+    throw;
+  }
+  learn_scratch(job, part, source);
+}
+
 void function_call::assign(chunk next) {
   next.stream = device_->queues->stream();
   part = scratch_->serving(next);
@@ -13,16 +27,7 @@ void function_call::assign(chunk next) {
 }
 
 void function_call::invoke() {
-  const trace_range traced("function");
-  const function_scope inside(*device_);
-  scratch_->begin_chunk();
-  try {
-    (*run_->job->device_function)(part, arguments.data());
-  } catch (...) {
-    learn_scratch(*run_->job, part, *scratch_);
-    throw;
-  }
-  learn_scratch(*run_->job, part, *scratch_);
+  call_function(*run_->job, *device_, part, arguments.data(), *scratch_);
 }
 
 // Nobody waits for a queued run, so it keeps its failure, and other calls go on.

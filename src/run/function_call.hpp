@@ -7,6 +7,10 @@
 
 namespace xferkit::detail {
 
+/// Calls the job's function for the device, and learns how much scratch memory it asks for.
+void call_function(const bound_job& job, const backend& device, const chunk& part,
+                   const argument* arguments, scratch& source);
+
 /// One call of a job's device function.
 class function_call final : public kernel_call {
  public:

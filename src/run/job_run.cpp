@@ -59,7 +59,8 @@ void job_run::acquire(const schedule& planned, const layout_scope& scope, queue 
   if (!planned.contender.empty()) find_contender(*job_.source, planned.contender);
   lay_out_within_budgets(job_, planned, machine_, scope, state_.laid);
   if (scope.queued) require_scratch_room(job_, state_.laid, machine_);
-  reserve_scratch(job_, state_.laid, machine_);
+  reserve_scratch(expected_scratch(job_, state_.laid, machine_.temporaries),
+                  shape().need[memory_kind::device], machine_);
   machine_.balance_device_memory(shape().need[memory_kind::device]);
   state_.memory = scope.queued ? machine_.moves.prepare_queued(shape(), stream)
                                : machine_.moves.prepare(shape());

@@ -127,11 +127,9 @@ void require_scratch_room(const bound_job& job, const layout& laid, engine& mach
 }
 
 // In one block, and before the run's own memory, which then takes no more than is left.
-void reserve_scratch(const bound_job& job, const layout& laid, engine& machine) {
+void reserve_scratch(std::size_t expected, std::size_t own, engine& machine) {
   constexpr memory_kind device = memory_kind::device;
-  const std::size_t expected = expected_scratch(job, laid, machine.temporaries);
   if (expected == 0 || machine.moves.has_queued()) return;
-  const std::size_t own = laid.flow.need[device];
   const std::size_t room = machine.memory.room(device);
   if (saturating_add(own, expected) <= room / 4) return;  // It can grow as it is asked for.
   const std::size_t all = room + machine.held(device);

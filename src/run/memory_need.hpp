@@ -32,7 +32,8 @@ layout check_schedule(const bound_job& job, const schedule& planned, engine& mac
 /// Throws `errc::out_of_memory` unless the expected scratch memory fits beside the layout's own.
 void require_scratch_room(const bound_job& job, const layout& laid, engine& machine);
 
-/// Where the budget is nearly used up, takes the scratch memory that a run is expected to need.
-void reserve_scratch(const bound_job& job, const layout& laid, engine& machine);
+/// Where the budget is nearly used up, takes the scratch memory that a run is expected to need
+/// beside its `own` device memory.
+void reserve_scratch(std::size_t expected, std::size_t own, engine& machine);
 
 }  // namespace xferkit::detail

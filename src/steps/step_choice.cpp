@@ -5,6 +5,8 @@
 #include <limits>
 #include <utility>
 
+#include "job/chunking.hpp"
+#include "run/memory_need.hpp"
 #include "util/arithmetic.hpp"
 #include "util/units.hpp"
 
@@ -27,8 +29,9 @@ constexpr double seconds_a_part = 20e-6;
 constexpr double seconds_a_piece = 5e-6;
 /// With two slots, no chunk lies ready, so the device feels every delay of the host's threads.
 constexpr double two_slot_margin = 1.4;
-/// Scratch memory is taken with room to grow.
-constexpr double scratch_margin = 1.25;
+/// A function may first ask for scratch memory in a late step, as for a residual. A refusal would
+/// then leave the state partly advanced, so this part of the room stays free if it can.
+constexpr std::size_t part_for_late_scratch = 128;
 /// CUDA queues about a thousand launches. With more, the caller could not keep the link busy.
 constexpr std::size_t most_fused_steps = 256;
 
@@ -77,6 +80,17 @@ class division_search {
   }
 
   void run() {
+    search();
+    leaves_room_ = best_.has_value();
+    if (!best_) search();
+    if (!begun_) laid_.left_free = left_free();
+    if (!best_ && !begun_) refuse();
+    if (best_) laid_.division = *best_;
+    if (best_) laid_.expected_seconds = best_seconds_;
+  }
+
+ private:
+  void search() {
     const std::size_t most_items = job_.source->most_items;
     most_call_ = most_items >= grid_.items ? grid_.rows : round_down(most_items, grid_.granule);
     const step_division whole{true, 1, grid_.rows, most_call_, limits_.slots.value_or(2)};
@@ -100,12 +114,8 @@ class division_search {
           try_chunks({false, fuse, 0, 0, limits_.slots.value_or(slots)}, false);
       }
     }
-    if (!best_ && !begun_) refuse();
-    if (best_) laid_.division = *best_;
-    if (best_) laid_.expected_seconds = best_seconds_;
   }
 
- private:
   /// Numbers of steps that divide the job's into equal trips.
   [[nodiscard]] std::vector<std::size_t> fuse_choices() const {
     if (limits_.fuse) return {std::min(*limits_.fuse, steps_)};
@@ -121,15 +131,18 @@ class division_search {
   bool fits(const step_division& tried) {
     // A ring as long as the grid would let a trip read rows before the last one has written them.
     if (!tried.stays && tried.ring(grid_) >= grid_.rows) return false;
-    const step_costs& costs = limits_.costs;
-    const auto scratch = static_cast<std::size_t>(
-        scratch_margin *
-        (costs.scratch_a_call + costs.scratch_an_item * real(std::min(tried.call, grid_.items))));
+    const std::size_t seen = limits_.scratch.for_calls_of(std::min(tried.call, grid_.items));
+    // Scratch memory is taken with room to grow.
+    const std::size_t scratch = leaves_room_ ? seen + seen / 4 : limits_.is_users_plan ? 0 : seen;
     if (begun_) return scratch <= spare_room_ && fits_begun_memory(tried);
     laid_.division = tried;
     const std::size_t need = saturating_add(lay_device_memory(job_, laid_), scratch);
     least_need_ = std::min(least_need_, need);
-    return need <= limits_.device_room;
+    return need <= limits_.device_room - left_free();
+  }
+
+  [[nodiscard]] std::size_t left_free() const {
+    return leaves_room_ ? limits_.device_room / part_for_late_scratch : 0;
   }
 
   [[nodiscard]] bool fits_begun_memory(const step_division& tried) const {
@@ -226,6 +239,8 @@ class division_search {
     } else {
       cause += "; even its smallest chunks need that much";
     }
+    if (!limits_.is_users_plan && limits_.scratch.for_calls_of(1) != 0)
+      cause += "; that includes the scratch memory that its function has asked for";
     throw error(errc::out_of_memory, cause);
   }
 
@@ -238,7 +253,8 @@ class division_search {
   std::optional<std::size_t> named_chunk_;
   std::optional<step_layout> begun_;
   std::size_t spare_room_ = 0;
-  double call_ = 0;  ///< The seconds of a call that the link can work through.
+  bool leaves_room_ = true;  ///< For more scratch memory than has been seen.
+  double call_ = 0;          ///< The seconds of a call that the link can work through.
 
   // Seconds for one row.
   double up_ = 0;
@@ -264,14 +280,16 @@ step_costs costs_of(const std::vector<timed_call>& calls) {
     if (each->items > large.items || faster(large)) large = *each;
   }
   // A line through both that neither falls nor starts below 0.
-  const auto line = [&](double at_small, double at_large) {
-    const double rise = (at_large - at_small) / std::max(real(large.items - small.items), 1.0);
-    const double slope = std::clamp(rise, 0.0, at_large / real(large.items));
-    return std::pair(at_large - slope * real(large.items), slope);
-  };
-  const auto seconds = line(std::min(small.seconds, large.seconds), large.seconds);
-  const auto scratch = line(real(small.scratch_bytes), real(large.scratch_bytes));
-  return {seconds.first, seconds.second, scratch.first, scratch.second};
+  const double rise = (large.seconds - std::min(small.seconds, large.seconds)) /
+                      std::max(real(large.items - small.items), 1.0);
+  const double slope = std::min(rise, large.seconds / real(large.items));
+  return {large.seconds - slope * real(large.items), slope};
+}
+
+step_scratch scratch_of(const bound_job& job, const scratch& source) {
+  const chunk_memory line = learned_scratch(job, source);
+  const double item_bytes = real(weight_of(job, 0, job.items)) / real(job.items);
+  return {real(line.fixed), line.per_byte * std::max(item_bytes, 1.0)};
 }
 
 std::size_t row_weight(const bound_job& job, const step_layout& laid) {

@@ -1,9 +1,11 @@
 #pragma once
 
+#include <algorithm>
 #include <optional>
 #include <string>
 #include <vector>
 
+#include "memory/scratch.hpp"
 #include "steps/step_layout.hpp"
 
 namespace xferkit::detail {
@@ -12,16 +14,26 @@ namespace xferkit::detail {
 struct timed_call {
   std::size_t items = 0;
   double seconds = 0;
-  std::size_t scratch_bytes = 0;
 };
 
 /// What a job's function costs for each call, and for each item on top of that.
 struct step_costs {
   double seconds_a_call = 0;
   double seconds_an_item = 0;
-  double scratch_a_call = 0;
-  double scratch_an_item = 0;
 };
+
+/// The bytes of scratch memory that a job's function has been seen to ask for.
+struct step_scratch {
+  double a_call = 0;
+  double an_item = 0;
+
+  [[nodiscard]] std::size_t for_calls_of(std::size_t items) const {
+    return static_cast<std::size_t>(
+        std::min(a_call + an_item * static_cast<double>(items), 0x1p60));
+  }
+};
+
+[[nodiscard]] step_scratch scratch_of(const bound_job& job, const scratch& source);
 
 /// From calls of two sizes, the first of which may have had to load its kernel.
 [[nodiscard]] step_costs costs_of(const std::vector<timed_call>& calls);
@@ -35,7 +47,9 @@ struct step_limits {
   std::string why_whole;  ///< If not empty, each step must be one call.
   std::size_t threads = 1;
   step_costs costs;
-  bool must_travel = false;  ///< The rows pass through a ring even if they would all fit.
+  step_scratch scratch;
+  bool is_users_plan = false;  ///< Then it is not refused on a guess about scratch memory.
+  bool must_travel = false;    ///< The rows pass through a ring even if they would all fit.
 };
 
 /// The bytes of one row in the busier direction: what a plan's `chunk` is divided by.

@@ -24,10 +24,12 @@ home home_of(const bound_buffer& buffer) {
 
 // A coarser granule keeps the function's pointers aligned, but each step then trails the one before
 // it by more rows. So alignment is kept as far as that costs little memory.
-std::size_t choose_granule(const bound_job& job, bool skewed, std::size_t device_room) {
+std::size_t choose_granule(const bound_job& job, bool skewed, std::size_t device_room,
+                           double work_an_item) {
   std::size_t aligning = 1;
   std::size_t row_bytes = 0;
   for (const bound_buffer& buffer : job.buffers) {
+    if (buffer.is_temporary()) work_an_item += static_cast<double>(buffer.item_bytes);
     if (buffer.item_bytes == 0 || buffer.is_temporary()) continue;
     aligning = std::max(aligning, device_alignment / std::gcd(device_alignment, buffer.item_bytes));
     row_bytes = std::max(row_bytes, buffer.item_bytes);
@@ -38,7 +40,9 @@ std::size_t choose_granule(const bound_job& job, bool skewed, std::size_t device
     const std::size_t multiple =
         saturating_multiply(source.multiple_of, aligning / std::gcd(aligning, source.multiple_of));
     const std::size_t granule = round_up(std::max<std::size_t>(source.least_items, 1), multiple);
-    const bool cheap = saturating_multiply(aligning, row_bytes) <= affordable;
+    const bool cheap =
+        saturating_multiply(aligning, row_bytes) <= affordable &&
+        work_an_item <= static_cast<double>(device_room) / static_cast<double>(2 * aligning);
     // A granule beyond the items means one call, and any larger number would only waste rows.
     if (aligning == 1 || (cheap && granule <= source.most_items))
       return std::min(granule, job.items);
@@ -54,7 +58,8 @@ std::size_t claim_around(std::size_t& need, std::size_t before, std::size_t afte
 
 }  // namespace
 
-void lay_rows(const bound_job& job, std::size_t device_room, bool all_ghosts, step_layout& laid) {
+void lay_rows(const bound_job& job, std::size_t device_room, double scratch_an_item,
+              bool all_ghosts, step_layout& laid) {
   laid.buffers.assign(job.buffers.size(), {});
   margins ghosts;
   margins halo;
@@ -79,7 +84,7 @@ void lay_rows(const bound_job& job, std::size_t device_room, bool all_ghosts, st
 
   row_grid& grid = laid.grid;
   grid.items = job.items;
-  grid.granule = choose_granule(job, skew != 0, device_room);
+  grid.granule = choose_granule(job, skew != 0, device_room, scratch_an_item);
   grid.origin = round_up(ghosts.before, grid.granule);
   grid.rows = round_up(grid.origin + job.items + ghosts.after, grid.granule);
   grid.skew = round_up(skew, grid.granule);

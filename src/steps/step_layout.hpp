@@ -49,13 +49,15 @@ struct step_layout {
   std::size_t partials_a_slot = 0;   ///< The most calls of the last step in one part.
   std::size_t result_set_bytes = 0;  ///< For one result of every `reduce` buffer.
   staging_cache cache = staging_cache::keep;
+  std::size_t left_free = 0;    ///< Device memory, for scratch memory that has not been seen yet.
   double expected_seconds = 0;  ///< Good for comparing divisions, and no more.
   transfer_shape flow;
 };
 
-/// Fills in the grid, and where each buffer lives. `device_room` only keeps alignment affordable.
-/// Ghosts that no halo reaches travel only with `all_ghosts`.
-void lay_rows(const bound_job& job, std::size_t device_room, bool all_ghosts, step_layout& laid);
+/// Fills in the grid, and where each buffer lives. The room and the scratch memory only keep
+/// alignment affordable. Ghosts that no halo reaches travel only with `all_ghosts`.
+void lay_rows(const bound_job& job, std::size_t device_room, double scratch_an_item,
+              bool all_ghosts, step_layout& laid);
 
 /// The most calls of one step in one part.
 [[nodiscard]] std::size_t calls_a_part(const step_division& division);

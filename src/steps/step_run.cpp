@@ -4,16 +4,16 @@
 #include <utility>
 
 #include "platform/trace_range.hpp"
+#include "run/function_call.hpp"
 #include "run/function_scope.hpp"
+#include "run/memory_need.hpp"
 #include "util/arithmetic.hpp"
 
 namespace xferkit::detail {
 
 void step_run::call::invoke() {
-  const trace_range traced("function");
-  const function_scope inside(run_->machine_.device);
-  run_->machine_.temporaries.begin_chunk();
-  (*run_->job_->device_function)(part, arguments.data());
+  call_function(*run_->job_, run_->machine_.device, part, arguments.data(),
+                run_->machine_.temporaries);
   run_->has_called_ = true;
 }
 
@@ -40,8 +40,10 @@ step_run::step_run(engine& machine, std::shared_ptr<const bound_job> job, step_l
       buffers_(*job_, laid_, machine.device) {
   call_.arguments.resize(job_->buffers.size());
   for (std::size_t i = 0; i < job_->buffers.size(); ++i) {
-    writes_in_place_ =
-        writes_in_place_ || (job_->buffers[i].is_written() && laid_.buffers[i].first_side_in_place);
+    if (!job_->buffers[i].is_written() || !laid_.buffers[i].first_side_in_place) continue;
+    // A state's first step writes to its second side.
+    first_step_in_place_ =
+        std::min<std::size_t>(first_step_in_place_, job_->buffers[i].declared->is_state ? 1 : 0);
   }
 }
 
@@ -53,6 +55,21 @@ void step_run::follow_wavefront() {
   flow_.slots = laid_.division.pieces_in_flight();
 }
 
+std::size_t step_run::expected_scratch() const {
+  return scratch_of(*job_, machine_.temporaries)
+      .for_calls_of(std::min(laid_.division.call, job_->items));
+}
+
+void step_run::make_room(std::size_t device_bytes) {
+  // A larger block from an earlier run would take the room that the plan has left free.
+  if (machine_.pool.held(memory_kind::device) > device_bytes && !machine_.moves.has_queued() &&
+      machine_.memory.room(memory_kind::device) + machine_.temporaries.held() < laid_.left_free) {
+    machine_.release_memory(memory_kind::device);
+  }
+  reserve_scratch(expected_scratch(), device_bytes, machine_);
+  machine_.balance_device_memory(device_bytes);
+}
+
 // The device's memory is taken apart from the rest, since it outlasts the opening's transfer.
 void step_run::move_now() {
   const trace_range traced(job_->source->name.c_str());
@@ -61,7 +78,7 @@ void step_run::move_now() {
   if (is_first) {
     transfer_shape only_device;
     only_device.need[memory_kind::device] = device_bytes;
-    machine_.balance_device_memory(device_bytes);
+    make_room(device_bytes);
     device_memory_ = machine_.moves.prepare(only_device);
     buffers_.attach(device_memory_[memory_kind::device]);
   }
@@ -102,9 +119,16 @@ std::optional<step_costs> step_run::open_with_timed_calls(step_limits limits) tr
   opening_calls_.clear();
 
   limits.costs = costs_of(timed_calls_);
+  limits.scratch = scratch_of(*job_, machine_.temporaries);
   // Scratch memory that has been outgrown is freed when its room is needed.
   const std::size_t spare = machine_.memory.room(memory_kind::device) + machine_.temporaries.held();
   choose_division_again(*job_, limits, spare, laid_);
+  // A call that outgrows a block after it has begun in it would need both.
+  const std::size_t expected = expected_scratch();
+  if (expected > machine_.temporaries.capacity() && expected > spare / 4) {
+    machine_.temporaries.release();
+    machine_.temporaries.reserve(std::min(expected + expected / 4, spare));
+  }
   return limits.costs;
 } catch (const error& failure) {
   throw explain(failure);
@@ -122,7 +146,7 @@ void step_run::enqueue(queue stream) try {
   const trace_range traced(job_->source->name.c_str());
   queued_ = true;
   follow_wavefront();
-  machine_.balance_device_memory(flow_.need[memory_kind::device]);
+  make_room(flow_.need[memory_kind::device]);
   lease memory = machine_.moves.prepare_queued(flow_, stream);
   buffers_.attach(memory[memory_kind::device]);
   machine_.moves.enqueue(shared_from_this(), std::move(memory), stream);
@@ -164,16 +188,18 @@ bool step_run::open_part(std::size_t ticket, std::vector<segment>& uploads) {
 void step_run::launch(const row_stretch& rows, std::optional<std::size_t> partial) {
   device_queues& queues = *machine_.device.queues;
   chunk next(rows.row - laid_.grid.origin, rows.count, job_->source->items, queues.stream());
-  next.step = rows.step;
+  next.step = rows.step + (rows.step + 1 == job_->source->steps ? job_->steps_left_out : 0);
   call_.part = machine_.temporaries.serving(next);
   buffers_.prepare_call(rows, partial, call_.arguments);
-  if (writes_in_place_) note_writing();
-  if (!times_calls_) return queues.launch(call_);
+  if (rows.step >= first_step_in_place_) note_writing();
+  // The host device calls late. A refusal in the first call must show before anything is written.
+  const bool is_awaited = !queued_ && !has_called_ && machine_.device.description.is_host();
+  if (!times_calls_ && !is_awaited) return queues.launch(call_);
   queues.synchronize(queue::compute);
   const stopwatch clock;
   queues.launch(call_);
   queues.synchronize(queue::compute);
-  timed_calls_.push_back({rows.count, clock.seconds(), machine_.temporaries.asked()});
+  if (times_calls_) timed_calls_.push_back({rows.count, clock.seconds()});
 }
 
 void step_run::compute(std::size_t ticket) {
@@ -215,6 +241,7 @@ void step_run::list_downloads(std::size_t ticket, std::vector<segment>& download
   const auto leaving = leaving_with(ticket);
   if (!leaving) return;
   const auto& [part, piece] = *leaving;
+  if (has_called_ && first_step_in_place_ != too_large) note_writing();
   wave_.list_departures(part, piece, stretches_);
   buffers_.list_downloads(stretches_, piece.number == 0 ? partials_of(part) : partial_range{},
                           ticket + 1 == flow_.parts, downloads);

@@ -11,6 +11,7 @@
 #include "run/engine.hpp"
 #include "steps/step_buffers.hpp"
 #include "steps/step_choice.hpp"
+#include "util/arithmetic.hpp"
 
 namespace xferkit::detail {
 
@@ -63,6 +64,8 @@ class step_run final : public transfer, public std::enable_shared_from_this<step
   [[nodiscard]] error explain(const error& failure) const override;
 
   void follow_wavefront();
+  [[nodiscard]] std::size_t expected_scratch() const;
+  void make_room(std::size_t device_bytes);
   void move_now();
   void list_arrivals(std::size_t part, piece_of_chunk piece);
   [[nodiscard]] bool brings_whole_buffers(std::size_t part) const;
@@ -88,7 +91,7 @@ class step_run final : public transfer, public std::enable_shared_from_this<step
   call call_{*this};
 
   bool queued_ = false;
-  bool writes_in_place_ = false;
+  std::size_t first_step_in_place_ = too_large;  ///< That writes the user's device memory.
   bool times_calls_ = false;
   std::vector<timed_call> timed_calls_;
   std::size_t steps_told_ = 0;

@@ -14,6 +14,9 @@ namespace xferkit::detail {
 /// The job of a working copy, cut short to this many steps.
 [[nodiscard]] std::shared_ptr<const bound_job> first_steps(const working_copy& data,
                                                            std::size_t steps);
+/// The same, but it ends with the job's last step, in which a function may do more than in others.
+[[nodiscard]] std::shared_ptr<const bound_job> first_and_last_steps(const working_copy& data,
+                                                                    std::size_t most);
 
 /// Runs a job with steps on copies of its first items.
 class step_trials {
@@ -23,7 +26,9 @@ class step_trials {
 
   /// Nothing if it does not fit. A plan that is malformed throws.
   std::optional<step_plan> laid_out(const bound_job& job, const plan& chosen,
-                                    const step_conditions& conditions);
+                                    step_conditions conditions);
+  /// Throws in that case too.
+  step_plan required(const bound_job& job, const plan& chosen, const step_conditions& conditions);
   /// Why the latest plan did not fit.
   [[nodiscard]] std::string refusal() const { return refusal_ ? refusal_->cause() : ""; }
 

@@ -44,9 +44,6 @@ class step_tuning {
   }
 
   tuning_result run() {
-    if (job_.items == 0 || steps_ == 0) {
-      throw error(errc::invalid_argument, "without an item and a step, there is nothing to time");
-    }
     for (const plan& asked : options_.plans) trials_.laid_out(job_, asked, conditions_);
     conditions_.must_run_whole = found_.must_run_whole;
     check_chunks();
@@ -75,8 +72,8 @@ class step_tuning {
                            [&](const bound_job& first) {
                              return trials_.laid_out(first, whole, guarded).has_value();
                            });
-    const auto job = first_steps(*data, std::min(steps_, checked_steps));
-    const step_plan in_one_piece = lay_out_steps(*job, whole, chooser_, machine_, guarded);
+    const auto job = first_and_last_steps(*data, checked_steps);
+    const step_plan in_one_piece = trials_.required(*job, whole, guarded);
 
     trials_.run(*data, job, in_one_piece);
     reference expected(*data, machine_);
@@ -108,7 +105,7 @@ class step_tuning {
     auto in_chunks = trials_.laid_out(*job, chunks, guarded);
     if (!in_chunks) in_chunks = trials_.laid_out(*job, chunks.with_number("fuse", 1), guarded);
     guarded.must_travel = false;
-    if (!in_chunks) in_chunks = lay_out_steps(*job, chunks, chooser_, machine_, guarded);
+    if (!in_chunks) in_chunks = trials_.required(*job, chunks, guarded);
     trials_.run(*data, job, *in_chunks);
     difference = expected.compare(*data);
     if (!difference.empty()) return disprove_chunks(in_chunks->name, difference);
@@ -138,13 +135,14 @@ class step_tuning {
                                   : most_checked_bytes;
     const std::size_t shorter = fused.bytes("chunk").value_or(0) / 9 * 7;
     const plan single = fused.with_number("fuse", 1).with_bytes("chunk", shorter);
-    const auto one_a_trip = trials_.laid_out(job_, single, guarded);
-    const auto many_a_trip = trials_.laid_out(job_, fused, guarded);
-    if (bytes > affordable || !one_a_trip || !many_a_trip) return false;
+    if (bytes > affordable) return false;
 
     tell("all items");
     working_copy data(job_, job_.items, machine_);
-    const auto job = first_steps(data, std::min<std::size_t>(steps_, 3));
+    const auto job = first_and_last_steps(data, 3);
+    const auto one_a_trip = trials_.laid_out(*job, single, guarded);
+    const auto many_a_trip = trials_.laid_out(*job, fused, guarded);
+    if (!one_a_trip || !many_a_trip) return false;
     trials_.run(data, job, *one_a_trip);
     reference expected(data, machine_);
     trials_.run(data, job, *many_a_trip);
@@ -196,7 +194,14 @@ class step_tuning {
     const std::size_t row_bytes = row_weight(job_, untuned.laid);
     timed_ = trials_.copy_first(
         division.stays ? timed_bytes / row_bytes : 4 * division.ring(untuned.laid.grid), untuned,
-        [](const bound_job&) { return true; });
+        [&](const bound_job& first) {
+          return !division.stays || trials_.laid_out(first, untuned.name, conditions_);
+        });
+    // A ring takes all the room that there is, so it must be planned beside the copy.
+    if (!division.stays) {
+      conditions_.device_room = room_for_steps(machine_);
+      untuned = lay_out_steps(job_, policy, chooser_, machine_, conditions_);
+    }
     if (const auto [job, planned] = shortened(untuned); planned) {
       trials_.run(*timed_, job, *planned, [&, limits = planned->limits](step_run& run) {
         conditions_.costs = run.open_with_timed_calls(limits);
@@ -384,7 +389,20 @@ class step_tuning {
 
 tuning_result tune_steps(const bound_job& job, const tune_options& options, engine& machine,
                          const plan_chooser& chooser, job_findings& found) try {
-  return step_tuning(job, options, machine, chooser, found).run();
+  if (job.items == 0 || job.source->steps == 0)
+    throw error(errc::invalid_argument, "without an item and a step, there is nothing to time");
+  tuning_result result;
+  const auto refusal = until_scratch_is_known(job, machine, [&]() -> std::optional<error> {
+    try {
+      result = step_tuning(job, options, machine, chooser, found).run();
+      return std::nullopt;
+    } catch (const error& failure) {
+      if (failure.code() != errc::out_of_memory || failure.details().sticky) throw;
+      return failure;
+    }
+  });
+  if (refusal) throw error(*refusal);
+  return result;
 } catch (const fatal_failure& failure) {
   std::rethrow_exception(failure.cause);
 }

@@ -245,19 +245,21 @@ void batches_in_a_pin() {
   });
 }
 
-// The allocation fills a hole just before the pinned array.
+// Linux maps downwards, so an allocation soon lies just before an array.
 void overrun_into_a_pin() {
-  constexpr std::size_t hole = 64 * mib + page_multiple;  // Linux would align a round size.
-  char* const memory = map_pages(hole + usual_room);
-  ::munmap(memory, hole);
-  const CUdeviceptr device = allocate(hole);
-  expect(device + hole == reinterpret_cast<CUdeviceptr>(memory + hole), "adjoining addresses");
+  char* memory = nullptr;
+  CUdeviceptr end = 1;
+  for (int tries = 0; end != reinterpret_cast<CUdeviceptr>(memory); ++tries) {
+    expect(tries < 50, "adjoining addresses");
+    memory = map_pages(mib);
+    end = allocate(mib) + mib;
+  }
   reused_array array(1, new_stream());
-  array.place(memory + hole, usual_room);
+  array.place(memory, mib);
   array.reuse();
-  std::vector<char> back(mib);
-  expect(try_copy("cuMemcpy", reinterpret_cast<CUdeviceptr>(back.data()), device + hole - 8,
-                  back.size()) == CUDA_ERROR_INVALID_VALUE,
+  std::vector<char> back(mib / 2);
+  expect(try_copy("cuMemcpy", reinterpret_cast<CUdeviceptr>(back.data()), end - 8, back.size()) ==
+             CUDA_ERROR_INVALID_VALUE,
          "refusing an overrun");
 }
 

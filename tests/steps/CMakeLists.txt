@@ -1,4 +1,4 @@
 xferkit_add_tests(steps
-  failures.cpp kernels.cu properties.cpp running.cpp tuning.cpp workloads.cpp
+  failures.cpp kernels.cu properties.cpp running.cpp scratch.cpp tuning.cpp workloads.cpp
   LIBRARIES xferkit_workloads)
 xferkit_optimize_kernels(test_steps)

@@ -61,23 +61,6 @@ DEVICE_CASE("An exception from a step, or from progress, ends the run", "") {
   CHECK(grid.is_after(50));
 }
 
-DEVICE_CASE("A function that wants scratch memory finds room beside the state", "") {
-  context device = fresh_context(source, on_device(512 * kib));
-  blending grid(2000, {256, 1, 1});
-  std::size_t computed = 0;
-  const auto step = [&](chunk c, stepping<word> u) {
-    static_cast<void>(c.scratch<word>(c.size * 256));
-    computed += c.size;
-    blend(c, grid.shape, u);
-  };
-  for (std::size_t runs = 1; runs <= 2; ++runs) {
-    grid.values = grid.start;
-    device.run(grid.work(6).gpu(step).cpu(step));
-    CHECK(grid.is_after(6));
-    CHECK(computed == runs * 6 * 2000);
-  }
-}
-
 TEST_CASE("A card with less room than the budget gets smaller chunks") {
   host_device small;
   small.capacity = 300 * kib;

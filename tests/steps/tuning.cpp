@@ -1,6 +1,7 @@
 // How the steps of a job are divided: from the times of its first calls, and by `tune`.
 
 #include <chrono>
+#include <set>
 #include <sstream>
 #include <thread>
 
@@ -21,12 +22,10 @@ any_job with_narrow_halo(blending& grid) {
 }
 
 TEST_CASE("The cost of a call is told from that of its items, whatever disturbs one of them") {
-  const detail::step_costs costs = detail::costs_of(
-      {{400, 2.0, 1800}, {100, 0.9, 600}, {400, 5e-3, 1800}, {100, 2e-3, 600}, {400, 0.7, 1800}});
+  const detail::step_costs costs =
+      detail::costs_of({{400, 2.0}, {100, 0.9}, {400, 5e-3}, {100, 2e-3}, {400, 0.7}});
   CHECK(std::abs(costs.seconds_a_call - 1e-3) < 1e-9);
   CHECK(std::abs(costs.seconds_an_item - 1e-5) < 1e-11);
-  CHECK(costs.scratch_a_call == 200);
-  CHECK(costs.scratch_an_item == 4);
 }
 
 TEST_CASE("A function with slow calls gets few of them, in its first run already") {
@@ -50,15 +49,16 @@ DEVICE_CASE("Tuning takes a few steps of a copy, and runs then follow its winner
     CAPTURE(budget);
     context device = fresh_context(source, on_device(budget));
     blending grid(1200, {64, 1, 1, 1, 1});
-    std::size_t latest_step = 0;
+    std::set<std::size_t> taken;
     const auto step = [&](chunk c, stepping<word> u) {
-      latest_step = std::max(latest_step, c.step);
+      taken.insert(c.step);
       blend(c, grid.shape, u);
     };
     tune_options brief;
     brief.budget_seconds = 0.3;
     const report endless = device.tune(grid.work(1'000'000).gpu(step).cpu(step), brief);
-    CHECK(latest_step < 2000);
+    CHECK(taken.size() < 2000);
+    CHECK(*taken.rbegin() == 999'999);
     CHECK(endless.best().scaled_from_items != 0);
     CHECK(grid.is_after(0));
 
@@ -152,6 +152,16 @@ DEVICE_CASE("A job whose halo was forgotten gets its ghosts once it runs in one 
   CHECK(device.tune(work).best().plan.bytes("chunk") == 0U);
   device.run(work);
   CHECK(grid.is_after(6));
+}
+
+TEST_CASE("Tuning catches what goes wrong only in the last step") {
+  blending grid(1200, {64, 1, 1});
+  const auto step = [&](chunk c, stepping<word> u) {
+    blend(c, grid.shape, u);
+    if (c.step == 19) u.next[0] += static_cast<word>(c.size);
+  };
+  context device(host_device{}, isolated());
+  CHECK(device.tune(grid.work(20).cpu(step)).best().plan.bytes("chunk") == 0U);
 }
 
 TEST_CASE("Tuning catches what goes wrong only in the last items of a job that does not fit") {

@@ -1,0 +1,111 @@
+// Steps whose function needs memory of its own, under a tight budget.
+
+#include "steps/blending.hpp"
+
+namespace xferkit::test::stepped {
+namespace {
+
+/// What each call from `first_step` on asks for.
+struct appetite {
+  std::size_t a_call = 0;
+  std::size_t an_item = 0;
+  std::size_t first_step = 0;
+};
+
+job<stepping<word>> hungry(job<stepping<word>> work, row_shape shape, appetite wanted,
+                           std::size_t& computed) {
+  const auto step = [shape, wanted, &computed](chunk c, stepping<word> u) {
+    if (c.step >= wanted.first_step) {
+      static_cast<void>(c.scratch<char>(wanted.a_call));
+      static_cast<void>(c.scratch<char>(c.size * wanted.an_item));
+    }
+    computed += c.size;
+    blend(c, shape, u);
+  };
+  return work.gpu(step).cpu(step);
+}
+
+tune_options briefly() {
+  tune_options brief;
+  brief.budget_seconds = 0.05;
+  return brief;
+}
+
+DEVICE_CASE("Runs and tuning find room for scratch memory, and compute each item once", "") {
+  for (const auto& [width, wanted] : {std::pair(256, appetite{0, 1 * kib}),
+                                      {256, {200 * kib, 0}},
+                                      {256, {64 * kib, 4 * kib}},
+                                      {256, {3 * kib, 0, 5}},
+                                      {1, {0, 8 * kib}}}) {
+    CAPTURE(width, wanted.a_call, wanted.an_item, wanted.first_step);
+    blending grid(1000, {static_cast<std::size_t>(width), 1, 1});
+    std::size_t computed = 0;
+    const any_job work = hungry(grid.work(6), grid.shape, wanted, computed);
+    const auto check_run = [&](context& device) {
+      grid.values = grid.start;
+      computed = 0;
+      device.run(work);
+      CHECK(grid.is_after(6));
+      CHECK(computed == 6 * grid.items);
+    };
+    context untuned = fresh_context(source, on_device(512 * kib));
+    check_run(untuned);
+    check_run(untuned);
+    context tuned = fresh_context(source, on_device(512 * kib));
+    CHECK(tuned.tune(work, briefly()).best().status == status::ok);
+    check_run(tuned);
+  }
+}
+
+DEVICE_CASE("So does a state that is kept", "") {
+  context device = fresh_context(source, on_device(512 * kib));
+  blending grid(100, {256, 1, 1});
+  kept<word> resident = device.keep(grid.values);
+  std::size_t computed = 0;
+  device.run(hungry(grid.on(state(resident), 6), grid.shape, {0, 16 * kib}, computed));
+  resident.fetch();
+  CHECK(grid.is_after(6));
+}
+
+DEVICE_CASE("After a late refusal of scratch memory, the next run leaves room for it", "") {
+  context device = fresh_context(source, on_device(512 * kib));
+  blending grid(1000, {256, 1, 1});
+  std::size_t computed = 0;
+  const any_job work = hungry(grid.work(6), grid.shape, {0, 2 * kib, 5}, computed);
+  require_error(errc::out_of_memory, {"blend"}, [&] { device.run(work); });
+  grid.values = grid.start;
+  device.run(work);
+  CHECK(grid.is_after(6));
+}
+
+DEVICE_CASE("Alignment gives way to a large temporary", "") {
+  blending grid(1000, {1, 1, 1});
+  const auto step = [&](chunk c, stepping<word> u, char*) { blend(c, grid.shape, u); };
+  fresh_context(source, on_device(512 * kib))
+      .run(job("wide", grid.items, shaped(state(grid.values), grid.shape), temporary<char>(8 * kib))
+               .gpu(step)
+               .cpu(step)
+               .steps(3));
+  CHECK(grid.is_after(3));
+}
+
+DEVICE_CASE("Tuning makes room for its copies of what is on the device", "") {
+  blending grid(1000, {256, 1, 1});
+  context streaming = fresh_context(source, on_device(512 * kib));
+  std::vector<word> totals(grid.items * 16);
+  kept<word> resident = streaming.keep(totals);
+  const auto step = [&](chunk c, stepping<word> u, word*) { blend(c, grid.shape, u); };
+  const any_job work =
+      job("beside", grid.items, shaped(state(grid.values), grid.shape), inout(resident).split(16))
+          .gpu(step)
+          .cpu(step)
+          .steps(6);
+  CHECK(streaming.tune(work, briefly()).best().status == status::ok);
+
+  context staying = fresh_context(source, on_device(2300 * kib));
+  kept<word> whole = staying.keep(grid.values);
+  CHECK(staying.tune(grid.on(state(whole), 6), briefly()).best().status == status::ok);
+}
+
+}  // namespace
+}  // namespace xferkit::test::stepped
