@@ -98,7 +98,7 @@ def tensors(request):
 @pytest.fixture(autouse=True)
 def _first_use():
     """Every test's functions are new to `map`."""
-    for known in (_small.checked, _task._may_cut, _task._most_rows, _task._forms):
+    for known in (_small.checked, _task._may_cut, _task._steady, _task._most_rows, _task._forms):
         known.clear()
 
 

@@ -1,5 +1,7 @@
 """What `map` finds out about a function by itself."""
 
+import dataclasses
+
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose
@@ -118,6 +120,58 @@ def test_rounding_is_no_dependence_and_the_check_is_made_once(computing, numbers
     sizes.clear()
     xk.map(rounding, x, plan=CHUNKED, **computing.options)
     assert sum(sizes) == len(x)
+
+
+def test_a_comparison_of_equal_neighbours_is_noticed(host):
+    def starts(keys):
+        return np.r_[True, keys[1:] != keys[:-1]]
+
+    keys = np.arange(600_000) // 1000
+    assert_equal(xk.map(starts, keys, plan=CHUNKED, context=host), starts(keys))
+
+
+@dataclasses.dataclass(slots=True)
+class Step:
+    options: dict
+    axis: int = 1
+
+    def apply(self, x):
+        return x - x.max(self.axis, keepdims=True) if self.options["centres"] else x + 0
+
+
+class Program:
+    def __init__(self):
+        self.step = Step({"centres": False})
+        self.calls = self.epoch = 0
+
+    def run(self, x):
+        self.calls += 1
+        return self.step.apply(x)
+
+
+def test_the_check_is_made_again_if_a_setting_changes_and_only_then(host):
+    x, program = np.arange(400_000.0).reshape(-1, 4), Program()
+
+    def calls_for_a_map():
+        before = program.calls
+        got = xk.map(program.run, x, plan="pipelined:chunk=1MiB", context=host)
+        assert_equal(got, program.step.apply(x))
+        return program.calls - before
+
+    first, usual = calls_for_a_map(), calls_for_a_map()
+    program.epoch += 1
+    assert calls_for_a_map() == usual < first
+    program.step.options["centres"] = True
+    assert calls_for_a_map() > usual
+    program.step.axis = 0
+    calls_for_a_map()
+
+
+def test_a_small_map_is_checked_although_one_in_place_has_passed(host):
+    x, y = np.ones(100), np.ones(100)
+    xk.map(adding, x, out=xk.inout(y), context=host)
+    with pytest.raises(ValueError, match="reads an output"):
+        xk.map(adding, x, out=y, context=host)
 
 
 def nothing(x, y):

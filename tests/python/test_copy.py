@@ -198,7 +198,16 @@ def test_what_numpy_can_read_is_a_source(side):
     ):
         assert_equal(side.get(xk.to_device(source, **side.options)), values)
     assert_equal(side.get(xk.to_device(arrow.array([True, False]), **side.options)), [True, False])
-    for source in (pandas.Series([1, None], dtype="Int64"), arrow.array([1, None])):
+    table = pandas.DataFrame({"dtype": [1.5, np.nan], "null_count": values})
+    assert_equal(side.get(xk.to_device(table, **side.options)), table.to_numpy())
+    for source in (
+        pandas.Series([1, None], dtype="Int64"),
+        pandas.DataFrame({"a": values, "b": pandas.array([1, None], dtype="Int64")}),
+        pandas.Categorical([1, None]),
+        arrow.array([1, None]),
+        arrow.table({"a": [1, None]}),
+        arrow.record_batch({"a": [1, None]}),
+    ):
         with pytest.raises(TypeError, match="missing values"):
             xk.to_device(source, **side.options)
     with pytest.raises(ValueError, match="read-only"):

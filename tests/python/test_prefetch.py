@@ -1,3 +1,7 @@
+import collections
+import itertools
+import types
+
 import numpy as np
 import pytest
 from numpy.testing import assert_array_equal as assert_equal
@@ -75,6 +79,27 @@ def test_a_source_may_reuse_its_containers(side):
         (each["ids"], side.get(each["values"])) for each in xk.prefetch(source(), **side.options)
     ]
     assert got == [([i], [i]) for i in range(4)]
+
+
+def test_so_it_may_containers_without_arrays(host):
+    def source():
+        notes = collections.OrderedDict(), types.SimpleNamespace()
+        for i in range(4):
+            notes[0]["number"] = notes[1].number = i
+            yield np.full(1, i), notes
+
+    items = xk.prefetch(source(), context=host)
+    got = [(values[0], a["number"], b.number) for values, (a, b) in items]
+    assert got == [(i, i, i) for i in range(4)]
+
+
+def test_an_iterator_with_a_length_loses_nothing_between_loops(host):
+    class Batches(itertools.chain):
+        def __len__(self):
+            return 9
+
+    items = xk.prefetch(Batches(np.arange(9)[:, None]), context=host)
+    assert [each[0] for _ in range(3) for each in itertools.islice(items, 3)] == list(range(9))
 
 
 def test_it_has_its_source_s_length_and_epochs(side):

@@ -195,3 +195,26 @@ def test_namespaces_queues_and_dicts_with_fields_are_containers(host):
     )
     assert got.queue.maxlen == 5
     assert got.queue[0] is got.both.x is got.both["x"] is not x
+
+
+def test_containers_of_the_user_s_own_keep_their_ways(host):
+    class Attributes(dict):
+        def __init__(self, **members):
+            super().__init__(**members)
+            self.__dict__ = self
+
+    class Pair(tuple):
+        def __new__(cls, first, second):
+            return super().__new__(cls, (first, second))
+
+    given = Attributes(x=np.ones(3), pair=Pair(np.ones(2), "label"))
+    got = xk.to_device(given, dtype="f4", context=host)
+    assert got.x is got["x"]
+    assert (got.x.dtype, given.x.dtype) == ("f4", "f8")
+    assert (type(got.pair), got.pair[0].dtype, got.pair[1]) == (Pair, "f4", "label")
+
+
+def test_a_view_of_another_type_does_not_untie_members(host):
+    weights = np.ones(4, "f4")
+    got = xk.to_device((weights, weights.view("i4"), weights), context=host)
+    assert got[0] is got[2]

@@ -105,6 +105,26 @@ def test_the_check_leaves_statistics_and_the_random_state_alone(tensors):
     assert torch.equal(*results)
 
 
+class Pipeline:
+    def __init__(self, *models):
+        self.models = list(models)
+
+    def predict(self, x):
+        return self.models[0](x)
+
+
+def test_a_model_is_followed_through_attributes_lists_and_layers(tensors):
+    model = place(tensors, torch.nn.Sequential(torch.nn.BatchNorm1d(64, momentum=0))).eval()
+    x = torch.randn(20_000, 64) + torch.arange(20_000)[:, None] / 1000
+    xk.map(Pipeline(model).predict, x, **tensors.options)
+    model[0].train()
+    for each in (model, torch.nn.Softmax(0)):
+        options = {"plan": "pipelined:chunk=1MiB", **tensors.options}
+        got = xk.map(Pipeline(each).predict, x, **options)
+        assert model[0].num_batches_tracked == (1 if each is model else 2)
+        torch.testing.assert_close(got, each(place(tensors, x)).cpu(), atol=1e-5, rtol=1e-2)
+
+
 def test_a_data_loader_is_prefetched(tensors):
     x, labels = torch.randn(100, 8), torch.arange(100)
     loader = torch.utils.data.DataLoader(torch.utils.data.TensorDataset(x, labels), 32)

@@ -129,6 +129,19 @@ class _Trial:
         except Exception:
             return True  # It was not made for those numbers.
 
+    def treats_equal_rows_alike(self) -> bool:
+        """A sample's rows all differ, which hides a comparison of sorted neighbours."""
+
+        def repeated(_buffer: Buffer, rows: Bytes) -> Bytes:
+            return np.repeat(rows[-1:], len(rows), 0)
+
+        try:
+            with np.errstate(all="ignore"):
+                made = self._run(_POISONS[0], self.count, repeated)
+        except Exception:
+            return True  # It was not made for those rows.
+        return self.agree(_rows_of(made, 0, self.count - 1), _rows_of(made, 1, self.count), True)
+
     def _run(self, poison: int, count: int, rows: Callable[[Buffer, Bytes], Bytes]) -> list[Output]:
         function = self._function
         parts = []
@@ -264,6 +277,6 @@ def check(
             )
             for span in ((0, cut), (cut, count))
         )
-    may_cut = may_cut and trial.ignores_other_rows()
+    may_cut = may_cut and trial.ignores_other_rows() and trial.treats_equal_rows_alike()
     function.forms = forms
     return Verdict(may_cut, not may_cut or (count >= _LEAST_ROWS and trial.has_variety))

@@ -13,7 +13,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-_LIBRARIES = (sysconfig.get_path("stdlib"), *site.getsitepackages(), site.getusersitepackages())
+LIBRARIES = (sysconfig.get_path("stdlib"), *site.getsitepackages(), site.getusersitepackages())
 _CONSTANTS = (bool, int, float, complex, str, type(None), np.generic, np.dtype, np.ufunc)
 # Where wrappers and the frameworks' kernels and layers keep their code.
 _INNER = ("__wrapped__", "__func__", "py_func", "fn", "forward", "code", "operation", "preamble")
@@ -21,7 +21,7 @@ _INNER = ("__wrapped__", "__func__", "py_func", "fn", "forward", "code", "operat
 
 def _constant_text(value: object) -> str:
     if isinstance(value, types.CodeType):
-        return _read_code(value).digest
+        return read_code(value).digest
     # The order of a set differs from process to process.
     return repr(sorted(map(repr, value)) if isinstance(value, frozenset) else value)
 
@@ -44,7 +44,7 @@ def _names(code: types.CodeType, *operations: str) -> tuple[str, ...]:
 
 
 @functools.lru_cache(maxsize=1024)
-def _read_code(code: types.CodeType) -> _Code:
+def read_code(code: types.CodeType) -> _Code:
     text = repr((code.co_code, code.co_names, [_constant_text(each) for each in code.co_consts]))
     assigned_attributes = _names(code, "STORE_ATTR")
     attributes = _names(code, "LOAD_ATTR", "LOAD_METHOD")
@@ -100,13 +100,13 @@ class Fingerprint:
 
     def _add_module(self, module: types.ModuleType, names: tuple[str, ...]) -> None:
         self.modules.append(module.__name__.partition(".")[0])
-        if not (vars(module).get("__file__") or _LIBRARIES[0]).startswith(_LIBRARIES):
+        if not (vars(module).get("__file__") or LIBRARIES[0]).startswith(LIBRARIES):
             for name in filter(vars(module).__contains__, names):
                 self._add(vars(module)[name], tuple(each for each in names if each != name))
 
     def _add_function(self, function: types.FunctionType) -> None:
         code = function.__code__
-        digest, global_names, attributes, assigned, _ = _read_code(code)
+        digest, global_names, attributes, assigned, _ = read_code(code)
         self._parts.append(digest)
         self._add((function.__defaults__, tuple((function.__kwdefaults__ or {}).values())))
         for name, cell in zip(code.co_freevars, function.__closure__ or (), strict=True):
@@ -114,7 +114,7 @@ class Fingerprint:
                 if name not in assigned:
                     self._add(cell.cell_contents, attributes)
         # A library's own helpers would take long to follow.
-        if not code.co_filename.startswith(_LIBRARIES):
+        if not code.co_filename.startswith(LIBRARIES):
             for name in global_names:
                 if name in function.__globals__ and name not in assigned:
                     self._add(function.__globals__[name], attributes)
@@ -130,10 +130,10 @@ class Fingerprint:
             if isinstance(member, _CONSTANTS):
                 constants[name] = member
             elif isinstance(member, types.FunctionType):
-                if member.__code__.co_filename.startswith(_LIBRARIES):
+                if member.__code__.co_filename.startswith(LIBRARIES):
                     continue
                 self._add(member)
-                code = _read_code(member.__code__)
+                code = read_code(member.__code__)
                 wanted += [each for each in code.attributes if each not in wanted]
                 assigned.update(code.assigned_attributes)
         self._parts += [repr(each) for each in constants.items() if each[0] not in assigned]

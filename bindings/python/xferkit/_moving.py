@@ -19,24 +19,26 @@ def _solid_layout(array: _core.Array) -> list[int] | None:
     return layout if [step * array.itemsize for step in layout] == array.strides else None
 
 
-def _tied(source: _core.Array, earlier: _core.Array, made: Any, framework: Framework) -> Any:
-    """`made`, or a view of it, if `source` has the same elements as the `earlier` member."""
-    if not isinstance(made, framework.ARRAY):
-        return None
-    if earlier.is_same(source):
-        return made
-    if framework.COMPUTES and _dtypes.same(earlier.dtype, source.dtype):
-        layout = _solid_layout(earlier) and _solid_layout(source)
-        return framework.restrided(made, source.shape, layout) if layout else None
+def _tied(source: _core.Array, members: list[tuple[_core.Array, Any]], framework: Framework) -> Any:
+    """What was made of an earlier member with the same elements as `source`, or a view of that."""
+    for earlier, made in members:
+        if not isinstance(made, framework.ARRAY):
+            continue
+        if earlier.is_same(source):
+            return made
+        is_alike = framework.COMPUTES and _dtypes.same(earlier.dtype, source.dtype)
+        if is_alike and _solid_layout(earlier) and (layout := _solid_layout(source)):
+            return framework.restrided(made, source.shape, layout)
     return None
 
 
 class Move:
-    """One call of `to_device` or `to_host`. If `given` is `wrapped` in a tuple of one, a list
-    is a container too."""
+    """One call of `to_device` or `to_host`. If `given` is an item of a `prefetch`, `wrapped` in
+    a tuple of one, a list is a container too, and no container is shared with the result."""
 
     def __init__(self, given: Any, dtype: Any, stream: Any, wrapped: bool = False) -> None:
         self._given = given
+        self._wrapped = wrapped
         self._is_structure = wrapped or _structures.is_structure(given)
         self._dtype = None if dtype is None else _dtypes.given(dtype)
         self._transfer = Transfer(stream)
@@ -59,7 +61,7 @@ class Move:
     ) -> Any:
         """`hint` is a package that the caller has named."""
         if not self._members:
-            return _structures.replaced(self._given, iter(()))
+            return _structures.replaced(self._given, iter(()), self._wrapped)
         arrays = [first_member(array) for _, array, _ in self._members]
         usual, usual_context = _frameworks.choose(
             like, context, arrays, self._device, lambda: [hint]
@@ -93,16 +95,16 @@ class Move:
         self, places: list[tuple[Framework, Context]], on_device: bool, progress: bool | None
     ) -> Any:
         results = []
-        firsts: dict[tuple[int, int], tuple[_core.Array, Any]] = {}
+        firsts: dict[tuple[int, int], list[tuple[_core.Array, Any]]] = {}
         linked: dict[int, Any] = {}
         for (path, array, source), (framework, context) in zip(self._members, places, strict=True):
             try:
                 place = source.address, source.nbytes
-                made = _tied(source, *firsts[place], framework) if place in firsts else None
+                made = _tied(source, firsts[place], framework) if place in firsts else None
                 if made is None:
                     made = self._make(array, source, framework, context, on_device)
                     if all(place):
-                        firsts[place] = source, made
+                        firsts.setdefault(place, []).append((source, made))
                 if _needs_gradient(array, framework):
                     made = linked.setdefault(id(array), framework.linked(array, made))  # type: ignore[attr-defined]
             except (TypeError, ValueError) as failure:
@@ -112,7 +114,7 @@ class Move:
             converter.run(self._transfer.handle)
         self.queued = self._transfer.run(progress)
         if self._is_structure:
-            return _structures.replaced(self._given, iter(results))
+            return _structures.replaced(self._given, iter(results), self._wrapped)
         return results[0]
 
     def _type_for(self, source: DType) -> DType:

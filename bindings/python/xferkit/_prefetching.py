@@ -37,7 +37,7 @@ class _Sender:
         if not self._streams:
             arrays = [first_member(array) for _, array in _structures.arrays_of((item,))]
             if not arrays:
-                return _Flight(_structures.replaced((item,), iter(()))[0], [])
+                return _Flight(_structures.replaced((item,), iter(()), True)[0], [])
             framework, self._context = _frameworks.choose(
                 self._like, self._context, arrays, -1, lambda: [hint]
             )
@@ -84,9 +84,9 @@ def prefetch(
 
     The iterable runs on the caller's thread, and may reuse its buffer: it is asked for an item only
     once the last has left its memory. An item that is a list stays one, as a DataLoader's batch
-    needs. Leaving the loop waits for the copies under way. If the iterable has a length, so has
-    the result, and each loop over it starts anew. `like`, `dtype` and `context` are as for
-    `to_device`.
+    needs. Leaving the loop waits for the copies under way. Around a container, such as a list or
+    a DataLoader, the result has a length, and each loop over it starts anew. `like`, `dtype` and
+    `context` are as for `to_device`.
 
     Raises:
         ValueError: `depth` is less than 1. What the iterable or `to_device` raises for an item
@@ -99,7 +99,10 @@ def prefetch(
     def start() -> Generator[Any, None, None]:
         return _prefetch(iter(iterable), depth, all_exist, _Sender(like, dtype, context))
 
-    return _Passes(iterable, start) if isinstance(iterable, Sized) else start()
+    # An iterator cannot start anew, even if it has a length.
+    if isinstance(iterable, Sized) and not isinstance(iterable, Iterator):
+        return _Passes(iterable, start)
+    return start()
 
 
 def _prefetch(

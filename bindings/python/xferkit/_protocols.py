@@ -77,12 +77,24 @@ def from_cuda_interface(
     )
 
 
+def _has_nulls(values: Any) -> bool:
+    """In a column or a table of Arrow's, Polars' or pandas'. NumPy would make them NaNs."""
+    kind = type(values)  # A table's columns may pose as its attributes.
+    for name in ("itercolumns", "iter_columns"):
+        if hasattr(kind, name):
+            return any(map(_has_nulls, getattr(values, name)()))
+    if hasattr(kind, "null_count"):
+        return bool(values.null_count() if callable(values.null_count) else values.null_count)
+    if not hasattr(kind, "isna"):
+        return False
+    if hasattr(kind, "columns"):
+        return any(_has_nulls(column) for _, column in values.items())
+    return not isinstance(values.dtype, np.dtype) and bool(values.isna().any())
+
+
 def from_values(values: Any) -> _core.Array:
     """What NumPy makes of it, which may be a copy, and so is a source only."""
-    missing = getattr(values, "null_count", 0)
-    if not isinstance(getattr(values, "dtype", None), np.dtype):
-        missing = getattr(values, "hasnans", missing)  # pandas' nullable types.
-    if isinstance(missing, int | np.bool_) and missing:
+    if _has_nulls(values):
         raise TypeError("the array has missing values, which would be lost; fill them in first")
     described = _core.from_numpy(np.asarray(values), None)
     described.writable = False

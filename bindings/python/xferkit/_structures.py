@@ -18,6 +18,7 @@ Path = tuple[object, ...]
 _PROTOCOLS = ("__dlpack__", "__cuda_array_interface__", "__array__", "__array_interface__")
 _SEQUENCES = (tuple, list, collections.deque)
 _CHANGING = (dict, list, collections.deque, collections.UserDict)
+_PLAIN = frozenset((bool, int, float, str, type(None)))
 _BUFFERS = (np.ndarray, Rows, bytearray, memoryview, array.array)
 
 
@@ -56,6 +57,11 @@ def _is_array(value: Any) -> bool:
     return not isinstance(value, np.generic | type) and any(hasattr(value, n) for n in _PROTOCOLS)
 
 
+def _is_plain_list(value: Any) -> bool:
+    """Such lists can be long, as of labels or file names."""
+    return type(value) is list and _PLAIN.issuperset(map(type, value))
+
+
 def _children(value: Any) -> Iterable[tuple[object, Any]]:
     if isinstance(value, Mapping):
         return value.items()
@@ -92,6 +98,8 @@ def arrays_of(
 ) -> list[tuple[Path, Any]]:
     """The arrays in a container. Its other members are added to `others`."""
     found: list[tuple[Path, Any]] = []
+    if others is None and _is_plain_list(value):
+        return found
     for key, member in _children(value):
         if _is_container[type(member)]:
             found += arrays_of(member, others, (*path, key))
@@ -102,34 +110,46 @@ def arrays_of(
     return found
 
 
-def replaced(value: Any, arrays: Iterator[Any]) -> Any:
-    """A container like this one, with other arrays in the order of `arrays_of`."""
+def replaced(value: Any, arrays: Iterator[Any], anew: bool = False) -> Any:
+    """A container like this one, with other arrays in the order of `arrays_of`. With `anew`, even
+    those without arrays are copied, since their maker may fill them again."""
+    if _is_plain_list(value):
+        return value.copy()
     members = {}
-    changed = False
+    changed = type(value) in _CHANGING or (anew and not isinstance(value, tuple))
     for key, member in _children(value):
         if _is_container[type(member)]:
-            members[key] = replaced(member, arrays)
+            members[key] = replaced(member, arrays, anew)
         else:
             members[key] = next(arrays) if _is_array(member) else member
         changed = changed or members[key] is not member
-    # Whoever made a list or a dict may fill it anew, as the source of a `prefetch` does.
-    if isinstance(value, _CHANGING) and (changed or type(value) in _CHANGING):
-        made: Any = copy.copy(value)  # With its attributes, such as a state dict's versions.
-        for key, member in members.items():
-            if member is not made[key]:
-                made[key] = member
-                if dataclasses.is_dataclass(value) and hasattr(value, str(key)):
-                    object.__setattr__(made, str(key), member)
-        return made
     if not changed:
         return value
+    if isinstance(value, _CHANGING):
+        return _with_items(value, members)
     if isinstance(value, tuple):
-        return getattr(value, "_make", type(value))(members.values())
+        # A constructor that is written in Python may take other arguments than the members.
+        is_python = isinstance(type(value).__new__, types.FunctionType)
+        return (tuple if is_python else type(value)).__new__(type(value), members.values())
     if isinstance(value, Mapping):
         return members  # A copy of it might write to the same store.
     made = copy.copy(value)
     for key, member in members.items():
         object.__setattr__(made, str(key), member)
+    return made
+
+
+def _with_items(value: Any, members: dict[Any, Any]) -> Any:
+    """A copy with its attributes, such as a state dict's versions. Those may mirror its items."""
+    made = copy.copy(value)
+    attributes = getattr(value, "__dict__", {})
+    if attributes is value:
+        made.__dict__ = made
+    for key, member in members.items():
+        if member is not made[key]:
+            made[key] = member
+            if attributes is not value and attributes.get(key, attributes) is value[key]:
+                vars(made)[key] = member
     return made
 
 

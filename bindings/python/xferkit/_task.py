@@ -21,12 +21,15 @@ from ._core import Role
 from ._declaring import Declared
 from ._errors import Error
 from ._fingerprint import Fingerprint
+from ._settings import Settings
 
 Result = TypeVar("Result")
 
 _MOST_REMEMBERED = 4096
 
 _may_cut: dict[Hashable, bool] = {}
+_steady: set[Hashable] = set()
+"""The functions that have been seen to leave their own settings alone."""
 _most_rows: dict[Hashable, int] = {}
 """For the functions that have run out of memory."""
 _forms: dict[Hashable, Forms] = {}
@@ -99,6 +102,14 @@ class Task:
         return Fingerprint(self._callable)
 
     @functools.cached_property
+    def _settings(self) -> Settings:
+        return Settings(self._callable, self._code)
+
+    @functools.cached_property
+    def _verdict_key(self) -> Hashable:
+        return self._key, self._given_tag is None and self._settings.digest
+
+    @functools.cached_property
     def _types(self) -> tuple[str, ...]:
         """By parameter, so that they are the same in place."""
         return tuple(_dtypes.name_of(self._buffers[i].dtype) for i in self._function.parameters)
@@ -111,7 +122,7 @@ class Task:
 
     @functools.cached_property
     def _key(self) -> Hashable:
-        """All that a check's verdict rests on, but for the values."""
+        """All that a check's verdict rests on, but for the values and the function's settings."""
         buffers = self._buffers[: max(self._function.parameters) + 1]
         declared = [(b.role, b.split, b.declared._halo, b.shape[b.split :]) for b in buffers]
         objects = self._fingerprint.objects if self._given_tag is None else ()
@@ -155,9 +166,22 @@ class Task:
             cause = str(failure).partition("; the job cannot be cut")[0]
             failure.args = (f"{remedy}: {cause}",)
             raise
-        if check and self.rows and self._key not in _most_rows:
-            _remember(_small.checked).add(self._code)
+        if check and self.rows:
+            self._keep_verdict()
         return self._result()
+
+    def _keep_verdict(self) -> None:
+        # An output that may be read has not been checked for being written.
+        if self._key not in _most_rows and all(b.role is not Role.INOUT for b in self._buffers):
+            _remember(_small.checked).add(self._code)
+        known = _may_cut.get(self._verdict_key)
+        if known is None or self._given_tag is not None or self._verdict_key in _steady:
+            return
+        # What the function changes itself, such as a count of its calls, is no setting.
+        afterwards = self._key, Settings(self._callable, self._code).digest
+        _remember(_may_cut)[afterwards] = known
+        if afterwards == self._verdict_key:
+            _remember(_steady).add(afterwards)
 
     def tune(self, search: Callable[[_core.Job], Result]) -> Result:
         """Of lazy arrays it takes one slab, which is what `map` runs at a time."""
@@ -213,16 +237,16 @@ class Task:
                     raise
 
     def _verdict(self) -> _checking.Verdict:
-        if (known := _may_cut.get(self._key)) is not None:
+        if (known := _may_cut.get(self._verdict_key)) is not None:
             return _checking.Verdict(known)
         function = self._function
         with contextlib.ExitStack() as undoing:
             if guard := getattr(function.framework, "leaving_no_trace", None):
-                callables = [reference() for reference, _ in self._fingerprint.objects]
-                undoing.enter_context(guard(callables, function.context))
+                called = [reference() for reference, _ in self._fingerprint.objects]
+                undoing.enter_context(guard(called + self._settings.objects, function.context))
             verdict = _checking.check(function, self.rows, self._batch, self._tolerance)
         if verdict.is_final:
-            _remember(_may_cut)[self._key] = verdict.may_cut
+            _remember(_may_cut)[self._verdict_key] = verdict.may_cut
         return verdict
 
     def _make_results(self) -> None:

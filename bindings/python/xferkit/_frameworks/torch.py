@@ -141,9 +141,9 @@ def calling(context: Context, own_stream: bool) -> contextlib.AbstractContextMan
 
 
 @contextlib.contextmanager
-def leaving_no_trace(callables: Sequence[object], context: Context) -> Iterator[None]:
+def leaving_no_trace(objects: Sequence[object], context: Context) -> Iterator[None]:
     """Puts back the random state, and the statistics that models in training keep."""
-    models = [each for each in callables if isinstance(each, torch.nn.Module)]
+    models = [each for each in objects if isinstance(each, torch.nn.Module)]
     layers = {layer for model in models for layer in model.modules() if layer.training}
     saved = [
         (each, each.detach().clone())
