@@ -1,6 +1,10 @@
 """What `map` finds out about a function by itself."""
 
 import dataclasses
+import enum
+import functools
+import types
+import weakref
 
 import numpy as np
 import pytest
@@ -165,6 +169,57 @@ def test_the_check_is_made_again_if_a_setting_changes_and_only_then(host):
     assert calls_for_a_map() > usual
     program.step.axis = 0
     calls_for_a_map()
+
+
+Mode = enum.Enum("Mode", ["ROWS", "ALL"])
+
+
+def test_settings_are_seen_however_they_are_held(host):
+    x, options, flags = np.arange(400_000.0).reshape(-1, 4), {"scale": True}, set()
+    first, second = types.SimpleNamespace(mode=Mode.ROWS), types.SimpleNamespace(centres=False)
+    cached = functools.cache(lambda: types.SimpleNamespace(centres=False))
+    for centres, change in (
+        (lambda: first.mode is Mode.ALL, lambda: setattr(first, "mode", Mode.ALL)),
+        (lambda: any(vars(second).values()), lambda: setattr(second, "centres", True)),
+        (lambda: "centre" in options, lambda: options.update(centre=options.pop("scale"))),
+        (lambda: "centre" in flags, lambda: flags.add("centre")),
+        (lambda: cached().centres, lambda: setattr(cached(), "centres", True)),
+    ):
+
+        def function(x, centres=centres):
+            return x - x.max(0) * centres()
+
+        assert_equal(xk.map(function, x, plan=CHUNKED, context=host), x)
+        change()
+        assert_equal(xk.map(function, x, plan=CHUNKED, context=host), x - x.max(0))
+
+
+def test_objects_that_refuse_questions_do_no_harm(host):
+    class Scale:
+        def __getattr__(self, name):
+            return {"factor": 2}[name]
+
+        def __call__(self, x):
+            return x * self.factor if len(x) else gone
+
+    gone = weakref.proxy(Program())
+    assert_equal(xk.map(Scale(), np.arange(9), context=host), 2 * np.arange(9))
+
+
+def test_rounding_on_equal_rows_is_no_dependence(host, numbers):
+    sizes = []
+
+    def slope(x):
+        sizes.append(len(x))
+        size = len(x)
+        kernel = np.fft.rfft([1.0, 0, -1], size)[:, None]
+        return np.fft.irfft(np.fft.rfft(x, axis=0) * kernel, size, axis=0)[2:]
+
+    x = numbers(50_002, 4, dtype=np.float64) / 7
+    assert_allclose(
+        xk.map(slope, xk.halo(x, 1), plan=CHUNKED, context=host), x[2:] - x[:-2], 0, 1e-9
+    )
+    assert max(sizes) < 50_000
 
 
 def test_a_small_map_is_checked_although_one_in_place_has_passed(host):

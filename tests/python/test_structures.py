@@ -218,3 +218,19 @@ def test_a_view_of_another_type_does_not_untie_members(host):
     weights = np.ones(4, "f4")
     got = xk.to_device((weights, weights.view("i4"), weights), context=host)
     assert got[0] is got[2]
+
+
+def test_a_configuration_passes_through_as_it_is(host):
+    class Frozen(dict):
+        def __setitem__(self, key, value):
+            raise TypeError("it is frozen")
+
+    class Lookup:
+        def __getattr__(self, name):
+            raise KeyError(name)
+
+    settings = types.MappingProxyType({"sizes": [1, 2]}), Frozen(sizes=[1, 2]), Lookup()
+    batch = (np.ones(2), *settings)
+    for got in (xk.to_device(batch, context=host), next(xk.prefetch([batch], context=host))):
+        assert all(a is b for a, b in zip(got[1:], settings, strict=True))
+    assert xk.to_device(Frozen(x=np.ones(2)), dtype="f4", context=host)["x"].dtype == "f4"

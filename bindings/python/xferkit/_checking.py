@@ -129,7 +129,7 @@ class _Trial:
         except Exception:
             return True  # It was not made for those numbers.
 
-    def treats_equal_rows_alike(self) -> bool:
+    def treats_equal_rows_alike(self, whole: list[Output]) -> bool:
         """A sample's rows all differ, which hides a comparison of sorted neighbours."""
 
         def repeated(_buffer: Buffer, rows: Bytes) -> Bytes:
@@ -140,7 +140,16 @@ class _Trial:
                 made = self._run(_POISONS[0], self.count, repeated)
         except Exception:
             return True  # It was not made for those rows.
-        return self.agree(_rows_of(made, 0, self.count - 1), _rows_of(made, 1, self.count), True)
+        if [each.data.shape for each in made] != [each.data.shape for each in whole]:
+            return False
+        # The usual results set the scale, since these may be mere rounding.
+        usual = _rows_of(whole, 0, self.count)
+
+        def from_row(first: int) -> list[Output]:
+            rows = zip(_rows_of(made, first, first + self.count - 1), usual, strict=True)
+            return [a.with_data(np.concatenate([a.data, b.data])) for a, b in rows]
+
+        return self.agree(from_row(0), from_row(1), loosely=True)
 
     def _run(self, poison: int, count: int, rows: Callable[[Buffer, Bytes], Bytes]) -> list[Output]:
         function = self._function
@@ -277,6 +286,6 @@ def check(
             )
             for span in ((0, cut), (cut, count))
         )
-    may_cut = may_cut and trial.ignores_other_rows() and trial.treats_equal_rows_alike()
+    may_cut = may_cut and trial.ignores_other_rows() and trial.treats_equal_rows_alike(whole)
     function.forms = forms
     return Verdict(may_cut, not may_cut or (count >= _LEAST_ROWS and trial.has_variety))

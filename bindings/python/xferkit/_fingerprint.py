@@ -9,6 +9,7 @@ import site
 import sysconfig
 import types
 import weakref
+from collections.abc import Mapping
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -17,6 +18,15 @@ LIBRARIES = (sysconfig.get_path("stdlib"), *site.getsitepackages(), site.getuser
 _CONSTANTS = (bool, int, float, complex, str, type(None), np.generic, np.dtype, np.ufunc)
 # Where wrappers and the frameworks' kernels and layers keep their code.
 _INNER = ("__wrapped__", "__func__", "py_func", "fn", "forward", "code", "operation", "preamble")
+
+
+def attributes_of(value: object) -> Mapping[str, Any]:
+    """Its `__dict__`, without waking a proxy or a module that loads lazily."""
+    try:
+        own: Mapping[str, Any] = object.__getattribute__(value, "__dict__")
+    except AttributeError:
+        return {}
+    return own
 
 
 def _constant_text(value: object) -> str:
@@ -33,6 +43,7 @@ class _Code(NamedTuple):
     attributes: tuple[str, ...]
     assigned: tuple[str, ...]
     assigned_attributes: tuple[str, ...]
+    imports: tuple[str, ...]
 
 
 def _names(code: types.CodeType, *operations: str) -> tuple[str, ...]:
@@ -54,6 +65,7 @@ def read_code(code: types.CodeType) -> _Code:
         tuple(each for each in attributes if each not in assigned_attributes),
         _names(code, "STORE_GLOBAL", "STORE_DEREF"),
         assigned_attributes,
+        _names(code, "IMPORT_NAME"),
     )
 
 
@@ -75,38 +87,43 @@ class Fingerprint:
 
     def _add(self, value: Any, names: tuple[str, ...] = ()) -> None:
         """`names` are the attributes that may be taken from it."""
-        if isinstance(value, _CONSTANTS):
+        if issubclass(type(value), _CONSTANTS):
             self._parts.append(repr(value))
-        elif isinstance(value, types.ModuleType):
-            self._add_module(value, names)
+        elif issubclass(type(value), types.ModuleType):
+            self._add_module(attributes_of(value), names)
         elif id(value) not in self._seen:
             self._seen[id(value)] = value
-            if isinstance(value, tuple):
-                for each in value:
-                    self._add(each)
-            elif isinstance(value, types.FunctionType):
-                self._add_function(value)
-            elif isinstance(value, functools.partial):
-                self._add((value.func, value.args, tuple(value.keywords.items())))
-            elif isinstance(value, types.MethodType):
-                self._add(value.__func__)
-                self._note(value.__self__)
-                self._add_members(value.__self__, (value.__name__,))
-            elif callable(value) or hasattr(type(value), "__getitem__"):
-                self._add_object(value)
-                self._add_members(value, ("__call__", "forward", *names))
-            else:
-                self._add_members(value, names)
+            # A proxy may refuse any question.
+            with contextlib.suppress(LookupError, ReferenceError, RuntimeError, TypeError):
+                self._add_new(value, names)
 
-    def _add_module(self, module: types.ModuleType, names: tuple[str, ...]) -> None:
-        self.modules.append(module.__name__.partition(".")[0])
-        if not (vars(module).get("__file__") or LIBRARIES[0]).startswith(LIBRARIES):
-            for name in filter(vars(module).__contains__, names):
-                self._add(vars(module)[name], tuple(each for each in names if each != name))
+    def _add_new(self, value: Any, names: tuple[str, ...]) -> None:
+        if isinstance(value, tuple):
+            for each in value:
+                self._add(each)
+        elif isinstance(value, types.FunctionType):
+            self._add_function(value)
+        elif isinstance(value, functools.partial):
+            self._add((value.func, value.args, tuple(value.keywords.items())))
+        elif isinstance(value, types.MethodType):
+            self._add(value.__func__)
+            self._note(value.__self__)
+            self._add_members(value.__self__, (value.__name__,))
+        elif callable(value) or hasattr(type(value), "__getitem__"):
+            self._add_object(value)
+            self._add_members(value, ("__call__", "forward", *names))
+        else:
+            self._add_members(value, names)
+
+    def _add_module(self, module: Mapping[str, Any], names: tuple[str, ...]) -> None:
+        self.modules.append(module.get("__name__", "").partition(".")[0])
+        if not (module.get("__file__") or LIBRARIES[0]).startswith(LIBRARIES):
+            for name in filter(module.__contains__, names):
+                self._add(module[name], tuple(each for each in names if each != name))
 
     def _add_function(self, function: types.FunctionType) -> None:
         code = function.__code__
-        digest, global_names, attributes, assigned, _ = read_code(code)
+        digest, global_names, attributes, assigned, *_ = read_code(code)
         self._parts.append(digest)
         self._add((function.__defaults__, tuple((function.__kwdefaults__ or {}).values())))
         for name, cell in zip(code.co_freevars, function.__closure__ or (), strict=True):

@@ -1,106 +1,146 @@
 """What a function can read besides its arrays. If that changes, so may its check's verdict."""
 
 import argparse
+import collections
 import contextlib
+import enum
 import functools
+import gc
 import hashlib
+import marshal
+import operator
 import sys
 import types
 from collections.abc import Hashable, Iterable, Mapping
-from typing import Any, cast
+from typing import Any
 
 import numpy as np
 
-from ._fingerprint import LIBRARIES, read_code
+from ._fingerprint import LIBRARIES, attributes_of, read_code
 
-_PLAIN = frozenset((bool, int, float, str, type(None)))
-_NAMESPACES = (types.SimpleNamespace, argparse.Namespace)
-_ALWAYS_READ = ("__call__", "__getitem__", "__wrapped__", "forward")
+_PLAIN = (int, bool, type(None), float)
+_NAMESPACES = (
+    types.SimpleNamespace,
+    argparse.Namespace,
+    collections.UserDict,
+    collections.ChainMap,
+)
+_CONTAINERS = (dict, list, tuple, set, frozenset, collections.deque)
+_WRAPPERS = (
+    types.MethodType,
+    staticmethod,
+    classmethod,
+    property,
+    slice,
+    functools.partial,
+    type(functools.cache(id)),
+    operator.methodcaller,
+)
+_ALWAYS_READ = ("__call__", "__getattr__", "__getitem__", "forward", "data", "maps")
+_READING_ALL = frozenset(("getattr", "vars", "__dict__", "asdict", "astuple"))
+_LAYERS_OWN = ("_modules", "_buffers", "_forward_hooks", "_forward_pre_hooks")
+# Beyond these, containers hold data.
 _MOST_MEMBERS = 256
-"""A longer container holds data."""
-_MOST_OBJECTS = 8192
-
-
-def _is_users_module(module: object) -> bool:
-    file = getattr(module, "__dict__", {}).get("__file__")
-    return isinstance(file, str) and not file.startswith(LIBRARIES)
+_MOST_IN_ALL = 16384
 
 
 @functools.lru_cache(maxsize=1024)
-def _users_classes(kind: Any) -> list[Mapping[str, Any]]:
-    def is_users(name: str) -> bool:
-        return name == "__main__" or _is_users_module(sys.modules.get(name))
-
-    return [vars(each) for each in kind.__mro__ if is_users(each.__module__)]
+def _is_users(module: str) -> bool:
+    file = attributes_of(sys.modules.get(module)).get("__file__")
+    return module == "__main__" or (isinstance(file, str) and not file.startswith(LIBRARIES))
 
 
 @functools.lru_cache(maxsize=1024)
-def _attributes_read_by(_function: object) -> set[str]:
+def _names_read_by(_function: Hashable) -> set[str]:
     """It grows as they are found."""
     return set(_ALWAYS_READ)
 
 
 class Settings:
     """The numbers, strings, code and kinds of objects that a function can reach: through short
-    containers, the layers of models, and those attributes of the user's objects that code names."""
+    containers, the layers of models, and those attributes of the user's objects that code names.
+    None of the user's code runs for that."""
 
-    def __init__(self, function: object, identity: object) -> None:
-        self._names = _attributes_read_by(identity)
+    def __init__(self, function: object, identity: Hashable) -> None:
+        self._names = _names_read_by(identity)
         known = 0
         while known != len(self._names):
             known = len(self._names)
             parts = self._walk(function)
-        self.digest = hashlib.sha256(repr(parts).encode()).digest()
+        self.digest = hashlib.sha256(marshal.dumps(parts, 2)).digest()
 
-    def _walk(self, function: object) -> list[object]:
+    def _walk(self, function: object) -> list[Any]:
         self.objects = [function]
-        seen = {id(function)}
-        parts: list[object] = []
+        self._members_left = _MOST_IN_ALL
+        numbers = {id(function): 0}
+        parts: list[Any] = []
         for value in self.objects:  # It grows by their members.
             parts.append(type(value).__name__)
             for member in self._members(value):
-                if type(member) in _PLAIN or isinstance(member, np.generic):
-                    parts.append(member)
-                elif id(member) not in seen and len(seen) < _MOST_OBJECTS:
-                    seen.add(id(member))
+                kind = type(member)
+                if kind is str or kind in _PLAIN:
+                    parts.append(hash(member) if kind is str else member)
+                    continue
+                number = numbers.setdefault(id(member), len(numbers))
+                parts.append(number)
+                if number == len(self.objects):
                     self.objects.append(member)
         return parts
 
     def _members(self, value: Any) -> Iterable[object]:
-        kind: type = type(value)
+        kind = type(value)
+        if kind is tuple:
+            return self._contents(value, tuple)
         if kind is types.FunctionType:
             return self._named_by(value)
-        if kind is types.MethodType:
-            return value.__func__, value.__self__
-        if kind in (staticmethod, classmethod, property):
-            return (value.fget if kind is property else value.__func__,)
-        if kind is functools.partial:
-            return value.func, value.args, value.keywords
-        if kind in (types.BuiltinFunctionType, np.ufunc):
-            return (value.__name__,)
-        if issubclass(kind, dict | list | tuple):
-            members = dict.values(value) if issubclass(kind, dict) else value
-            return list(members) if len(members) <= _MOST_MEMBERS else ()
+        if kind in _WRAPPERS:
+            return gc.get_referents(value)
+        if issubclass(kind, np.generic | np.ufunc | np.dtype | types.BuiltinFunctionType):
+            return (getattr(value, "__name__", None) or repr(value),)
         if issubclass(kind, type):
-            return self._read_from(_users_classes(value))
-        if kind is types.ModuleType:
-            return self._read_from([vars(value)] if _is_users_module(value) else [])
-        classes = _users_classes(cast(Hashable, kind))
-        own = getattr(value, "__dict__", {})
-        if hasattr(kind, "named_modules"):  # A layer. Its other attributes are weights and hooks.
-            public = [each for name, each in own.items() if name[0] != "_"]
-            return [*public, *own.get("_modules", {}).values(), *self._read_from(classes)]
-        if not classes and not issubclass(kind, _NAMESPACES):
-            return (own.get("__wrapped__"),)
+            made_by = [
+                vars(each).get("__init__") for each in value.__mro__ if _is_users(each.__module__)
+            ]
+            return [*made_by, *self._read_from_classes(value)]
+        own = attributes_of(value)
+        if issubclass(kind, types.ModuleType):
+            return self._read_from(own) if _is_users(own.get("__name__", "")) else ()
+        found = self._read_from_classes(kind, value)
+        if issubclass(kind, _CONTAINERS):
+            base = next(each for each in _CONTAINERS if issubclass(kind, each))
+            return [*self._contents(value, base), *found]
+        if issubclass(kind, enum.Enum):
+            return [own.get("_name_"), *found]
+        if "_forward_hooks" in own:  # A layer of PyTorch's, whose own code reads any attribute.
+            public = [each for name, each in [*own.items()] if name[0] != "_"]
+            inner = [each for name in _LAYERS_OWN for _, each in [*own[name].items()]]
+            return [getattr(value, "training", None), *public, *inner, *found]
+        if found or issubclass(kind, _NAMESPACES) or _is_users(kind.__module__):
+            return [*self._read_from(own), *found]
+        return (own.get("__wrapped__"),)
+
+    def _contents(self, value: Any, base: Any) -> list[object]:
+        if base.__len__(value) > min(_MOST_MEMBERS, self._members_left):
+            return []
+        self._members_left -= base.__len__(value) + 8
+        return [*base.__iter__(value), *(dict.values(value) if base is dict else ())]
+
+    def _read_from(self, space: Mapping[str, Any]) -> list[object]:
+        reads_all = not _READING_ALL.isdisjoint(self._names)
         return [
-            getattr(value, each.__name__, None)
-            if isinstance(each, types.MemberDescriptorType)
-            else each
-            for each in self._read_from([own, *classes])
+            each
+            for name, each in [*space.items()]
+            if name in self._names or (reads_all and not name.startswith("__"))
         ]
 
-    def _read_from(self, spaces: list[Mapping[str, Any]]) -> list[object]:
-        return [each for space in spaces for name, each in [*space.items()] if name in self._names]
+    def _read_from_classes(self, kind: type, instance: object = None) -> list[object]:
+        found = []
+        for base in kind.__mro__:
+            for each in self._read_from(vars(base)) if _is_users(base.__module__) else ():
+                is_slot = type(each) is types.MemberDescriptorType and instance is not None
+                with contextlib.suppress(AttributeError):  # The slot is empty.
+                    found.append(each.__get__(instance) if is_slot else each)  # type: ignore[attr-defined]
+        return found
 
     def _named_by(self, function: types.FunctionType) -> list[object]:
         code = read_code(function.__code__)
@@ -110,5 +150,8 @@ class Settings:
                 found.append(cell.cell_contents)
         if not function.__code__.co_filename.startswith(LIBRARIES):
             self._names.update(code.attributes, code.assigned_attributes)
+            self._names.update(_READING_ALL.intersection(code.globals))
             found += map(function.__globals__.get, code.globals)
+            found += map(sys.modules.get, code.imports)
+            found += self._read_from(vars(function))
         return found

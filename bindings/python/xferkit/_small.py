@@ -12,7 +12,7 @@ import numpy as np
 from . import _calling, _core, _dtypes, _frameworks, _structures
 from ._arrays import describe, describe_written
 from ._context import Context
-from ._fingerprint import Fingerprint
+from ._fingerprint import Fingerprint, attributes_of
 
 _MOST_BYTES = 1 << 20
 
@@ -26,9 +26,14 @@ def identify(function: Any, out: object) -> tuple[str, Hashable]:
     while inner is not None:
         function = inner
         is_partial = isinstance(function, functools.partial)
-        inner = function.func if is_partial else getattr(function, "__wrapped__", None)
-    name = getattr(function, "__name__", None) or type(function).__name__
-    return name, (getattr(function, "__code__", None) or type(function), out is None)
+        inner = function.func if is_partial else attributes_of(function).get("__wrapped__")
+    try:
+        name, code = function.__name__, getattr(function, "__code__", None)
+    except Exception:  # Its `__getattr__` may raise anything.
+        name, code = None, None
+    kind = type(function)  # By its name, since a class can keep a model alive.
+    name = name or kind.__name__
+    return name, (code or (kind.__module__, kind.__qualname__, name), out is None)
 
 
 def try_map(

@@ -2,6 +2,7 @@
 
 import array
 import collections
+import contextlib
 import copy
 import dataclasses
 import functools
@@ -54,7 +55,12 @@ def _is_array(value: Any) -> bool:
     kind: type = type(value)
     if _is_array_type(kind):
         return True
-    return not isinstance(value, np.generic | type) and any(hasattr(value, n) for n in _PROTOCOLS)
+    if kind in _PLAIN or issubclass(kind, np.generic | type):
+        return False
+    try:
+        return any(getattr(value, name, None) is not None for name in _PROTOCOLS)
+    except Exception:  # A configuration's `__getattr__` may raise anything.
+        return False
 
 
 def _is_plain_list(value: Any) -> bool:
@@ -62,8 +68,12 @@ def _is_plain_list(value: Any) -> bool:
     return type(value) is list and _PLAIN.issuperset(map(type, value))
 
 
+def _is_record(value: object) -> bool:
+    return dataclasses.is_dataclass(value) and not isinstance(value, _CHANGING)
+
+
 def _children(value: Any) -> Iterable[tuple[object, Any]]:
-    if isinstance(value, Mapping):
+    if isinstance(value, Mapping) and not _is_record(value):
         return value.items()
     if isinstance(value, tuple) and hasattr(value, "_fields"):
         return zip(map(_Field, value._fields), value, strict=True)
@@ -126,13 +136,18 @@ def replaced(value: Any, arrays: Iterator[Any], anew: bool = False) -> Any:
     if not changed:
         return value
     if isinstance(value, _CHANGING):
-        return _with_items(value, members)
+        with contextlib.suppress(TypeError):  # It is frozen, or cannot be copied.
+            return _with_items(value, members)
     if isinstance(value, tuple):
         # A constructor that is written in Python may take other arguments than the members.
         is_python = isinstance(type(value).__new__, types.FunctionType)
-        return (tuple if is_python else type(value)).__new__(type(value), members.values())
-    if isinstance(value, Mapping):
-        return members  # A copy of it might write to the same store.
+        made = (tuple if is_python else type(value)).__new__(type(value), members.values())
+        getattr(made, "__dict__", {}).update(getattr(value, "__dict__", {}))
+        return made
+    if isinstance(value, (Mapping, *_CHANGING)) and not _is_record(value):
+        # A copy of it might write to the same store.
+        plain = members if isinstance(value, Mapping) else list(members.values())
+        return plain if arrays_of(value) else value
     made = copy.copy(value)
     for key, member in members.items():
         object.__setattr__(made, str(key), member)

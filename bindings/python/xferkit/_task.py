@@ -160,8 +160,8 @@ class Task:
                 raise verdict.failure from None
             remedy = (
                 f"{self.name} must run on all rows at once, as its results depend on where they "
-                "are cut. Declare what a row needs by xferkit.halo, whole or reduce, or accept the "
-                "cut by rows= or check=False"
+                "are cut. Declare what a row needs by xferkit.halo, whole or reduce, allow more "
+                "rounding by rtol=, or accept the cut by rows= or check=False"
             )
             cause = str(failure).partition("; the job cannot be cut")[0]
             failure.args = (f"{remedy}: {cause}",)
