@@ -102,17 +102,22 @@ std::size_t weight_of(const bound_job& job, std::size_t begin, std::size_t end) 
 }
 
 std::size_t chunk_step(const bound_job& job,
-                       const std::function<bool(std::size_t buffer)>& in_place) {
+                       const std::function<bool(std::size_t buffer)>& in_place,
+                       std::size_t device_budget) {
   std::size_t power = 1;
+  std::size_t travelling_item = 0;
   for (std::size_t i = 0; i < job.buffers.size(); ++i) {
     const bound_buffer& buffer = job.buffers[i];
     if (in_place(i) || buffer.is_partly_kept()) power = std::max(power, aligned_step(buffer));
+    if (!in_place(i)) travelling_item = saturating_add(travelling_item, buffer.item_bytes);
   }
   const job_data& source = *job.source;
   // A part's last chunk is not the job's last, so it too must be as large as `chunk_items` asks.
   const std::size_t multiple = job.items == source.items ? source.multiple_of : part_step(job);
   const std::size_t step = saturating_multiply(multiple, power / std::gcd(power, multiple));
-  const bool allowed = round_up(std::max(source.least_items, step), step) <= source.most_items;
+  const bool allowed =
+      round_up(std::max(source.least_items, step), step) <= source.most_items &&
+      saturating_multiply(std::min(step, job.items), travelling_item) < device_budget;
   return allowed ? step : multiple;
 }
 

@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "job/bound_job.hpp"
+#include "util/arithmetic.hpp"
 
 namespace xferkit::detail {
 
@@ -12,10 +13,11 @@ namespace xferkit::detail {
 [[nodiscard]] std::size_t weight_of(const bound_job& job, std::size_t begin, std::size_t end);
 
 /// What chunks begin at a multiple of. Besides the job's `multiple_of`, it keeps pointers into the
-/// buffers that are seen `in_place` as aligned as their first items, where `chunk_items` allow
-/// that.
+/// buffers that are seen `in_place` as aligned as their first items, where `chunk_items` and the
+/// budget allow that.
 [[nodiscard]] std::size_t chunk_step(const bound_job& job,
-                                     const std::function<bool(std::size_t buffer)>& in_place);
+                                     const std::function<bool(std::size_t buffer)>& in_place,
+                                     std::size_t device_budget = too_large);
 
 /// What a part of a job that is run on its own begins and ends at a multiple of.
 [[nodiscard]] std::size_t part_step(const bound_job& job);

@@ -151,7 +151,7 @@ void check_form(const bound_job& job, const schedule& plan) {
 }
 
 void lay_out(const bound_job& job, const schedule& plan, const device_description& device,
-             const layout_scope& scope, layout& laid) {
+             std::size_t device_budget, const layout_scope& scope, layout& laid) {
   laid.flow = {};
   laid.managed_in_place = 0;
   laid.cache = plan.cache;
@@ -179,7 +179,7 @@ void lay_out(const bound_job& job, const schedule& plan, const device_descriptio
   const auto in_place = [&](std::size_t i) {
     return !laid.buffers[i].window || plan.cpu_threads != 0;
   };
-  laid.step = is_cut(job, plan) ? chunk_step(job, in_place) : 1;
+  laid.step = is_cut(job, plan) ? chunk_step(job, in_place, device_budget) : 1;
   cut_chunks(job, {plan.chunk_bytes, plan.ramp, laid.step, scope.begin, scope.first_chunk_only},
              laid.bounds);
   check_division(job, plan, device.capabilities, laid);

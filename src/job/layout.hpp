@@ -60,6 +60,6 @@ void check_form(const bound_job& job, const schedule& plan);
 /// Fills `laid`, whose storage is reused. Throws `errc::invalid_argument` for a malformed schedule
 /// and `errc::unsupported` for one that the job or the device rules out. Budgets are not looked at.
 void lay_out(const bound_job& job, const schedule& plan, const device_description& device,
-             const layout_scope& scope, layout& laid);
+             std::size_t device_budget, const layout_scope& scope, layout& laid);
 
 }  // namespace xferkit::detail

@@ -5,6 +5,14 @@
 #include "util/arithmetic.hpp"
 
 namespace xferkit::detail {
+namespace {
+
+bool has_two_sizes(const scratch_history& seen) {
+  return static_cast<double>(seen.large.chunk_bytes) >=
+         1.2 * static_cast<double>(seen.small.chunk_bytes);
+}
+
+}  // namespace
 
 void scratch_history::add(const scratch_sample& seen) {
   const chunk_memory before = line();
@@ -17,7 +25,8 @@ void scratch_history::add(const scratch_sample& seen) {
                       : seen.chunk_bytes < end->chunk_bytes && (seen.doubt == 0 || end->doubt != 0);
     if (further) *end = seen;
     if (seen.chunk_bytes != end->chunk_bytes) continue;
-    *end = {seen.chunk_bytes, std::max(seen.bytes, end->bytes), std::min(seen.doubt, end->doubt)};
+    *end = {seen.chunk_bytes, std::max(seen.bytes, end->bytes), std::min(seen.doubt, end->doubt),
+            seen.was_granted && end->was_granted};
     is_an_end = true;
   }
   for (scratch_sample* end : {&small, &large}) {
@@ -31,13 +40,17 @@ chunk_memory scratch_history::line() const {
   const auto real = [](std::size_t value) { return static_cast<double>(value); };
   const double top = real(large.bytes) + real(large.doubt);
   double slope = top / real(large.chunk_bytes);
-  if (real(large.chunk_bytes) >= 1.2 * real(small.chunk_bytes))
+  if (has_two_sizes(*this))
     slope =
         std::min(slope, (top - real(small.bytes)) / real(large.chunk_bytes - small.chunk_bytes));
   const double fixed =
       std::max(top - slope * real(large.chunk_bytes),
                real(small.bytes) + real(small.doubt) - slope * real(small.chunk_bytes));
   return {static_cast<std::size_t>(std::max(fixed, 0.0)), slope};
+}
+
+std::size_t scratch_history::floor() const {
+  return small.was_granted && !has_two_sizes(*this) ? small.bytes : 0;
 }
 
 void* scratch::take(std::size_t count, std::size_t element_size) {
@@ -50,7 +63,9 @@ void* scratch::take(std::size_t count, std::size_t element_size) {
   asked_ = std::min(saturating_add(asked_, most), too_large / 16);
   const std::size_t total = saturating_add(taken_, bytes);
   if (total > most_taken_ && total <= budget_.limit(memory_kind::device)) most_taken_ = total;
+  has_refused_ = true;
   if (blocks_.empty() || bytes > size_of(blocks_.back()) - offset_) grow(bytes, total);
+  has_refused_ = false;
   if (offset_ == 0) ++blocks_in_use_;
   taken_ = total;
   offset_ += bytes;
@@ -97,10 +112,10 @@ void scratch::remember(std::uint64_t job, std::size_t items, const scratch_sampl
   remembers_any_ = true;
 }
 
-chunk_memory scratch::learned(std::uint64_t job) const {
+std::optional<scratch_history> scratch::history_of(std::uint64_t job) const {
   const std::lock_guard lock(mutex_);
   const auto found = histories_.find(job);
-  return found != histories_.end() ? found->second.line() : chunk_memory{};
+  return found != histories_.end() ? std::optional(found->second) : std::nullopt;
 }
 
 std::size_t scratch::capacity() const {

@@ -4,6 +4,7 @@
 
 #include <cstdint>
 #include <mutex>
+#include <optional>
 #include <unordered_map>
 #include <vector>
 
@@ -19,6 +20,7 @@ struct scratch_sample {
   std::size_t bytes = 0;
   /// What a chunk of this size may ask for on top, if this one lay at an end and lacked a halo.
   std::size_t doubt = 0;
+  bool was_granted = false;
 };
 
 /// Of a job's calls so far, those with the smallest and the largest chunk.
@@ -29,6 +31,8 @@ struct scratch_history {
   void add(const scratch_sample& seen);
   /// A line that none of the calls lies above. From one size of chunk alone, it goes through 0.
   [[nodiscard]] chunk_memory line() const;
+  /// What was granted at that one size, since a smaller chunk may need no less. Otherwise 0.
+  [[nodiscard]] std::size_t floor() const;
 };
 
 /// Serves `chunk::scratch` with device memory. One chunk's work ends before the next one's starts,
@@ -43,12 +47,13 @@ class scratch final : public scratch_source {
   void begin_chunk();
   /// What this chunk has asked for, refused or not, with the most that alignment can add.
   [[nodiscard]] std::size_t asked() const { return asked_; }
+  [[nodiscard]] bool has_refused() const { return has_refused_; }
 
   /// `job` is any number that tells jobs apart. A call that asks for more than the whole budget for
   /// each of its items makes it forget the job, since no smaller chunk would help.
   void remember(std::uint64_t job, std::size_t items, const scratch_sample& seen);
   [[nodiscard]] bool remembers_any() const { return remembers_any_; }
-  [[nodiscard]] chunk_memory learned(std::uint64_t job) const;
+  [[nodiscard]] std::optional<scratch_history> history_of(std::uint64_t job) const;
 
   /// The most that a chunk can take without an allocation.
   [[nodiscard]] std::size_t capacity() const;
@@ -78,6 +83,7 @@ class scratch final : public scratch_source {
   std::size_t taken_ = 0;          ///< By this chunk.
   std::atomic<std::size_t> most_taken_{0};
   std::atomic<std::size_t> asked_{0};
+  std::atomic<bool> has_refused_{false};
   std::unordered_map<std::uint64_t, scratch_history> histories_;
   std::atomic<bool> remembers_any_{false};
 };

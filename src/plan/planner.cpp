@@ -99,6 +99,14 @@ void planner::run_unnamed(job_run& current, std::optional<queue> stream) {
   const bound_job& job = current.job();
   // A run that learns looks at the inputs itself, if it needs to.
   job_record& known = records_.of(job);
+  // Whoever fixes the size of the chunks has chosen the cut, whatever it does to the results.
+  const job_data& source = *job.source;
+  if (job.items > source.most_items && source.least_items != source.most_items && !known.fixed &&
+      known.one_chunk && records_.unchecked_limits(job).found.must_run_whole) {
+    throw job_error(
+        errc::wrong_result, source,
+        "tuning has found its results wrong in chunks, and chunk_items forbids a single one");
+  }
   if (!stream && known.learned.are_over && known.awaits_inputs)
     static_cast<void>(records_.of_ready(job));
   if (known.stand_in_runs != 0) {

@@ -49,6 +49,11 @@ double missing_halo_factor(const bound_job& job, const chunk& part) {
   return factor;
 }
 
+std::optional<scratch_history> history_of(const bound_job& job, const scratch& source) {
+  if (!source.remembers_any() || job.device_function == nullptr) return std::nullopt;
+  return source.history_of(scratch_key(job));
+}
+
 /// Small enough that a few can be added.
 std::size_t whole_bytes(double bytes) {
   return static_cast<std::size_t>(std::min(bytes, 0x1p60));
@@ -59,23 +64,25 @@ std::size_t whole_bytes(double bytes) {
 void learn_scratch(const bound_job& job, const chunk& part, scratch& source) {
   if (source.asked() == 0) return;
   const double doubt = static_cast<double>(source.asked()) * (missing_halo_factor(job, part) - 1);
-  source.remember(
-      scratch_key(job), part.size,
-      {measure_of(job, part.begin, part.begin + part.size), source.asked(), whole_bytes(doubt)});
+  source.remember(scratch_key(job), part.size,
+                  {measure_of(job, part.begin, part.begin + part.size), source.asked(),
+                   whole_bytes(doubt), !source.has_refused()});
 }
 
 chunk_memory learned_scratch(const bound_job& job, const scratch& source) {
-  if (!source.remembers_any() || job.device_function == nullptr) return {};
-  return source.learned(scratch_key(job));
+  const auto seen = history_of(job, source);
+  return seen ? seen->line() : chunk_memory{};
 }
 
 std::size_t expected_scratch(const bound_job& job, const layout& laid, const scratch& source) {
-  const chunk_memory line = learned_scratch(job, source);
-  if (!laid.uses_device || (line.fixed == 0 && line.per_byte == 0)) return 0;
+  const auto seen = history_of(job, source);
+  if (!laid.uses_device || !seen) return 0;
+  const chunk_memory line = seen->line();
   std::size_t largest = 0;
   for (std::size_t i = 0; i < laid.chunks(); ++i)
     largest = std::max(largest, measure_of(job, laid.bounds[i], laid.bounds[i + 1]));
-  return line.fixed + whole_bytes(line.per_byte * static_cast<double>(largest));
+  return std::max(seen->floor(),
+                  line.fixed + whole_bytes(line.per_byte * static_cast<double>(largest)));
 }
 
 job_shape describe(const bound_job& job, const engine& machine) {
@@ -88,7 +95,7 @@ job_shape describe(const bound_job& job, const engine& machine) {
 
 void lay_out_within_budgets(const bound_job& job, const schedule& planned, engine& machine,
                             const layout_scope& scope, layout& laid) {
-  lay_out(job, planned, machine.device.description, scope, laid);
+  lay_out(job, planned, machine.device.description, machine.info.budgets.device, scope, laid);
   by_kind<std::size_t> need = laid.flow.need;
   // Scratch memory gives way to a run that needs its room.
   std::size_t& on_device = need[memory_kind::device];

@@ -71,6 +71,11 @@ TEST_CASE("A strided Kokkos view is refused as a range, and moved as a box") {
   device.copy(std::vector<float>{2, 3, 4, 5}, box(column));
   CHECK(table(3, 1) == 5);
   CHECK(table(3, 2) == 1);
+
+  using Kokkos::LayoutLeft, Kokkos::LayoutRight, Kokkos::View;
+  static_assert(detail::differ_in_order<View<float**, LayoutLeft>, View<float**, LayoutRight>>);
+  static_assert(!detail::differ_in_order<View<float**, LayoutLeft>, View<float**, LayoutLeft>>);
+  static_assert(!detail::differ_in_order<View<float*, LayoutLeft>, View<float*, LayoutRight>>);
 }
 
 TEST_CASE("A container of one's own is judged by where its elements lie") {

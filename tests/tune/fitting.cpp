@@ -3,6 +3,7 @@
 #include <atomic>
 #include <chrono>
 #include <new>
+#include <numeric>
 #include <random>
 #include <thread>
 
@@ -38,6 +39,79 @@ TEST_CASE("A job that fits only in chunks is tuned on all its items, and then ru
     CHECK(mentions(found, "cannot run in one piece"));
     device.run(work);
     CHECK(data.right());
+  }
+}
+
+TEST_CASE("A false split is caught although chunk_items would cut every plan alike") {
+  context device(host_device{}, isolated());
+  transform_case data(100'000);
+  const auto bounded = [&](const char* name, bool forgets_its_place) {
+    return job(name, data.x.size(), in(data.x).split(), out(data.y).split())
+        .chunk_items(1, 4096)
+        .cpu([=](chunk c, const word* x, word* y) {
+          for (std::size_t i = 0; i < c.size; ++i)
+            y[i] = x[i] + static_cast<word>(forgets_its_place ? i : c.begin + i);
+        });
+  };
+  CHECK(device.tune(bounded("right", false)).best().status == status::ok);
+  require_error(errc::wrong_result, {}, [&] { device.tune(bounded("wrong", true)); });
+  require_error(errc::wrong_result, {"chunk_items"}, [&] { device.run(bounded("wrong", true)); });
+}
+
+TEST_CASE("A kept part that is only read is not taken to be written") {
+  context device(host_device{}, with_device_budget(2 * mib));
+  const std::vector<word> rows = seeded(1000 * 1000, 1);
+  std::vector<word> firsts(1000);
+  const auto part = device.keep_part(rows);
+  const report found =
+      device.tune(job("firsts", firsts.size(), in(part).split(1000), out(firsts).split())
+                      .cpu([](chunk c, const word* x, word* y) {
+                        for (std::size_t i = 0; i < c.size; ++i) y[i] = x[1000 * i];
+                      }));
+  CAPTURE(found);
+  CHECK(found.best().status == status::ok);
+  CHECK_FALSE(mentions(found, "writes to"));
+}
+
+TEST_CASE("Tuning does without a copy of a kept input if the job needs that room") {
+  context device(host_device{}, with_device_budget(1 * mib));
+  const std::vector<word> table = seeded(96 * kib, 1);
+  const auto resident = device.keep(table);
+  std::vector<word> sums(1000);
+  const any_job work = job("sums", sums.size(), in(resident), in(table), out(sums).split())
+                           .cpu([](chunk c, const word* a, const word* b, word* y) {
+                             for (std::size_t i = 0; i < c.size; ++i)
+                               y[i] = a[c.begin + i] + b[c.begin + i];
+                           });
+  CHECK(device.tune(work).best().status == status::ok);
+}
+
+TEST_CASE("A small kept output does not keep large items from streaming") {
+  context device(host_device{}, with_device_budget(256 * kib));
+  const std::vector<word> images = seeded(200 * 2048, 1);
+  std::vector<word> scores(200);
+  kept<word> resident = device.keep(scores);
+  device.run(job("scores", scores.size(), in(images).split(2048), out(resident).split())
+                 .cpu([](chunk c, const word* x, word* y) {
+                   for (std::size_t i = 0; i < c.size; ++i) y[i] = x[2048 * i];
+                 }));
+  resident.fetch();
+  for (std::size_t i = 0; i < scores.size(); ++i) REQUIRE(scores[i] == images[2048 * i]);
+}
+
+TEST_CASE("Scratch memory of a fixed size is not expected to shrink with the chunk") {
+  context device(host_device{}, with_device_budget(2 * mib));
+  const std::vector<word> values = seeded(64 * kib, 1);
+  std::vector<word> counts(64 * kib);
+  const any_job work =
+      job("counts", values.size(), in(values).split(), reduce(counts, 0, std::plus<>()))
+          .cpu([](chunk c, const word* x, word* partial) {
+            static_cast<void>(c.scratch<char>(1536 * kib));
+            for (std::size_t i = 0; i < c.size; ++i) ++partial[x[i] % (64 * kib)];
+          });
+  for (int run = 0; run < 3; ++run) {
+    device.run(work);
+    CHECK(std::accumulate(counts.begin(), counts.end(), std::size_t{0}) == values.size());
   }
 }
 

@@ -86,5 +86,12 @@ template <class A, class B>
 inline constexpr bool
     differ_in_order<A, B, std::void_t<decltype(A::IsRowMajor), decltype(B::IsRowMajor)>> =
         !A::IsVectorAtCompileTime && !B::IsVectorAtCompileTime && !A::IsRowMajor != !B::IsRowMajor;
+// Kokkos' views. Only a strided layout cannot be made from extents alone.
+template <class A, class B>
+inline constexpr bool differ_in_order<A, B,
+                                      std::enable_if_t<A::array_layout::is_extent_constructible &&
+                                                       B::array_layout::is_extent_constructible>> =
+    A::traits::rank > 1 && B::traits::rank > 1 &&
+    !std::is_same_v<typename A::array_layout, typename B::array_layout>;
 
 }  // namespace xferkit::detail

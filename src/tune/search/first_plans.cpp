@@ -52,8 +52,12 @@ std::vector<arranged_plan> first_plans::references(const working_copy& data,
   const std::size_t steps = divide_up(job.items, job.source->multiple_of);
   const std::size_t least = all / std::clamp<std::size_t>(steps, 1, most_pieces);
   // Policies cut at powers of two, and a plan that cut where the reference does would prove
-  // nothing.
-  for (std::size_t bytes = floor_power_of_two(all) / 4 * 3; bytes != 0; bytes /= 2) {
+  // nothing. Under `chunk_items`, most plans cut at its upper bound.
+  const bool is_capped = shape_.most_chunk_bytes < all && why_chunks_round(job).empty() &&
+                         shape_.least_chunk_bytes < shape_.most_chunk_bytes;
+  const std::size_t first = floor_power_of_two(is_capped ? shape_.most_chunk_bytes : all) / 4 * 3;
+  if (is_capped && first != 0) ways.clear();
+  for (std::size_t bytes = first; bytes != 0; bytes /= 2) {
     ways.push_back(arrange(baseline(bytes)));
     if (bytes <= least) break;
   }

@@ -19,15 +19,26 @@ constexpr std::size_t piece_bytes = 8 * mib;
 input_check::input_check(working_copy& data, const schedule& planned, engine& machine)
     : data_(data), machine_(machine) {
   const layout laid = check_schedule(data.job(), planned, machine);
-  if (laid.chunks() != 0) last_chunk_begin_ = laid.bounds[laid.chunks() - 1];
+  bounds_ = laid.bounds;
   for (std::size_t i = 0; i < laid.buffers.size(); ++i) {
     const bound_buffer& buffer = data.job().buffers[i];
     const bool in_place =
         !buffer.needs_window() &&
         (!laid.buffers[i].window || laid.host_callers != 0 || buffer.is_partly_kept());
     if (buffer.is_written() || buffer.bytes == 0 || !in_place || data.is_shielded(i)) continue;
-    (data.shield(i) ? shielded_ : unchecked_).push_back(i);
+    (try_shield(i, planned) ? shielded_ : unchecked_).push_back(i);
   }
+}
+
+// A shield takes memory from the run, and that of a kept part changes where the job is cut.
+bool input_check::try_shield(std::size_t buffer, const schedule& planned) try {
+  if (!data_.shield(buffer)) return false;
+  bounds_ = check_schedule(data_.job(), planned, machine_).bounds;
+  return true;
+} catch (const error& failure) {
+  if (data_.is_shielded(buffer)) data_.unshield(buffer);
+  if (failure.code() != errc::out_of_memory) throw;
+  return false;
 }
 
 input_check::~input_check() {
@@ -62,6 +73,7 @@ bool input_check::differs(const bound_buffer& original, const located_view& seen
 
 std::vector<std::size_t> input_check::overwritten(const std::vector<std::byte*>& windows) {
   const trace_range traced("compare inputs");
+  const std::size_t last_begin = bounds_.size() > 1 ? bounds_[bounds_.size() - 2] : 0;
   std::vector<std::size_t> found;
   for (std::size_t i = 0; i < data_.job().buffers.size(); ++i) {
     const bound_buffer& original = data_.original().buffers[i];
@@ -72,10 +84,10 @@ std::vector<std::size_t> input_check::overwritten(const std::vector<std::byte*>&
       changed = differs(original, used, used.is_on_device(), 0);
     } else if (i < windows.size() && windows[i] != nullptr && used.is_input() &&
                !used.is_resident()) {
-      const std::size_t first = used.part(last_chunk_begin_, data_.job().items).first;
+      const std::size_t first = used.part(last_begin, data_.job().items).first;
       changed =
           differs(original, {view(reinterpret_cast<std::byte*>(address_of(windows[i]) - first))},
-                  true, last_chunk_begin_);
+                  true, last_begin);
     }
     if (changed) found.push_back(i);
   }

@@ -22,14 +22,17 @@ class input_check {
   void keep_shields(const std::vector<std::size_t>& buffers);
   /// The inputs for whose copies there was no memory.
   [[nodiscard]] const std::vector<std::size_t>& unchecked() const { return unchecked_; }
+  /// Where the run is cut.
+  [[nodiscard]] const std::vector<std::size_t>& bounds() const { return bounds_; }
 
  private:
+  [[nodiscard]] bool try_shield(std::size_t buffer, const schedule& planned);
   [[nodiscard]] bool differs(const bound_buffer& original, const located_view& seen, bool on_device,
                              std::size_t first_item);
 
   working_copy& data_;
   engine& machine_;
-  std::size_t last_chunk_begin_ = 0;
+  std::vector<std::size_t> bounds_;
   std::vector<std::size_t> shielded_;
   std::vector<std::size_t> unchecked_;
 };

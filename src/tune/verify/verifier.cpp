@@ -1,6 +1,7 @@
 #include "tune/verify/verifier.hpp"
 
 #include <algorithm>
+#include <utility>
 
 #include "job/chunking.hpp"
 #include "platform/trace_range.hpp"
@@ -17,6 +18,10 @@ verifier::verifier(working_copy& data, const std::vector<arranged_plan>& ways, e
   run_first_that_works(ways);
   if (is_in_pieces())
     findings.push_back({topic::reference_in_pieces, {}, std::to_string(bounds_.size() - 1)});
+  // Later runs are held against this one, and must be cut like it.
+  const std::vector<std::size_t> shielded_bounds =
+      std::exchange(bounds_, check_schedule(data.job(), whole_.schedule, machine).bounds);
+  if (bounds_ != shielded_bounds) run_poisoned(first_poison);
   reference_.emplace(data, machine);
   if (timer.out_of_time()) return;
 
@@ -39,8 +44,8 @@ verifier::verifier(working_copy& data, const std::vector<arranged_plan>& ways, e
     throw job_error(
         errc::wrong_result, *data.job().source,
         "the function's results depend on memory that holds no data: " + self_difference_ +
-            ". If it reads an out buffer, declare that inout; if it reads ghosts, "
-            "give it a halo that reaches them");
+            ". If it reads an out buffer, declare that inout; if it reads ghosts or "
+            "other items, give it a halo that reaches them");
   }
 }
 
@@ -65,8 +70,8 @@ double verifier::run_whole(std::optional<std::byte> poison, poisoner& watcher) {
 }
 
 void verifier::run_first() {
-  bounds_ = check_schedule(data_.job(), whole_.schedule, machine_).bounds;
   input_check inputs(data_, whole_.schedule, machine_);
+  bounds_ = inputs.bounds();
   poisoner first(*machine_.device.queues, events_, first_poison);
   run_whole(first_poison, first);
   kernel_seconds_ = first_kernel_seconds_ = first.kernel_seconds();
