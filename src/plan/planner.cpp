@@ -103,9 +103,9 @@ void planner::run_unnamed(job_run& current, std::optional<queue> stream) {
   const job_data& source = *job.source;
   if (job.items > source.most_items && source.least_items != source.most_items && !known.fixed &&
       known.one_chunk && records_.unchecked_limits(job).found.must_run_whole) {
-    throw job_error(
-        errc::wrong_result, source,
-        "tuning has found its results wrong in chunks, and chunk_items forbids a single one");
+    throw job_error(errc::wrong_result, source,
+                    "tuning has not found its results right in chunks, and chunk_items forbids a "
+                    "single one; mend its declarations or its tolerance, and tune it again");
   }
   if (!stream && known.learned.are_over && known.awaits_inputs)
     static_cast<void>(records_.of_ready(job));

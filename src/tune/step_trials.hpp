@@ -24,6 +24,9 @@ class step_trials {
   step_trials(const bound_job& job, engine& machine, const plan_chooser& chooser)
       : job_(job), machine_(machine), chooser_(chooser) {}
 
+  [[nodiscard]] const bound_job& job() const { return job_; }
+  [[nodiscard]] engine& machine() const { return machine_; }
+
   /// Nothing if it does not fit. A plan that is malformed throws.
   std::optional<step_plan> laid_out(const bound_job& job, const plan& chosen,
                                     step_conditions conditions);
