@@ -222,6 +222,25 @@ def test_rounding_on_equal_rows_is_no_dependence(host, numbers):
     assert max(sizes) < 50_000
 
 
+def test_methods_with_one_decorator_are_each_checked(host):
+    def decorated(method):
+        return functools.wraps(method)(lambda *arguments: method(*arguments))
+
+    class Steps:
+        @decorated
+        def right(self, x, y):
+            y[...] = x
+
+        @decorated
+        def wrong(self, x, y):
+            pass
+
+    x, y = np.ones(100), np.ones(100)
+    xk.map(Steps().right, x, out=y, context=host)
+    with pytest.raises(ValueError, match="writes nothing"):
+        xk.map(Steps().wrong, x, out=y, context=host)
+
+
 def test_a_small_map_is_checked_although_one_in_place_has_passed(host):
     x, y = np.ones(100), np.ones(100)
     xk.map(adding, x, out=xk.inout(y), context=host)

@@ -4,6 +4,7 @@ Nothing could overlap there, and declaring a job would take longer than running 
 """
 
 import functools
+import types
 from collections.abc import Callable, Hashable, Sequence
 from typing import Any
 
@@ -24,7 +25,7 @@ def identify(function: Any, out: object) -> tuple[str, Hashable]:
     """A function's name, and its entry in `checked`."""
     inner = function
     while inner is not None:
-        function = inner
+        function = inner.__func__ if type(inner) is types.MethodType else inner
         is_partial = isinstance(function, functools.partial)
         inner = function.func if is_partial else attributes_of(function).get("__wrapped__")
     try:
