@@ -86,6 +86,19 @@ TEST_CASE("Tuning does without a copy of a kept input if the job needs that room
   CHECK(device.tune(work).best().status == status::ok);
 }
 
+TEST_CASE("A reference that has run is not refused on an estimate of its scratch memory") {
+  context device(host_device{}, with_device_budget(1 * mib));
+  transform_case data(4096);
+  const any_job work = data.work([](chunk c, const word* x, word* y) {
+    // The estimate allows for padding after each request.
+    for (int i = 0; i < 400; ++i) static_cast<void>(c.scratch<char>(2 * kib));
+    kernels::transform(c, x, y);
+  });
+  CHECK(device.tune(work).best().status == status::ok);
+  device.run(work);
+  CHECK(data.right());
+}
+
 TEST_CASE("A small kept output does not keep large items from streaming") {
   context device(host_device{}, with_device_budget(256 * kib));
   const std::vector<word> images = seeded(200 * 2048, 1);

@@ -5,6 +5,7 @@
 
 #include "job/chunking.hpp"
 #include "platform/trace_range.hpp"
+#include "run/memory_need.hpp"
 #include "tune/verify/input_check.hpp"
 #include "util/units.hpp"
 
@@ -18,10 +19,11 @@ verifier::verifier(working_copy& data, const std::vector<arranged_plan>& ways, e
   run_first_that_works(ways);
   if (is_in_pieces())
     findings.push_back({topic::reference_in_pieces, {}, std::to_string(bounds_.size() - 1)});
-  // Later runs are held against this one, and must be cut like it.
-  const std::vector<std::size_t> shielded_bounds =
-      std::exchange(bounds_, check_schedule(data.job(), whole_.schedule, machine).bounds);
-  if (bounds_ != shielded_bounds) run_poisoned(first_poison);
+  // Later runs are held against this one, and must be cut like it. The plan has just run, so no
+  // guess about its scratch memory may refuse it.
+  layout unshielded;
+  lay_out_within_budgets(data.job(), whole_.schedule, machine, {}, unshielded);
+  if (std::exchange(bounds_, unshielded.bounds) != unshielded.bounds) run_poisoned(first_poison);
   reference_.emplace(data, machine);
   if (timer.out_of_time()) return;
 
