@@ -58,7 +58,8 @@ struct layout_scope {
 void check_form(const bound_job& job, const schedule& plan);
 
 /// Fills `laid`, whose storage is reused. Throws `errc::invalid_argument` for a malformed schedule
-/// and `errc::unsupported` for one that the job or the device rules out. Budgets are not looked at.
+/// and `errc::unsupported` for one that the job or the device rules out. No budget is enforced:
+/// the device's only limits how far chunks grow for the sake of alignment.
 void lay_out(const bound_job& job, const schedule& plan, const device_description& device,
              std::size_t device_budget, const layout_scope& scope, layout& laid);
 

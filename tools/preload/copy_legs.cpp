@@ -29,17 +29,12 @@ copy_legs::copy_legs(const copy_list& calls, heading way) : way_(way) {
   std::sort(sorted_.begin(), sorted_.end(), [way](const copy_call* a, const copy_call* b) {
     return a->device(way).base < b->device(way).base;
   });
-}
-
-std::size_t copy_legs::least_count() const {
-  std::size_t count = 1;
-  for (std::size_t i = 1; i < sorted_.size(); ++i) count += joins_previous(i) ? 0 : 1;
-  return count;
+  for (std::size_t i = 1; i < sorted_.size(); ++i) least_count_ += joins_previous(i) ? 0 : 1;
 }
 
 std::vector<detail::copy_leg> copy_legs::on(CUdevice current) const {
   std::vector<detail::copy_leg> legs;
-  legs.reserve(least_count());
+  legs.reserve(least_count_);
   std::uintptr_t end_of_allocation = 0;
   std::size_t first = 0;
   for (std::size_t i = 0; i < sorted_.size(); ++i) {

@@ -17,7 +17,7 @@ class copy_legs {
   copy_legs(const copy_list& calls, heading way);
 
   /// Allocations that adjoin may make it more.
-  [[nodiscard]] std::size_t least_count() const;
+  [[nodiscard]] std::size_t least_count() const { return least_count_; }
   /// Empty if the driver might refuse a device's side. It is asked once for each allocation.
   [[nodiscard]] std::vector<detail::copy_leg> on(CUdevice current) const;
   /// Whether threads may touch the host's sides. The driver is asked about each.
@@ -29,6 +29,7 @@ class copy_legs {
 
   heading way_;
   std::vector<const copy_call*> sorted_;  ///< By their addresses on the device.
+  std::size_t least_count_ = 1;
 };
 
 }  // namespace xferkit::preload

@@ -69,7 +69,7 @@ def _is_plain_list(value: Any) -> bool:
 
 
 def _is_record(value: object) -> bool:
-    return dataclasses.is_dataclass(value) and not isinstance(value, _CHANGING)
+    return not isinstance(value, _CHANGING) and dataclasses.is_dataclass(value)
 
 
 def _children(value: Any) -> Iterable[tuple[object, Any]]:
