@@ -52,7 +52,7 @@ std::shared_ptr<detail::submitted_run> start_run(const std::shared_ptr<context_s
       run_bound(mine, mine.bind(work), chosen ? &*chosen : nullptr);
     }
   } added{state, {}, work, std::move(chosen)};
-  if (auto end = machine.order.mark_end_of_default_streams()) added.earlier_work.push_back(end);
+  added.earlier_work.push_back(machine.order.mark_end_of_default_streams());
   if (const auto stream = queue_after(earlier)) {
     machine.order.refuse_capture(*stream);
     added.earlier_work.push_back(machine.order.mark_end_of(*stream));

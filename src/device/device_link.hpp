@@ -9,18 +9,10 @@
 
 namespace xferkit::detail {
 
-/// An in-order queue: one of CUDA's two default streams, one of the context's four, or, with any
+/// An in-order queue: one of CUDA's two default streams, one of the context's three, or, with any
 /// other value, the application's stream of that handle. The context's are blocking streams, so a
 /// function that launches on the legacy one is still ordered between its upload and its download.
-/// `lookout` gets no work, so an event on it follows just the legacy stream.
-enum class queue : std::uintptr_t {
-  legacy = 1,
-  per_thread = 2,
-  upload,
-  compute,
-  download,
-  lookout
-};
+enum class queue : std::uintptr_t { legacy = 1, per_thread = 2, upload, compute, download };
 
 [[nodiscard]] inline queue queue_of(stream_t stream) {
   return stream == nullptr ? queue::legacy : queue{reinterpret_cast<std::uintptr_t>(stream)};
@@ -50,9 +42,6 @@ class device_link {
   virtual void await(event marker) = 0;
   /// Blocks until the queue is empty, even if it then throws.
   virtual void synchronize(queue on) = 0;
-  /// Whether the legacy stream and all blocking ones are idle. It destroys a capture on any of
-  /// them.
-  [[nodiscard]] virtual bool blocking_streams_are_idle() = 0;
   /// Whether work added to the queue would join a graph capture, or destroy one.
   [[nodiscard]] virtual bool is_capturing(queue on) = 0;
 

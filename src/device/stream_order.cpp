@@ -16,27 +16,16 @@ void stream_order::refuse_capture(queue on) const {
                     "captured; call it before or after the capture");
 }
 
-// Neither default stream can be asked without harm. A query of the legacy one destroys a capture on
-// any blocking stream. Once a thread has so much as named its per-thread one, the driver crashes in
-// the `exit` of a child that it forks. So the legacy one is asked, until a capture has been seen.
-bool stream_order::all_is_known_idle() const {
-  static std::atomic<bool> application_captures{false};
-  if (!application_captures && link_.is_capturing(queue::legacy)) application_captures = true;
-  return !application_captures && link_.blocking_streams_are_idle();
-}
-
+// The per-thread stream follows the legacy one, any use of which would destroy another thread's
+// capture on a blocking stream.
 stream_order::mark stream_order::mark_end_of_default_streams() {
-  if (all_is_known_idle()) return nullptr;
   refuse_capture(queue::per_thread);
   return mark_end_of(queue::per_thread);
 }
 
-// The work is mostly the legacy stream's, and then the per-thread one need not be named.
 void stream_order::wait_for_default_streams() {
-  if (all_is_known_idle()) return;
   refuse_capture(queue::compute);
-  wait_for(queue::lookout);
-  if (const mark end = mark_end_of_default_streams()) link_.await(*end);
+  link_.await(*mark_end_of_default_streams());
 }
 
 stream_order::mark stream_order::mark_end_of(queue on) {

@@ -22,8 +22,8 @@ class stream_order {
 
   /// Marks the end of the work now on a queue.
   [[nodiscard]] mark mark_end_of(queue on);
-  /// The same for both of the calling thread's default streams. Null if they are idle. Throws if
-  /// the per-thread one is being captured.
+  /// The same for both of the calling thread's default streams. Throws if the per-thread one is
+  /// being captured.
   [[nodiscard]] mark mark_end_of_default_streams();
 
   /// Blocks until the work now on a queue has ended, and all that it follows. `meanwhile` is called
@@ -35,8 +35,6 @@ class stream_order {
   void follow(queue later, queue earlier);
 
  private:
-  [[nodiscard]] bool all_is_known_idle() const;
-
   device_link& link_;
   std::mutex mutex_;
   std::vector<event> spare_;

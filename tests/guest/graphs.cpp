@@ -2,6 +2,7 @@
 
 #include <cuda_runtime_api.h>
 
+#include <chrono>
 #include <future>
 
 #include "guest/fresh_process.hpp"
@@ -61,6 +62,26 @@ FRESH_GPU_CASE("Another thread's capture survives every call") {
       CHECK(ended == cudaSuccess);
     }
   }
+}
+
+FRESH_GPU_CASE("Captures that begin at any moment of a run survive") {
+  context device(isolated());
+  const auto app = application::beside(device);
+  cudaStream_t stream = app->stream(application::stream_kind::blocking);
+  transform_case data(64);
+  data.require_works(device);
+  auto lost = std::async(std::launch::async, [stream] {
+    int count = 0;
+    for (int i = 0; i < 20'000; ++i) {
+      cudaStreamBeginCapture(stream, cudaStreamCaptureModeGlobal);
+      if (end_capture(stream) != cudaSuccess) ++count;
+    }
+    return count;
+  });
+  while (lost.wait_for(std::chrono::seconds(0)) != std::future_status::ready)
+    device.run(data.work());
+  CHECK(lost.get() == 0);
+  CHECK(data.right());
 }
 
 FRESH_GPU_CASE("A call on a stream that is being captured is refused") {

@@ -26,7 +26,7 @@ class stream_store {
     lock.unlock();
     std::vector<CUstream> streams;
     // Uploads have priority, so that unpacking does not queue behind the user's kernel.
-    for (const int priority : {-1, 0, 0, 0})
+    for (const int priority : {-1, 0, 0})
       driver().create_stream.checked(&streams.emplace_back(), CU_STREAM_DEFAULT, priority);
     return streams;
   }

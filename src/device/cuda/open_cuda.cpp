@@ -9,6 +9,7 @@
 #include "device/cuda/cuda_queues.hpp"
 #include "device/cuda/gather_kernels.hpp"
 #include "device/driver/driver_memory.hpp"
+#include "platform/driver_exit.hpp"
 
 namespace xferkit::detail {
 namespace {
@@ -95,6 +96,7 @@ backend open_cuda(std::optional<int> ordinal, const device_allocator& allocator)
   backend opened;
   const int chosen = choose_device(ordinal);
   const auto context = open_context(chosen);
+  skip_driver_cleanup_in_children();
   opened.memory = make_driver_memory(context, allocator);
   const device_scope scope(*opened.memory);
   auto kernels = load_kernels();

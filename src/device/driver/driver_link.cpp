@@ -97,10 +97,6 @@ void driver_link::synchronize(queue on) {
   for (backoff idle(eager); !has_ended(driver().query_stream(handle_of(on)));) idle.pause();
 }
 
-bool driver_link::blocking_streams_are_idle() {
-  return has_ended(driver().query_stream(CU_STREAM_LEGACY));
-}
-
 // For the legacy stream, the call fails harmlessly while a blocking stream is being captured.
 bool driver_link::is_capturing(queue on) {
   CUstreamCaptureStatus capture = CU_STREAM_CAPTURE_STATUS_NONE;

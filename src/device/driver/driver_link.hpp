@@ -37,7 +37,6 @@ class driver_link : public virtual device_link {
   bool reached(event marker) final;
   void await(event marker) final;
   void synchronize(queue on) final;
-  bool blocking_streams_are_idle() final;
   bool is_capturing(queue on) final;
 
  protected:

@@ -29,7 +29,6 @@ class host_queues : public device_queues {
   double seconds_between(event first, event second) override;
   void synchronize(queue on) override;
   void wait_for_all_streams() override { scheduler_.synchronize_all(); }
-  bool blocking_streams_are_idle() override { return scheduler_.blocking_streams_are_idle(); }
   bool is_capturing(queue /*on*/) override { return false; }
   void copy_now(void* to, const void* from, std::size_t bytes) override;
   void throw_pending_error() override {}

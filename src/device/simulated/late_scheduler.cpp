@@ -15,7 +15,6 @@ constexpr std::array own_queues{queue::upload, queue::compute, queue::download};
 
 late_scheduler::late_scheduler(std::uint64_t seed) : random_(seed) {
   for (const queue own : own_queues) make_blocking(own);
-  make_blocking(queue::lookout);
   thread_ = start_thread({}, [this] { serve(); });
 }
 
@@ -139,14 +138,6 @@ void late_scheduler::synchronize_all() {
     if (!each.steps.empty()) run_until(mark(each.steps.back().end), lock);
   }
   rethrow_failure();
-}
-
-bool late_scheduler::blocking_streams_are_idle() {
-  const std::lock_guard lock(mutex_);
-  return std::all_of(streams_.begin(), streams_.end(), [](const auto& each) {
-    return each.second.steps.empty() ||
-           !(each.second.blocking || each.first.first == queue::legacy);
-  });
 }
 
 void late_scheduler::rethrow_failure() {

@@ -53,7 +53,6 @@ class late_scheduler {
   [[nodiscard]] double seconds_between(event first, event second);
   void synchronize(queue on);
   void synchronize_all();
-  [[nodiscard]] bool blocking_streams_are_idle();
 
  private:
   struct progress {
