@@ -72,20 +72,6 @@ std::size_t stepped_bytes(const bound_job& job) {
   return saturating_multiply(travelling_bytes(job), job.source->steps);
 }
 
-std::optional<error> until_scratch_is_known(const bound_job& job, engine& machine,
-                                            const std::function<std::optional<error>()>& attempt) {
-  // Each refusal hides the function's later requests.
-  constexpr int most_attempts = 16;
-  for (int attempts = 1;; ++attempts) {
-    const step_scratch before = scratch_of(job, machine.temporaries);
-    std::optional<error> refusal = attempt();
-    if (!refusal || attempts == most_attempts) return refusal;
-    const step_scratch after = scratch_of(job, machine.temporaries);
-    if (after.a_call == before.a_call && after.an_item == before.an_item) return refusal;
-    machine.release_memory(memory_kind::device);
-  }
-}
-
 step_plan lay_out_steps(const bound_job& job, const plan& chosen, const plan_chooser& chooser,
                         const engine& machine, const step_conditions& conditions) try {
   step_limits limits = read_step_limits(job, chosen, conditions);
@@ -101,6 +87,8 @@ step_plan lay_out_steps(const bound_job& job, const plan& chosen, const plan_cho
 
   const device_description& device = machine.device.description;
   step_layout laid;
+  laid.steps_before = conditions.steps_done;
+  laid.steps = job.source->steps - conditions.steps_done;
   laid.guard = conditions.guard;
   lay_rows(job, limits.device_room, limits.scratch.an_item, conditions.all_ghosts, laid);
   for (std::size_t i = 0; i < job.buffers.size(); ++i) {
@@ -166,11 +154,17 @@ std::optional<error> step_planner::try_run(const std::shared_ptr<const bound_job
   try {
     conditions.queued = stream.has_value();
     step_plan planned = lay_out_steps(*job, chosen, records_.chooser(), machine_, conditions);
+    const step_conditions offered = conditions;
     conditions.device_room = planned.laid.flow.need[memory_kind::device];
     run = std::make_shared<step_run>(machine_, job, std::move(planned.laid), planned.name);
+    run->let_scratch_spill();
     if (!stream && learner != nullptr && !learner->costs_of_steps)
       learner->costs_of_steps = run->open_with_timed_calls(planned.limits);
+    // If no plan has room for that much scratch memory, this says so before anything is written.
+    if (run->has_spilled())
+      static_cast<void>(lay_out_steps(*job, chosen, records_.chooser(), machine_, offered));
     stream ? run->enqueue(*stream) : run->execute();
+    conditions.steps_done = run->steps_after();
     return std::nullopt;
   } catch (const error& failure) {
     if (failure.code() != errc::out_of_memory || (run && run->has_started())) throw;
@@ -209,12 +203,19 @@ void step_planner::run(const std::shared_ptr<const bound_job>& job, const plan* 
     if (!refusal) return;
     if (conditions.is_users_plan) throw error(*refusal);
   }
-  step_conditions conditions;
-  const auto refusal = until_scratch_is_known(*job, machine_, [&] {
-    conditions = untuned_conditions(*job, *known);
-    return try_run(job, untuned_step_policy(machine_), conditions, stream, known);
-  });
-  if (!refusal) return;
+  for (std::size_t done = 0; done < job->source->steps;) {
+    if (done != 0) machine_.release_memory(memory_kind::device);
+    done = run_untuned(job, *known, stream, done);
+  }
+}
+
+std::size_t step_planner::run_untuned(const std::shared_ptr<const bound_job>& job,
+                                      job_record& known, std::optional<queue> stream,
+                                      std::size_t steps_done) {
+  step_conditions conditions = untuned_conditions(*job, known);
+  conditions.steps_done = steps_done;
+  const auto refusal = try_run(job, untuned_step_policy(machine_), conditions, stream, &known);
+  if (!refusal) return conditions.steps_done;
 
   // The card may have less room than the budget, or pinned memory may have run out.
   constexpr int most_halvings = 4;
@@ -225,7 +226,7 @@ void step_planner::run(const std::shared_ptr<const bound_job>& job, const plan* 
     for (int halvings = stages ? 1 : 0; halvings <= most_halvings; ++halvings) {
       machine_.release_memory(memory_kind::device);
       conditions.device_room = first_need >> halvings;
-      if (!try_run(job, frugal, conditions, stream, known)) return;
+      if (!try_run(job, frugal, conditions, stream, &known)) return conditions.steps_done;
     }
   }
   throw error(*refusal);

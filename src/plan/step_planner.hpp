@@ -1,6 +1,5 @@
 #pragma once
 
-#include <functional>
 #include <memory>
 #include <optional>
 
@@ -14,6 +13,7 @@ inline constexpr std::size_t most_step_slots = 64;
 /// What a run of a job with steps may use, beside its plan.
 struct step_conditions {
   std::size_t device_room = 0;
+  std::size_t steps_done = 0;
   bool must_run_whole = false;  ///< Tuning has found its results wrong in chunks.
   bool all_ghosts = false;      ///< Then its halo may be too narrow, so it gets them all.
   bool queued = false;
@@ -40,11 +40,6 @@ struct step_plan {
 [[nodiscard]] inline std::size_t room_for_steps(const engine& machine) {
   return machine.available().budgets.device;
 }
-
-/// Calls `attempt`, which returns a refusal of memory or nothing, and again for as long as each
-/// refusal shows more of the scratch memory that the job needs. Returns the last refusal.
-[[nodiscard]] std::optional<error> until_scratch_is_known(
-    const bound_job& job, engine& machine, const std::function<std::optional<error>()>& attempt);
 
 /// Makes a plan concrete for a job with steps and at least one item. The policy says how the host's
 /// memory is reached; `fuse`, `chunk` and `depth` are chosen unless the plan names them.
@@ -73,9 +68,12 @@ class step_planner {
 
  private:
   [[nodiscard]] step_conditions untuned_conditions(const bound_job& job, const job_record& known);
-  /// Returns the refusal if memory ran short before the first call had ended. `conditions` is then
-  /// left with the room that the plan had taken. With a `learner`, the first calls are timed for
-  /// it.
+  /// Takes at least one of the steps that are left, and returns how many are done then.
+  std::size_t run_untuned(const std::shared_ptr<const bound_job>& job, job_record& known,
+                          std::optional<queue> stream, std::size_t steps_done);
+  /// Returns the refusal if memory ran short before the first call. `conditions` is left with the
+  /// room that the plan took, and the steps that are done. With a `learner`, the first calls are
+  /// timed for it.
   std::optional<error> try_run(const std::shared_ptr<const bound_job>& job, const plan& chosen,
                                step_conditions& conditions, std::optional<queue> stream,
                                job_record* learner);

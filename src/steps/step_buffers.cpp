@@ -250,7 +250,7 @@ argument step_buffers::argument_for(std::size_t buffer, const row_stretch& rows,
 
 void step_buffers::list_downloads(const std::vector<row_stretch>& leaving, partial_range partials,
                                   bool last, std::vector<segment>& downloads) {
-  const std::size_t steps = job_.source->steps;
+  const std::size_t steps = laid_.steps;
   for (std::size_t i = 0; i < job_.buffers.size(); ++i) {
     const bound_buffer& buffer = job_.buffers[i];
     const lives_in lives = laid_.buffers[i].lives;

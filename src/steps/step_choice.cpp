@@ -29,8 +29,8 @@ constexpr double seconds_a_part = 20e-6;
 constexpr double seconds_a_piece = 5e-6;
 /// With two slots, no chunk lies ready, so the device feels every delay of the host's threads.
 constexpr double two_slot_margin = 1.4;
-/// A function may first ask for scratch memory in a late step, as for a residual. A refusal would
-/// then leave the state partly advanced, so this part of the room stays free if it can.
+/// A function may first ask for scratch memory in a late step, as for a residual. That would spill
+/// to the host, so this part of the room stays free if it can.
 constexpr std::size_t part_for_late_scratch = 128;
 /// CUDA queues about a thousand launches. With more, the caller could not keep the link busy.
 constexpr std::size_t most_fused_steps = 256;
@@ -49,7 +49,7 @@ double overlapped(double a, double b) {
 class division_search {
  public:
   division_search(const bound_job& job, const step_limits& limits, step_layout& laid)
-      : job_(job), limits_(limits), laid_(laid), grid_(laid.grid), steps_(job.source->steps) {
+      : job_(job), limits_(limits), laid_(laid), grid_(laid.grid), steps_(laid.steps) {
     const auto link_seconds = [&](const bound_buffer& buffer, const step_buffer& at) {
       if (buffer.is_on_device()) return 2 * real(buffer.item_bytes) / device_bytes_a_second;
       const double staging = staged_bytes_a_thread_and_second * real(limits.threads);

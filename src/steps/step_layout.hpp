@@ -40,6 +40,8 @@ struct step_buffer {
 
 /// Everything about a run of a job with steps that can be worked out before it starts.
 struct step_layout {
+  std::size_t steps_before = 0;  ///< Of the job's, those that an earlier run has taken.
+  std::size_t steps = 0;         ///< This run's.
   row_grid grid;
   step_division division;
   std::vector<step_buffer> buffers;

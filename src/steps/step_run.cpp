@@ -12,9 +12,10 @@
 namespace xferkit::detail {
 
 void step_run::call::invoke() {
+  run_->has_called_ = true;
+  if (run_->spill_) run_->spill_->begin_chunk();
   call_function(*run_->job_, run_->machine_.device, part, arguments.data(),
                 run_->machine_.temporaries);
-  run_->has_called_ = true;
 }
 
 // After a failure, later steps would only compute on garbage.
@@ -47,8 +48,13 @@ step_run::step_run(engine& machine, std::shared_ptr<const bound_job> job, step_l
   }
 }
 
+void step_run::let_scratch_spill() {
+  if (machine_.device.description.capabilities.mapping)
+    spill_.emplace(machine_.temporaries, machine_.pool);
+}
+
 void step_run::follow_wavefront() {
-  wave_ = wavefront(laid_.grid, laid_.division, job_->source->steps, head_);
+  wave_ = wavefront(laid_.grid, laid_.division, laid_.steps, head_);
   flow_ = laid_.flow;
   pieces_ = laid_.division.pieces();
   flow_.parts = (wave_.parts() + 1) * pieces_ - 1;
@@ -102,7 +108,7 @@ std::optional<step_costs> step_run::open_with_timed_calls(step_limits limits) tr
   const std::size_t large =
       std::min(round_down(std::min(ready, grid.items) / 4, grid.granule), division.call);
   const std::size_t small = std::max(round_down(large / 4, grid.granule), grid.granule);
-  const bool results_count = job_->source->steps == 1 && laid_.result_set_bytes != 0;
+  const bool results_count = laid_.steps == 1 && laid_.result_set_bytes != 0;
   if (division.chunk >= grid.rows || large <= small || results_count) return std::nullopt;
 
   // The first call may have to load its kernel, and any other may be disturbed.
@@ -118,7 +124,8 @@ std::optional<step_costs> step_run::open_with_timed_calls(step_limits limits) tr
   times_calls_ = false;
   opening_calls_.clear();
 
-  limits.costs = costs_of(timed_calls_);
+  if (has_spilled()) laid_.steps = 1;
+  if (!has_spilled()) limits.costs = costs_of(timed_calls_);
   limits.scratch = scratch_of(*job_, machine_.temporaries);
   // Scratch memory that has been outgrown is freed when its room is needed.
   const std::size_t spare = machine_.memory.room(memory_kind::device) + machine_.temporaries.held();
@@ -129,7 +136,7 @@ std::optional<step_costs> step_run::open_with_timed_calls(step_limits limits) tr
     machine_.temporaries.release();
     machine_.temporaries.reserve(std::min(expected + expected / 4, spare));
   }
-  return limits.costs;
+  return has_spilled() ? std::nullopt : std::optional(limits.costs);
 } catch (const error& failure) {
   throw explain(failure);
 }
@@ -159,7 +166,7 @@ std::exception_ptr step_run::late_failure() const {
 }
 
 error step_run::explain(const error& failure) const {
-  if (!written_) return in_context(failure, *job_->source, name_);
+  if (!written_ && laid_.steps_before == 0) return in_context(failure, *job_->source, name_);
   const error advanced(failure.code(),
                        failure.cause() +
                            "; the state is partly advanced, with its items at different steps, so "
@@ -188,18 +195,17 @@ bool step_run::open_part(std::size_t ticket, std::vector<segment>& uploads) {
 void step_run::launch(const row_stretch& rows, std::optional<std::size_t> partial) {
   device_queues& queues = *machine_.device.queues;
   chunk next(rows.row - laid_.grid.origin, rows.count, job_->source->items, queues.stream());
-  next.step = rows.step + (rows.step + 1 == job_->source->steps ? job_->steps_left_out : 0);
-  call_.part = machine_.temporaries.serving(next);
+  next.step =
+      laid_.steps_before + rows.step + (rows.step + 1 == laid_.steps ? job_->steps_left_out : 0);
+  call_.part = spill_ ? spill_->serving(next) : machine_.temporaries.serving(next);
   buffers_.prepare_call(rows, partial, call_.arguments);
   if (rows.step >= first_step_in_place_) note_writing();
-  // The host device calls late. A refusal in the first call must show before anything is written.
-  const bool is_awaited = !queued_ && !has_called_ && machine_.device.description.is_host();
-  if (!times_calls_ && !is_awaited) return queues.launch(call_);
+  if (!times_calls_) return queues.launch(call_);
   queues.synchronize(queue::compute);
   const stopwatch clock;
   queues.launch(call_);
   queues.synchronize(queue::compute);
-  if (times_calls_) timed_calls_.push_back({rows.count, clock.seconds()});
+  timed_calls_.push_back({rows.count, clock.seconds()});
 }
 
 void step_run::compute(std::size_t ticket) {
@@ -217,7 +223,7 @@ void step_run::compute(std::size_t ticket) {
   for (std::size_t i = 0; i < calls.size(); ++i) {
     if (!follows_the_end(i)) buffers_.wrap_halos(calls[i]);
     if (follows_the_end(i + 1)) buffers_.wrap_halos(calls[i + 1]);
-    const bool counts = calls[i].step + 1 == job_->source->steps;
+    const bool counts = calls[i].step + 1 == laid_.steps;
     launch(calls[i], counts ? std::optional(partial++) : std::nullopt);
   }
 }
@@ -232,7 +238,7 @@ partial_range step_run::partials_of(std::size_t part) const {
   if (laid_.result_set_bytes == 0) return {};
   std::vector<row_stretch> calls;
   wave_.list_calls(part, calls);
-  const auto counts = [&](const row_stretch& each) { return each.step + 1 == job_->source->steps; };
+  const auto counts = [&](const row_stretch& each) { return each.step + 1 == laid_.steps; };
   return {part % laid_.division.slots * laid_.partials_a_slot,
           static_cast<std::size_t>(std::count_if(calls.begin(), calls.end(), counts))};
 }
@@ -256,7 +262,7 @@ void step_run::finish_part(std::size_t ticket) {
                    ticket + 1 == flow_.parts);
   const job_data& source = *job_->source;
   if (queued_ || !source.progress || piece.number + 1 != pieces_) return;
-  const std::size_t done = wave_.steps_done(part);
+  const std::size_t done = laid_.steps_before + wave_.steps_done(part);
   if (std::exchange(steps_told_, done) != done) source.progress(done, source.steps);
 }
 

@@ -8,6 +8,7 @@
 #include <utility>
 #include <vector>
 
+#include "memory/spilling_scratch.hpp"
 #include "run/engine.hpp"
 #include "steps/step_buffers.hpp"
 #include "steps/step_choice.hpp"
@@ -24,8 +25,13 @@ class step_run final : public transfer, public std::enable_shared_from_this<step
   /// `name` goes into errors.
   step_run(engine& machine, std::shared_ptr<const bound_job> job, step_layout laid, plan name);
 
+  /// For a run on the user's data, whose calls must not fail for lack of scratch memory.
+  void let_scratch_spill();
+  [[nodiscard]] bool has_spilled() const { return spill_ && spill_->has_spilled(); }
+
   /// Takes the first step on the first chunk alone, in timed calls of two sizes, and then divides
-  /// the rest of the run to suit them. Does nothing if the chunk is too short to tell.
+  /// the rest of the run to suit them. Does nothing if the chunk is too short to tell. If scratch
+  /// memory spills, the run will end after this step, so that another can leave room for it.
   std::optional<step_costs> open_with_timed_calls(step_limits limits);
   /// Runs all that is left, after the default streams' work, and returns with nothing in flight.
   void execute();
@@ -35,6 +41,8 @@ class step_run final : public transfer, public std::enable_shared_from_this<step
   /// From now on, waits for the work of each call, and keeps its time.
   void time_calls() { times_calls_ = true; }
   [[nodiscard]] const std::vector<timed_call>& timed_calls() const { return timed_calls_; }
+  /// How many of the job's steps are done once it has ended.
+  [[nodiscard]] std::size_t steps_after() const { return laid_.steps_before + laid_.steps; }
   /// Whether it has got so far that it must not be tried again with another plan.
   [[nodiscard]] bool has_started() const { return has_called_ || written_; }
 
@@ -81,6 +89,7 @@ class step_run final : public transfer, public std::enable_shared_from_this<step
   plan name_;
   step_buffers buffers_;
   lease device_memory_;
+  std::optional<spilling_scratch> spill_;
 
   wavefront wave_;
   transfer_shape flow_;
@@ -94,7 +103,7 @@ class step_run final : public transfer, public std::enable_shared_from_this<step
   std::size_t first_step_in_place_ = too_large;  ///< That writes the user's device memory.
   bool times_calls_ = false;
   std::vector<timed_call> timed_calls_;
-  std::size_t steps_told_ = 0;
+  std::size_t steps_told_ = laid_.steps_before;
   std::atomic<bool> has_called_{false};
   std::atomic<bool> written_{false};
   /// What the function threw on the host device, once `failed_late_` is set.

@@ -256,18 +256,22 @@ tuning_result tune_steps(const bound_job& job, const tune_options& options, engi
                          const plan_chooser& chooser, job_findings& found) try {
   if (job.items == 0 || job.source->steps == 0)
     throw error(errc::invalid_argument, "without an item and a step, there is nothing to time");
-  tuning_result result;
-  const auto refusal = until_scratch_is_known(job, machine, [&]() -> std::optional<error> {
+  // Each refusal of scratch memory hides the function's later requests.
+  constexpr int most_attempts = 16;
+  for (int attempts = 1;; ++attempts) {
+    const step_scratch before = scratch_of(job, machine.temporaries);
     try {
-      result = step_tuning(job, options, machine, chooser, found).run();
-      return std::nullopt;
+      return step_tuning(job, options, machine, chooser, found).run();
     } catch (const error& failure) {
-      if (failure.code() != errc::out_of_memory || failure.details().sticky) throw;
-      return failure;
+      const step_scratch after = scratch_of(job, machine.temporaries);
+      if (failure.code() != errc::out_of_memory || failure.details().sticky ||
+          attempts == most_attempts ||
+          (after.a_call == before.a_call && after.an_item == before.an_item)) {
+        throw;
+      }
     }
-  });
-  if (refusal) throw error(*refusal);
-  return result;
+    machine.release_memory(memory_kind::device);
+  }
 } catch (const fatal_failure& failure) {
   std::rethrow_exception(failure.cause);
 }

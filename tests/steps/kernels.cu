@@ -62,6 +62,13 @@ void blend(chunk c, row_shape shape, stepping<word> u) {
   });
 }
 
+void copy_rows(chunk c, row_shape shape, const word* from, word* to) {
+  each(c, 0, [=] __host__ __device__(offset i) {
+    for (std::size_t at = i * shape.per_item; at < (i + 1) * shape.per_item; ++at)
+      to[at] = from[at];
+  });
+}
+
 void mix(chunk c, const mixture& all) {
   const mixture m = all;
   each(c, 1, [=] __host__ __device__(offset i) {

@@ -24,6 +24,7 @@ struct row_shape {
 
 /// Every item's next values become a hash of the step and of all that its halo reaches.
 void blend(chunk c, row_shape shape, stepping<std::uint32_t> u);
+void copy_rows(chunk c, row_shape shape, const std::uint32_t* from, std::uint32_t* to);
 
 /// One buffer of every kind that a job with steps may have.
 struct mixture {

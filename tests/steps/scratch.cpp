@@ -1,5 +1,8 @@
 // Steps whose function needs memory of its own, under a tight budget.
 
+#include <set>
+
+#include "context/context_state.hpp"
 #include "steps/blending.hpp"
 
 namespace xferkit::test::stepped {
@@ -15,12 +18,14 @@ struct appetite {
 job<stepping<word>> hungry(job<stepping<word>> work, row_shape shape, appetite wanted,
                            std::size_t& computed) {
   const auto step = [shape, wanted, &computed](chunk c, stepping<word> u) {
-    if (c.step >= wanted.first_step) {
-      static_cast<void>(c.scratch<char>(wanted.a_call));
-      static_cast<void>(c.scratch<char>(c.size * wanted.an_item));
-    }
     computed += c.size;
-    blend(c, shape, u);
+    if (c.step < wanted.first_step) return blend(c, shape, u);
+    static_cast<void>(c.scratch<char>(wanted.a_call));
+    const std::size_t bytes = c.size * shape.per_item * sizeof(word);
+    auto* const work_space = reinterpret_cast<word*>(c.scratch<char>(c.size * wanted.an_item));
+    if (c.size * wanted.an_item < bytes) return blend(c, shape, u);
+    blend(c, shape, stepping<word>{u.now, work_space});
+    copy_rows(c, shape, work_space, u.next);
   };
   return work.gpu(step).cpu(step);
 }
@@ -36,6 +41,8 @@ DEVICE_CASE("Runs and tuning find room for scratch memory, and compute each item
                                       {256, {200 * kib, 0}},
                                       {256, {64 * kib, 4 * kib}},
                                       {256, {3 * kib, 0, 5}},
+                                      {256, {0, 2 * kib, 5}},
+                                      {256, {100 * kib, 0, 3}},
                                       {1, {0, 8 * kib}}}) {
     CAPTURE(width, wanted.a_call, wanted.an_item, wanted.first_step);
     blending grid(1000, {static_cast<std::size_t>(width), 1, 1});
@@ -67,15 +74,45 @@ DEVICE_CASE("So does a state that is kept", "") {
   CHECK(grid.is_after(6));
 }
 
-DEVICE_CASE("After a late refusal of scratch memory, the next run leaves room for it", "") {
+DEVICE_CASE("Scratch memory spills to the host for one step at most", "") {
+  context device = fresh_context(source, on_device(512 * kib));
+  blending grid(1000, {256, 1, 1});
+  detail::device_memory& memory = *detail::access::state_of(device).machine.device.memory;
+  std::set<std::size_t> spilled;
+  const auto step = [&](chunk c, stepping<word> u) {
+    if (memory.probe(c.scratch<char>(200 * kib)).kind != memory_kind::device)
+      spilled.insert(c.step);
+    blend(c, grid.shape, u);
+  };
+  std::size_t told = 0;
+  device.run(grid.work(6).gpu(step).cpu(step).progress([&](std::size_t done, std::size_t all) {
+    CHECK((done > told && all == 6));
+    told = done;
+  }));
+  CHECK(grid.is_after(6));
+  CHECK(spilled == std::set<std::size_t>{0});
+  CHECK(told == 6);
+}
+
+DEVICE_CASE("Scratch memory that no plan has room for is refused before any write", "") {
+  blending grid(1000, {256, 1, 1});
+  for (const std::size_t bytes : {600 * kib, detail::too_large / 2}) {
+    context device = fresh_context(source, on_device(512 * kib));
+    std::size_t computed = 0;
+    const any_job work = hungry(grid.work(6), grid.shape, {bytes}, computed);
+    require_error(errc::out_of_memory, {"blend"}, [&] { device.run(work); });
+    CHECK(grid.values == grid.start);
+  }
+}
+
+DEVICE_CASE("A queued run's scratch memory spills too", "") {
   context device = fresh_context(source, on_device(512 * kib));
   blending grid(1000, {256, 1, 1});
   std::size_t computed = 0;
-  const any_job work = hungry(grid.work(6), grid.shape, {0, 2 * kib, 5}, computed);
-  require_error(errc::out_of_memory, {"blend"}, [&] { device.run(work); });
-  grid.values = grid.start;
-  device.run(work);
+  device.run_async(hungry(grid.work(6), grid.shape, {100 * kib, 1 * kib}, computed), nullptr);
+  device.synchronize();
   CHECK(grid.is_after(6));
+  CHECK(computed == 6 * grid.items);
 }
 
 DEVICE_CASE("Alignment gives way to a large temporary", "") {

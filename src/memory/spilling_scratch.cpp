@@ -1,0 +1,29 @@
+#include "memory/spilling_scratch.hpp"
+
+#include <xferkit/error.hpp>
+
+#include <utility>
+
+#include "util/arithmetic.hpp"
+
+namespace xferkit::detail {
+
+void* spilling_scratch::take(std::size_t count, std::size_t element_size) try {
+  return on_device_.take(count, element_size);
+} catch (const error& refusal) {
+  if (refusal.code() != errc::out_of_memory) throw;
+  const std::size_t bytes =
+      round_up(saturating_add(saturating_multiply(count, element_size), 1), device_alignment);
+  if (bytes > last_bytes_ - used_) {
+    // With room for all that this call has spilled, so that the next one fits in one block.
+    const std::size_t wanted = saturating_add(bytes, last_bytes_);
+    lease block = pool_.take_without_freeing(wanted);
+    if (block.is_empty()) throw;
+    blocks_.push_back(std::move(block));
+    last_bytes_ = wanted;
+    used_ = 0;
+  }
+  return blocks_.back()[memory_kind::pinned] + std::exchange(used_, used_ + bytes);
+}
+
+}  // namespace xferkit::detail

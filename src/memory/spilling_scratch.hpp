@@ -1,0 +1,29 @@
+#pragma once
+
+#include <atomic>
+#include <vector>
+
+#include "memory/scratch.hpp"
+
+namespace xferkit::detail {
+
+/// Serves one run's calls with pinned memory where the device has no room. Kernels reach that far
+/// more slowly, but a refused call could neither be repeated nor left out. One call at a time.
+class spilling_scratch final : public scratch_source {
+ public:
+  spilling_scratch(scratch& on_device, block_pool& pool) : on_device_(on_device), pool_(pool) {}
+
+  /// Throws the device's refusal if there is no pinned memory either.
+  void* take(std::size_t count, std::size_t element_size) override;
+  void begin_chunk() { used_ = 0; }
+  [[nodiscard]] bool has_spilled() const { return last_bytes_ != 0; }
+
+ private:
+  scratch& on_device_;
+  block_pool& pool_;
+  std::vector<lease> blocks_;
+  std::atomic<std::size_t> last_bytes_{0};  ///< Only the last block is handed out.
+  std::size_t used_ = 0;
+};
+
+}  // namespace xferkit::detail
