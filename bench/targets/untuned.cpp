@@ -71,11 +71,11 @@ figures measure_untuned(const untuned_case& wanted, const setup& chosen, scorebo
   std::vector<double> best_runs;
   std::vector<double> later_runs;
   plan learned;
-  for (std::size_t turns = wanted.bytes < chosen.large_bytes ? 3 : 1; turns != 0; --turns) {
-    context for_plain = chosen.open(options);
-    data->reset();
-    plain_runs.push_back(seconds_of([&] { for_plain.run(work, plain); }));
+  for (std::size_t turns = wanted.bytes < chosen.large_bytes ? 9 : 1; turns != 0; --turns) {
     context fresh = chosen.open(options);
+    data->reset();
+    plain_runs.push_back(seconds_of([&] { fresh.run(work, plain); }));
+    fresh = chosen.open(options);
     data->reset();
     for (std::vector<double>& times : runs) {
       times.push_back(seconds_of([&] { fresh.run(work); }));

@@ -86,7 +86,7 @@ TEST_CASE("Managed data that stays on the device is never copied or sent home") 
 
 DEVICE_CASE("Tuning says what keeping a moved buffer would save", "") {
   context& device = source.next();
-  const auto table = seeded(1000 * kernels::table_size, 1);  // Moving it takes nearly all the time.
+  const auto table = seeded(8000 * kernels::table_size, 1);  // Moving it takes nearly all the time.
   const auto x = seeded(4 * kernels::table_size, 2);
   std::vector<word> y(x.size());
   const kept<const word> kept_x = device.keep(x);

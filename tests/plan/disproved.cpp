@@ -47,7 +47,7 @@ TEST_CASE("Any policy's chunks disprove a split, for every size and context") {
   options.cache_dir = folder.path();
   context finder(host_device{}, options);
   context bystander(host_device{}, options);
-  running_maximum large(mib, false);
+  running_maximum large(4 * mib, false);
   REQUIRE_FALSE(large.runs_right(bystander));
 
   running_maximum small(8 * kib, false);

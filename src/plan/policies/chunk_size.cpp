@@ -39,7 +39,7 @@ std::size_t balanced_chunk(const job_shape& shape) {
   }
   const std::size_t scale = std::max<std::size_t>(std::max(in, out) / 4, 1);
   const bool staged = is_mostly_staged(shape);
-  const std::size_t calls = (staged && staged_piece_bytes(shape) == 0 ? 64 : 256) * kib * scale;
+  const std::size_t calls = 256 * kib * scale;
   const auto balanced = static_cast<std::size_t>(std::sqrt(real(shape.split_bytes) * real(calls)));
   // Too small costs more than too large, so a size just short of a power of two is rounded up.
   return std::min(balanced + balanced / 4, (staged ? 4 * mib : 8 * mib) * scale);
