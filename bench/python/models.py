@@ -234,7 +234,7 @@ def small_maps() -> Iterator[bool]:
 def column_major() -> Iterator[bool]:
     """256 MiB, against the same `map` of rows that lie together."""
     y = torch.empty(1 << 20, 64)
-    by_rows, by_columns = torch.ones(1 << 20, 64), torch.ones(64, 1 << 20).T
+    by_rows, by_columns = torch.rand(1 << 20, 64), torch.rand(64, 1 << 20).T
 
     def mapped(x: Any) -> Callable[[int], object]:
         return lambda _: xk.map(lambda x, y: torch.neg(x, out=y), x, out=y, check=False)

@@ -83,6 +83,11 @@ layout_case make_layout(unsigned seed, std::size_t largest) {
   return made;
 }
 
+struct plain_way {
+  const char* name;
+  std::function<void(std::byte*)> copy;
+};
+
 class layout_copies {
  public:
   layout_copies(const layout_case& layout, context& owner, copy_arena& arena)
@@ -112,18 +117,18 @@ class layout_copies {
 
   /// Where the elements would still have to be rearranged on the device, a plain copy there takes
   /// the place of that kernel, which flatters them.
-  [[nodiscard]] std::vector<std::function<void(std::byte*)>> by_cuda() const {
+  [[nodiscard]] std::vector<plain_way> by_cuda() const {
     const detail::strided_box& box = layout_.in_memory;
-    std::vector<std::function<void(std::byte*)>> ways;
-    const auto add = [&](bool rearranges, std::function<void(std::byte*)> copy) {
-      ways.emplace_back([this, rearranges, copy = std::move(copy)](std::byte* host) {
-        if (rearranges && !layout_.up) rearrange();
-        copy(host);
-        if (rearranges && layout_.up) rearrange();
-      });
+    std::vector<plain_way> ways;
+    const auto add = [&](const char* name, bool rearranges, std::function<void(std::byte*)> copy) {
+      ways.push_back({name, [this, rearranges, copy = std::move(copy)](std::byte* host) {
+                        if (rearranges && !layout_.up) rearrange();
+                        copy(host);
+                        if (rearranges && layout_.up) rearrange();
+                      }});
     };
     if (box.axes.empty() || layout_.up) {
-      add(layout_.permuted || !box.axes.empty(), [this](std::byte* host) {
+      add("as it lies", layout_.permuted || !box.axes.empty(), [this](std::byte* host) {
         for (std::size_t i = 0; i < layout_.members; ++i)
           move(member(host, i), arena_.device() + i * layout_.member_span, layout_.member_span);
       });
@@ -131,12 +136,12 @@ class layout_copies {
     if (!box.axes.empty() && box.run >= 64 &&
         (box.axes.size() == 1 ||
          (box.axes.size() == 2 && box.axes[1].stride % box.axes[0].stride == 0))) {
-      add(layout_.permuted, [this](std::byte* host) {
+      add("pitched", layout_.permuted, [this](std::byte* host) {
         for (std::size_t i = 0; i < layout_.members; ++i) move_pitched(member(host, i), i);
       });
     }
     if (!box.axes.empty() || layout_.members > 1)
-      add(layout_.permuted, [this](std::byte* host) { move_packed(host); });
+      add("packed", layout_.permuted, [this](std::byte* host) { move_packed(host); });
     return ways;
   }
 
@@ -240,14 +245,17 @@ layout_outcome measure_layout(unsigned seed, const setup& chosen, context& owner
   };
   std::vector<turn> ways{timed([&](std::byte* /*host*/) { copies.by_xferkit(described); })};
   for (int learning = 0; learning < 3; ++learning) ways.front()();
-  for (const auto& each : copies.by_cuda()) ways.push_back(timed(each));
+  const std::vector<plain_way> rivals = copies.by_cuda();
+  for (const plain_way& each : rivals) ways.push_back(timed(each.copy));
   const std::vector<double> seconds = interleave(ways, 3, 0.02);
-  const double best = *std::min_element(seconds.begin() + 1, seconds.end());
+  const auto winner = std::min_element(seconds.begin() + 1, seconds.end());
+  const double best = *winner;
   speed_up = best / seconds[0];
   return {seconds[0] / (1.1 * best + 5e-6),
           "seed " + std::to_string(seed) + ": " + layout.text() + ": " +
               std::to_string(std::lround(seconds[0] * 1e6)) + " us against " +
-              std::to_string(std::lround(best * 1e6))};
+              std::to_string(std::lround(best * 1e6)) + ", " +
+              rivals[static_cast<std::size_t>(winner - seconds.begin() - 1)].name};
 }
 
 figures measure_layouts(std::size_t cores, const setup& chosen, scoreboard& board) {
@@ -270,7 +278,7 @@ figures measure_layouts(std::size_t cores, const setup& chosen, scoreboard& boar
   const auto missed = std::count_if(outcomes.begin(), outcomes.end(),
                                     [](const auto& each) { return each.excess > 1; });
   const std::string where = std::to_string(cores) + " cores, ";
-  for (std::ptrdiff_t i = 0; i < std::clamp<std::ptrdiff_t>(missed, 1, 16); ++i)
+  for (std::ptrdiff_t i = 0; i < std::clamp<std::ptrdiff_t>(missed, 1, 40); ++i)
     std::clog << where << outcomes[static_cast<std::size_t>(i)].text << '\n';
   board.add({"random layouts: time / (1.1 x plain CUDA's + 5 us)", claim::bound::at_most, 1, "x"},
             outcomes.front().excess, where + outcomes.front().text);

@@ -66,10 +66,15 @@ void require_apart(const char* call, const std::vector<detail::copy_leg>& legs,
     };
     const detail::copy_leg& leg = legs[side / 2];
     const detail::piece_table* const list = view_of(side).pieces();
-    if (list == nullptr || list->boxes.empty() || leg.bytes != list->offset_of(list->count())) {
+    const bool is_only_read =
+        side % 2 != 0 && legs.size() == 1 &&
+        detail::is_on_host(leg.from.memory) != detail::is_on_host(leg.to.memory);
+    if (list == nullptr || list->boxes.empty() || is_only_read ||
+        leg.bytes != list->offset_of(list->count())) {
       add(view_of(side), side % 2 == 0 ? leg.to_offset : leg.from_offset, leg.bytes, 0);
       continue;
     }
+    if (legs.size() == 1) footprints.reserve(footprints.size() + list->count() + 1);
     for (std::size_t i = 0; i < list->count(); ++i)
       add(list->view_of(i), 0, list->size_of(i), list->offset_of(i));
   }
@@ -157,8 +162,8 @@ void context::copy_views(const detail::view_spec& source, const detail::view_spe
 
 namespace detail {
 
-void copy_on(context& owner, const std::vector<copy_pair>& pairs, stream_t stream, bool blocks,
-             const std::function<void(std::size_t)>& meanwhile) {
+std::function<bool()> copy_on(context& owner, const std::vector<copy_pair>& pairs, stream_t stream,
+                              bool blocks, const std::function<void(std::size_t)>& meanwhile) {
   const context_use mine = use_of(owner, context_use::order::after_submissions);
   mine->machine.device.queues->throw_pending_error();
   copy_request request{
@@ -166,9 +171,9 @@ void copy_on(context& owner, const std::vector<copy_pair>& pairs, stream_t strea
   request.legs.reserve(pairs.size());
   for (const copy_pair& each : pairs)
     add_pair(mine->machine, name_of(request.order), each.source, each.destination, request);
-  if (request.legs.empty()) return;
+  if (request.legs.empty()) return nullptr;
   require_apart(name_of(request.order), request.legs, pairs.front().destination.element_size);
-  mine->machine.copier.copy(std::move(request));
+  return mine->machine.copier.copy(std::move(request)).has_read_source;
 }
 
 void follow_streams(context& owner, stream_t later, const std::vector<stream_t>& earlier) {

@@ -19,9 +19,10 @@ struct copy_pair {
 
 /// Copies all pairs as one step of `stream`. Indices are read at once. If it `blocks`, the bytes
 /// have arrived when it returns, and it tells `meanwhile` now and then how many are done; that may
-/// throw to stop it.
-void copy_on(context& owner, const std::vector<copy_pair>& pairs, stream_t stream, bool blocks,
-             const std::function<void(std::size_t)>& meanwhile = nullptr);
+/// throw to stop it. Returns `copy_outcome::has_read_source`.
+std::function<bool()> copy_on(context& owner, const std::vector<copy_pair>& pairs, stream_t stream,
+                              bool blocks,
+                              const std::function<void(std::size_t)>& meanwhile = nullptr);
 
 /// Makes `later` wait for the work now on the `earlier` streams.
 void follow_streams(context& owner, stream_t later, const std::vector<stream_t>& earlier);

@@ -43,8 +43,9 @@ copy_outcome copier::copy(copy_request request) {
   order_.refuse_capture(request.stream);
   const auto moved = std::make_shared<copy_transfer>(std::move(request.legs), device_.description,
                                                      helpers_.size(), host_);
-  if (request.order == ordering::queued && try_queueing(moved, request.stream))
-    return {copy_way::staged};
+  if (request.order == ordering::queued) {
+    if (auto queued = try_queueing(moved, request.stream)) return *std::move(queued);
+  }
 
   copy_facts facts = moved->facts();
   facts.is_one_call = facts.is_one_call || request.by_driver != nullptr;
@@ -55,11 +56,11 @@ copy_outcome copier::copy(copy_request request) {
   return outcome;
 }
 
-std::shared_ptr<copy_history> copier::history_of(const copy_facts& facts, bool down) {
+std::shared_ptr<copy_history> copier::history_of(const copy_facts& facts) {
   constexpr std::size_t as_good_as_dense = 4 * kib;
   unsigned circumstances = 0;
-  for (const bool each : {down, facts.needs_ring, facts.is_one_call, facts.queued, facts.in_loop,
-                          facts.has_many_legs})
+  for (const bool each : {facts.goes_down, facts.needs_ring, facts.is_one_call, facts.queued,
+                          facts.in_loop, facts.has_many_legs})
     circumstances = 2 * circumstances + (each ? 1 : 0);
   const std::size_t piece = facts.piece_bytes < as_good_as_dense ? facts.piece_bytes : 0;
   const std::lock_guard lock(mutex_);
@@ -77,30 +78,38 @@ copy_means copier::means_for(const copy_facts& facts, queue stream) {
   return means;
 }
 
-bool copier::try_queueing(const std::shared_ptr<copy_transfer>& moved, queue stream) try {
+std::optional<copy_outcome> copier::try_queueing(const std::shared_ptr<copy_transfer>& moved,
+                                                 queue stream) try {
   copy_facts facts = moved->facts();
   facts.queued = facts.in_loop = true;
   moved->leave_unstaged();
   if (facts.bytes != 0) {
-    auto history = history_of(facts, moved->goes_down());
+    auto history = history_of(facts);
     const copy_means means = means_for(facts, stream);
     const copy_decision decided = decide(facts, means, history->now(), host_);
-    if (decided.way != copy_way::staged || !device_.description.capabilities.mapping) return false;
+    if (decided.way != copy_way::staged || !device_.description.capabilities.mapping)
+      return std::nullopt;
     moved->stage(decided.staging);
     moved->pinned_need() = ring_size_class(moved->pinned_need(), means, host_);
     if (decided.is_timed) moved->learn_into(std::move(history));
   }
-  mover_.enqueue(moved, mover_.prepare_queued(moved->shape(), stream), stream);
-  return true;
+  const auto steps = mover_.enqueue(moved, mover_.prepare_queued(moved->shape(), stream), stream);
+  copy_outcome outcome{copy_way::staged};
+  if (!moved->is_all_staged_up()) return outcome;
+  outcome.has_read_source = [steps] {
+    const auto left = steps.lock();
+    return !left || left->is_released();
+  };
+  return outcome;
 } catch (const error& failure) {
   if (!is_refusal(failure)) throw;
   moved->learn_into(nullptr);
-  return false;
+  return std::nullopt;
 }
 
 copy_outcome copier::copy_blocking(const copy_request& request, copy_transfer& moved,
                                    copy_facts facts) {
-  const auto history = history_of(facts, moved.goes_down());
+  const auto history = history_of(facts);
   const copy_means means = means_for(facts, request.stream);
   const copy_decision decided = decide(facts, means, history->now(), host_);
   const bool stages = decided.way == copy_way::staged && facts.bytes != 0;
@@ -137,7 +146,7 @@ copy_outcome copier::copy_blocking(const copy_request& request, copy_transfer& m
     return outcome;
   double seconds = clock.seconds();
   if (!stages && (request.driver_returns_early ||
-                  (!moved.goes_down() && request.order == ordering::like_memcpy))) {
+                  (!facts.goes_down && request.order == ordering::like_memcpy))) {
     const auto bytes = static_cast<double>(facts.bytes);
     const bool waits = history->unfinished_cost < 0 || decided.way == copy_way::compared;
     if (waits) {

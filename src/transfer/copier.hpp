@@ -14,6 +14,8 @@ struct copy_outcome {
   double waited_seconds = 0;  ///< For the stream's earlier work, if it was waited for first.
   /// If it was timed: how much longer the driver is expected to work on it.
   std::optional<double> unfinished_seconds = std::nullopt;
+  /// For a queued upload that threads read all of: whether they have. Any thread may ask, any time.
+  std::function<bool()> has_read_source = nullptr;
 };
 
 /// Makes all copies, between memory of any kinds, each as one step of its stream. Thread-safe, and
@@ -44,9 +46,10 @@ class copier {
                       std::size_t bytes);
 
  private:
-  [[nodiscard]] std::shared_ptr<copy_history> history_of(const copy_facts& facts, bool down);
+  [[nodiscard]] std::shared_ptr<copy_history> history_of(const copy_facts& facts);
   [[nodiscard]] copy_means means_for(const copy_facts& facts, queue stream);
-  [[nodiscard]] bool try_queueing(const std::shared_ptr<copy_transfer>& moved, queue stream);
+  [[nodiscard]] std::optional<copy_outcome> try_queueing(
+      const std::shared_ptr<copy_transfer>& moved, queue stream);
   [[nodiscard]] copy_outcome copy_blocking(const copy_request& request, copy_transfer& moved,
                                            copy_facts facts);
   [[nodiscard]] bool try_staging(const copy_request& request, copy_transfer& moved,

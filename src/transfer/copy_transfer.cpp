@@ -41,6 +41,7 @@ copy_transfer::copy_transfer(std::vector<copy_leg> legs, const device_descriptio
     : legs_(std::move(legs)), host_(host), has_kernels_(can_gather(device)) {
   std::size_t stretches = 0;
   facts_.needs_ring = false;
+  facts_.goes_down = legs_.front().goes_down();
   facts_.has_many_legs = legs_.size() > host.most_engine_pieces;
   for (copy_leg& leg : legs_) {
     put_in_memory_order(leg, has_kernels_ && leg.far().reachable);
@@ -61,11 +62,21 @@ void copy_transfer::widen_if_it_pays(copy_leg& leg, std::size_t threads) const {
       !is_on_host(leg.from.memory) || from.box().axes.empty() || leg.bytes != from.box().bytes()) {
     return;
   }
-  std::size_t most = host_.link_bytes_a_stretch;
-  if (leg.bytes * legs_.size() >= host_.least_shared_bytes) most /= threads;
-  if (!leg.from.reachable) most = std::min(most, host_.core_bytes_a_stretch);
+  const std::size_t run = from.box().run;
+  const bool is_large = leg.bytes * legs_.size() >= host_.least_shared_bytes;
+  // What a thread could copy, and the link move, while that thread gathers one stretch.
+  const std::size_t by_core = std::max(
+      host_.core_bytes_a_stretch, is_large && run < host_.shortest_engine_row ? run + run / 2 : 0);
+  std::size_t most = by_core * host_.cores_for_the_link / (is_large ? threads : 1);
+  if (!leg.from.reachable) most = std::min(most, by_core);
   if (auto widened = widen(from.box(), most))
     leg.widened = std::make_shared<const widened_box>(std::move(*widened));
+}
+
+bool copy_transfer::is_all_staged_up() const {
+  return is_staged_ && std::all_of(legs_.begin(), legs_.end(), [this](const copy_leg& leg) {
+           return !leg.goes_down() && wants_threads(leg);
+         });
 }
 
 const engine_copy* copy_transfer::as_one_call() const {
@@ -146,7 +157,7 @@ void copy_transfer::list(bool down, std::vector<segment>& segments) const {
     moved.bytes = leg.bytes;
     moved.partner = &leg.far().data;
     moved.partner_lead = (down ? leg.from_offset : leg.to_offset) - moved.offset;
-    moved.streaming = shape_.threads > 1 && is_worth_streaming(facts_.bytes);
+    moved.streaming = is_worth_streaming(facts_.bytes);
     if (stays_on_host(leg)) continue;
     moved.step = segment::device_step::copy;
     moved.through_ring = is_staged_ && wants_threads(leg);

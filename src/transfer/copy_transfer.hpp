@@ -31,7 +31,8 @@ class copy_transfer final : public transfer {
 
   /// What threads would have to copy. Its bytes are 0 if the device can do it all.
   [[nodiscard]] const copy_facts& facts() const { return facts_; }
-  [[nodiscard]] bool goes_down() const { return legs_.front().goes_down(); }
+  /// Whether the device reads nothing but the ring.
+  [[nodiscard]] bool is_all_staged_up() const;
   /// The whole copy as one call of the driver's, unless a kernel would do better.
   [[nodiscard]] const engine_copy* as_one_call() const;
 

@@ -56,7 +56,9 @@ chooser first_belief(const copy_facts& copy, std::size_t threads, const profile&
   const std::size_t least = (at_once ? host.bytes_worth_helpers : host.bytes_worth_waking) *
                             (threads < host.many_threads ? 4 : 1);
   const std::size_t work = work_of(copy, host);
-  const bool pays = work >= (threads == 1 ? host.bytes_worth_waking * 4 : least);
+  // On some hosts, one thread drains a ring more slowly than the driver does.
+  const bool pays =
+      threads == 1 ? !copy.goes_down && work >= host.bytes_worth_waking * 4 : work >= least;
   return {pays, host.best_rate_alone * static_cast<double>(copy.bytes + 1) /
                     static_cast<double>(work + 1)};
 }

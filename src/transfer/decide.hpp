@@ -18,6 +18,7 @@ struct copy_facts {
   bool queued = false;          ///< So the driver, which would wait, is no choice.
   bool in_loop = false;         ///< It follows another closely, so helpers would be awake.
   bool has_many_legs = false;
+  bool goes_down = false;
 };
 
 /// What there is to copy it with.

@@ -175,6 +175,7 @@ strided_box checked_member(const view_spec& member, std::size_t index) try {
 
 piece_table table_of_arrays(const view_spec& spec, kind_finder& kinds) {
   piece_table table{spec.arrays, spec.element_size, false, too_large, 0};
+  table.boxes.reserve(spec.arrays->members.size());
   for (const view_spec& member : spec.arrays->members)
     table.boxes.push_back(checked_member(member, table.boxes.size()));
   const auto is_dense = [](const strided_box& box) { return box.axes.empty(); };

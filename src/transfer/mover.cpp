@@ -125,7 +125,8 @@ transfer_flags* mover::take_place(bool with_flags) {
   }
 }
 
-void mover::enqueue(std::shared_ptr<transfer> moved, lease memory, queue stream) {
+std::weak_ptr<const host_steps> mover::enqueue(std::shared_ptr<transfer> moved, lease memory,
+                                               queue stream) {
   const transfer_shape& shape = moved->shape();
   transfer_flags* const flags = take_place(queued_pipeline::has_host_steps(shape));
   queued_transfer added{std::move(moved), std::move(memory), stream};
@@ -145,7 +146,7 @@ void mover::enqueue(std::shared_ptr<transfer> moved, lease memory, queue stream)
     throw;
   }
   const std::lock_guard lock(mutex_);
-  queued_.push_back(std::move(added));
+  return queued_.emplace_back(std::move(added)).steps;
 }
 
 // With the lock held.

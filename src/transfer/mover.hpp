@@ -44,7 +44,8 @@ class mover {
   [[nodiscard]] lease prepare_queued(const transfer_shape& shape, queue stream);
   /// Queues a transfer after the stream's earlier work, and makes its later work wait. The transfer
   /// is kept until it has ended. After an exception, nothing of it is in flight.
-  void enqueue(std::shared_ptr<transfer> moved, lease memory, queue stream);
+  std::weak_ptr<const host_steps> enqueue(std::shared_ptr<transfer> moved, lease memory,
+                                          queue stream);
 
   /// Whether transfers of other streams were in flight when it last looked.
   [[nodiscard]] bool is_busy_beside(queue stream) const;

@@ -34,9 +34,9 @@ struct profile {
   std::size_t threads_with_time_to_spare = 12;
   /// A shorter stretch takes a thread about as long as one of this length.
   std::size_t cheapest_stretch = 32;
-  /// While a thread gathers one short stretch, it could copy this much, and the link move that.
+  /// While a thread gathers the shortest of stretches, it could copy this much.
   std::size_t core_bytes_a_stretch = 10;
-  std::size_t link_bytes_a_stretch = 48;
+  std::size_t cores_for_the_link = 5;  ///< At best, they copy as fast as it moves.
 
   // When threads copy in place of the driver.
   std::size_t least_shared_bytes = 128 * kib;  ///< Smaller copies are never shared out.

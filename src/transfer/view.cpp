@@ -8,34 +8,34 @@ namespace {
 constexpr std::size_t cache_line_bytes = 64;
 constexpr std::size_t page_bytes = 4096;
 
-/// `Bytes` is the rows' length, so that each takes a move or two instead of a call.
+/// Rows of `Bytes` or more, but not twice that, take a move or two that overlap instead of a call.
 template <bool Writes, std::size_t Bytes>
 void exchange_short_rows(std::byte* first, view::rows group, std::byte* dense) {
   const std::size_t ahead = (length_of(group.pitch) < 32 ? 256 : 32) * group.pitch;
-  for (std::size_t i = 0; i < group.count; ++i, dense += Bytes) {
+  const std::size_t bytes = Bytes == 1 ? 1 : group.bytes;
+  const std::size_t tail = bytes - Bytes;
+  for (std::size_t i = 0; i < group.count; ++i, dense += bytes) {
     std::byte* const row = moved_by(first, i * group.pitch);
     __builtin_prefetch(reinterpret_cast<const void*>(address_of(row) + ahead), Writes ? 1 : 0);
-    std::memcpy(Writes ? row : dense, Writes ? dense : row, Bytes);
+    std::byte* const to = Writes ? row : dense;
+    const std::byte* const from = Writes ? dense : row;
+    std::memcpy(to, from, Bytes);
+    if (tail != 0) std::memcpy(to + tail, from + tail, Bytes);
   }
 }
 
 template <bool Writes>
 void exchange_rows(std::byte* first, view::rows group, std::byte* dense, copy_function copy) {
-  switch (group.bytes) {
-    case 0: return;  // An empty array of a list may be null.
-    case 1: return exchange_short_rows<Writes, 1>(first, group, dense);
-    case 2: return exchange_short_rows<Writes, 2>(first, group, dense);
-    case 4: return exchange_short_rows<Writes, 4>(first, group, dense);
-    case 8: return exchange_short_rows<Writes, 8>(first, group, dense);
-    case 12: return exchange_short_rows<Writes, 12>(first, group, dense);
-    case 16: return exchange_short_rows<Writes, 16>(first, group, dense);
-    case 24: return exchange_short_rows<Writes, 24>(first, group, dense);
-    case 32: return exchange_short_rows<Writes, 32>(first, group, dense);
-    default:
-      for (std::size_t i = 0; i < group.count; ++i, dense += group.bytes) {
-        std::byte* const row = moved_by(first, i * group.pitch);
-        copy(Writes ? row : dense, Writes ? dense : row, group.bytes);
-      }
+  if (group.bytes == 0) return;  // An empty array of a list may be null.
+  if (group.bytes < 2) return exchange_short_rows<Writes, 1>(first, group, dense);
+  if (group.bytes < 4) return exchange_short_rows<Writes, 2>(first, group, dense);
+  if (group.bytes < 8) return exchange_short_rows<Writes, 4>(first, group, dense);
+  if (group.bytes < 16) return exchange_short_rows<Writes, 8>(first, group, dense);
+  if (group.bytes < 32) return exchange_short_rows<Writes, 16>(first, group, dense);
+  if (group.bytes < 64) return exchange_short_rows<Writes, 32>(first, group, dense);
+  for (std::size_t i = 0; i < group.count; ++i, dense += group.bytes) {
+    std::byte* const row = moved_by(first, i * group.pitch);
+    copy(Writes ? row : dense, Writes ? dense : row, group.bytes);
   }
 }
 

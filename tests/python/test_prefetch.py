@@ -24,6 +24,23 @@ def test_a_source_may_reuse_its_buffer(side, depth):
         assert_equal(side.get(more["label"]), [i / 2])
 
 
+@pytest.mark.parametrize("pinned", [(), (0,), (0, 1)])
+def test_so_it_may_large_buffers_of_any_kind(side, pinned):
+    buffers = np.empty(3_000_000, np.int32), np.empty(2_000_000, np.int32)
+
+    def source():
+        for i in range(5):
+            for each in buffers:
+                each[-1000:] = each[:-1000] = i
+            yield buffers
+
+    with xk.pin(*(buffers[i] for i in pinned), context=side.options.get("context")):
+        items = list(xk.prefetch(source(), **side.options))
+    assert [[np.unique(side.get(each)).tolist() for each in item] for item in items] == [
+        [[i], [i]] for i in range(5)
+    ]
+
+
 def test_the_items_of_a_list_can_be_used_at_once(computing, numbers):
     layers = [numbers(500_000) for _ in range(8)]
     total = sum(each * 2 for each in xk.prefetch(layers, **computing.options))

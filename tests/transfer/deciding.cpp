@@ -45,6 +45,13 @@ TEST_CASE("Dense blocking copies go by size, threads and what came before") {
   CHECK((made.way == copy_way::staged ? made.staging.threads : 0) == threads);
 }
 
+TEST_CASE("On one core, a download goes to the driver until staging has been seen to be faster") {
+  copy_facts copy = dense(256 * mib);
+  copy.goes_down = true;
+  CHECK(first_decision(copy, {1, ample, ample}).way != copy_way::staged);
+  CHECK(first_decision(copy, {2, ample, ample}).way == copy_way::staged);
+}
+
 TEST_CASE("What the driver cannot take is staged at every size, by one thread if it is small") {
   const copy_facts short_rows{4 * kib, 16, true, false};
   for (const copy_facts& copy : {dense(512, false, true), short_rows}) {

@@ -1,6 +1,7 @@
 // Boxes of any number of axes in any order, and lists of them, against a plain loop.
 
 #include <algorithm>
+#include <array>
 #include <numeric>
 #include <random>
 
@@ -140,15 +141,21 @@ DEVICE_CASE("Short stretches travel with their gaps, which land nowhere", "[sani
   context_options options = isolated();
   options.threads = 1;
   context device = source.on_gpu() ? context(options) : context(host_device{}, options);
-  const std::size_t rows = source.on_gpu() ? 900'001 : 300'001;
-  const std::vector<octet> x = seeded<octet>(rows * 11 - 4, 1);
-  std::vector<octet> expected(rows * 3);
-  for (std::size_t i = 0; i < expected.size(); ++i) expected[i] = x[i / 3 * 11 + i % 3 * 3];
-  for (const placement kind : {placement::pageable, placement::pinned}) {
-    guarded_array<octet> from(device, kind, x);
-    guarded_array<octet> to(device, placement::device, std::vector<octet>(expected.size()));
-    device.copy(box(from.data(), {rows, 3}, {11, 3}), array_ref(to.data(), expected.size()));
-    CHECK(to.holds(expected));
+  for (const auto& [width, step, pitch] :
+       {std::array<std::size_t, 3>{3, 3, 11}, {68, 1, 84}, {273, 1, 315}}) {
+    CAPTURE(width);
+    const std::size_t rows = (source.on_gpu() ? 10 : 3) * mib / pitch;
+    const std::vector<octet> x = seeded<octet>((rows - 1) * pitch + (width - 1) * step + 1, 1);
+    std::vector<octet> expected(rows * width);
+    for (std::size_t i = 0; i < expected.size(); ++i)
+      expected[i] = x[i / width * pitch + i % width * step];
+    for (const placement kind : {placement::pageable, placement::pinned}) {
+      guarded_array<octet> from(device, kind, x);
+      guarded_array<octet> to(device, placement::device, std::vector<octet>(expected.size()));
+      device.copy(box(from.data(), {rows, width}, {pitch, step}),
+                  array_ref(to.data(), expected.size()));
+      CHECK(to.holds(expected));
+    }
   }
 }
 
@@ -167,6 +174,25 @@ DEVICE_CASE("More pinned rows than a launch has parameters for are gathered", "[
   device.copy(rows(array_ref(table.data(), x.size()), width, backwards),
               array_ref(there.data(), x.size()));
   CHECK(there.holds(expected));
+}
+
+TEST_CASE("Rows of every short length are gathered and scattered without their gaps") {
+  constexpr std::size_t count = 5;
+  for (std::size_t bytes = 1; bytes <= 70; ++bytes) {
+    CAPTURE(bytes);
+    const std::size_t pitch = bytes + 3;
+    std::vector<std::byte> dense(count * bytes);
+    std::vector<std::byte> expected(count * pitch);
+    for (std::size_t i = 0; i < dense.size(); ++i)
+      expected[i / bytes * pitch + i % bytes] = dense[i] = static_cast<std::byte>(1 + i % 251);
+    std::vector<std::byte> spread(expected.size());
+    const detail::view rows(spread.data(), {bytes, pitch, count});
+    rows.write(0, dense.size(), dense.data());
+    CHECK(spread == expected);
+    std::vector<std::byte> gathered(dense.size());
+    rows.read(0, gathered.size(), gathered.data());
+    CHECK(gathered == dense);
+  }
 }
 
 TEST_CASE("A box is widened only where its gaps are cheap") {

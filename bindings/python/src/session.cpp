@@ -63,9 +63,10 @@ int current_device() {
 }
 
 /// Without the GIL, which it takes now and then to look for Ctrl-C.
-void await_mark(context& engine, const mark& end) {
+void await_mark(context& engine, const mark& end, const std::function<bool()>& enough = nullptr) {
   detail::backoff idle(detail::eager);
   for (double looked = 0; !detail::has_passed(engine, end); idle.pause()) {
+    if (enough && enough()) return;
     if (idle.waited_seconds() < looked + 0.02) continue;
     looked = idle.waited_seconds();
     const with_gil held;
@@ -156,12 +157,14 @@ std::size_t session::queue_copy(const nb::list& sides, std::uintptr_t stream, nb
   auto* const on = reinterpret_cast<stream_t>(stream);
   auto& earlier = asked.streams;
   earlier.erase(std::remove(earlier.begin(), earlier.end(), on), earlier.end());
+  std::function<bool()> has_read_source;
   mark end = in_engine([&] {
     if (!earlier.empty()) detail::follow_streams(*engine_, on, earlier);
-    detail::copy_on(*engine_, asked.pairs, on, false);
+    has_read_source = detail::copy_on(*engine_, asked.pairs, on, false);
     return detail::mark_end_of(*engine_, on);
   });
-  in_flight_.emplace(++queued_, queued_copy{on, std::move(end), std::move(kept)});
+  in_flight_.emplace(++queued_,
+                     queued_copy{on, std::move(end), std::move(kept), std::move(has_read_source)});
   return queued_;
 }
 
@@ -184,8 +187,19 @@ bool session::release_ended() {
   return !in_flight_.empty();
 }
 
-bool session::is_in_flight(std::size_t copy) {
-  return release_ended() && in_flight_.count(copy) != 0;
+bool session::is_reading(std::size_t copy) {
+  if (!release_ended()) return false;
+  const auto found = in_flight_.find(copy);
+  return found != in_flight_.end() &&
+         !(found->second.has_read_source && found->second.has_read_source());
+}
+
+void session::wait_until_read(std::size_t copy) {
+  const auto found = in_flight_.find(copy);
+  if (found == in_flight_.end() || process_.forked()) return;
+  const mark end = found->second.end;
+  const std::function<bool()> has_read_source = found->second.has_read_source;
+  in_engine([&] { await_mark(*engine_, end, has_read_source); });
 }
 
 void session::wait_for_copy(std::size_t copy) {
@@ -223,7 +237,8 @@ void define_session(nb::module_& module) {
       .def("send", &session::send)
       .def("queue_copy", &session::queue_copy)
       .def("release_ended", &session::release_ended)
-      .def("is_in_flight", &session::is_in_flight)
+      .def("is_reading", &session::is_reading)
+      .def("wait_until_read", &session::wait_until_read)
       .def("wait_for_copy", &session::wait_for_copy)
       .def("wait_for_array",
            [](session& self, const array& used) { self.wait_for_streams(used.streams); })

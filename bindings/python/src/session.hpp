@@ -33,7 +33,9 @@ class session {
 
   /// Lets go of what the copies that have ended were holding, and says whether others are left.
   bool release_ended();
-  [[nodiscard]] bool is_in_flight(std::size_t copy);
+  /// Whether the copy still needs its source, which may be over before it has arrived.
+  [[nodiscard]] bool is_reading(std::size_t copy);
+  void wait_until_read(std::size_t copy);
   void wait_for_copy(std::size_t copy);
   void wait_for_streams(const std::vector<stream_t>& streams);
   /// Waits for all queued copies, and throws what went wrong in them.
@@ -49,6 +51,7 @@ class session {
     stream_t stream;
     detail::stream_order::mark end;
     nb::object kept;
+    std::function<bool()> has_read_source;  ///< Null if only its end says so.
   };
   struct request;
 

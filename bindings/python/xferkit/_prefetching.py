@@ -19,8 +19,12 @@ class _Flight:
         self.item = item
         self._copies = copies
 
-    def has_arrived(self) -> bool:
-        return not any(context._session.is_in_flight(number) for context, number in self._copies)
+    def is_being_read(self) -> bool:
+        return any(context._session.is_reading(number) for context, number in self._copies)
+
+    def wait_until_read(self) -> None:
+        for context, number in self._copies:
+            context._session.wait_until_read(number)
 
     def wait(self) -> None:
         for context, number in self._copies:
@@ -115,8 +119,8 @@ def _prefetch(
             while end is None and len(flights) <= depth:
                 if flights and not all_exist:
                     if len(flights) == 1:
-                        flights[0].wait()  # The caller is about to, anyway.
-                    elif not flights[-1].has_arrived():
+                        flights[0].wait_until_read()  # The caller is about to wait, anyway.
+                    elif flights[-1].is_being_read():
                         break
                 try:
                     flights.append(sender.send(next(items)))
