@@ -157,7 +157,7 @@ std::optional<error> step_planner::try_run(const std::shared_ptr<const bound_job
     const step_conditions offered = conditions;
     conditions.device_room = planned.laid.flow.need[memory_kind::device];
     run = std::make_shared<step_run>(machine_, job, std::move(planned.laid), planned.name);
-    run->let_scratch_spill();
+    run->mark_as_real();
     if (!stream && learner != nullptr && !learner->costs_of_steps)
       learner->costs_of_steps = run->open_with_timed_calls(planned.limits);
     // If no plan has room for that much scratch memory, this says so before anything is written.

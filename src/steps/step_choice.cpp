@@ -224,6 +224,8 @@ class division_search {
   }
 
   [[noreturn]] void refuse() const {
+    if (least_need_ == too_large)
+      throw error(errc::unsupported, "it has too few items to pass through in such chunks");
     const auto is_whole = [](const step_buffer& at) {
       return at.lives == step_buffer::home::whole;
     };

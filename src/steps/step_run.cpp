@@ -48,7 +48,8 @@ step_run::step_run(engine& machine, std::shared_ptr<const bound_job> job, step_l
   }
 }
 
-void step_run::let_scratch_spill() {
+void step_run::mark_as_real() {
+  is_real_ = true;
   if (machine_.device.description.capabilities.mapping)
     spill_.emplace(machine_.temporaries, machine_.pool);
 }
@@ -166,7 +167,8 @@ std::exception_ptr step_run::late_failure() const {
 }
 
 error step_run::explain(const error& failure) const {
-  if (!written_ && laid_.steps_before == 0) return in_context(failure, *job_->source, name_);
+  if (!is_real_ || (!written_ && laid_.steps_before == 0))
+    return in_context(failure, *job_->source, name_);
   const error advanced(failure.code(),
                        failure.cause() +
                            "; the state is partly advanced, with its items at different steps, so "

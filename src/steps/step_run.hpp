@@ -25,8 +25,9 @@ class step_run final : public transfer, public std::enable_shared_from_this<step
   /// `name` goes into errors.
   step_run(engine& machine, std::shared_ptr<const bound_job> job, step_layout laid, plan name);
 
-  /// For a run on the user's data, whose calls must not fail for lack of scratch memory.
-  void let_scratch_spill();
+  /// It runs on the user's data, and not on a copy: so scratch memory may spill, and errors say if
+  /// the state has been written.
+  void mark_as_real();
   [[nodiscard]] bool has_spilled() const { return spill_ && spill_->has_spilled(); }
 
   /// Takes the first step on the first chunk alone, in timed calls of two sizes, and then divides
@@ -99,6 +100,7 @@ class step_run final : public transfer, public std::enable_shared_from_this<step
   std::vector<row_stretch> stretches_;
   call call_{*this};
 
+  bool is_real_ = false;
   bool queued_ = false;
   std::size_t first_step_in_place_ = too_large;  ///< That writes the user's device memory.
   bool times_calls_ = false;

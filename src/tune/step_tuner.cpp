@@ -141,7 +141,10 @@ class step_tuning {
     for (const candidate& known : all) {
       if (known.plan == name) return known.samples_seconds.empty() ? nullptr : &known;
     }
-    const auto [job, part] = planned ? shortened(*planned) : decltype(shortened(*planned)){};
+    auto [job, part] = planned ? shortened(*planned) : decltype(shortened(*planned)){};
+    // A copy on the device may leave room for too few items. Their time is scaled all the same.
+    if (planned && !part && is_essential && options_.plans.empty())
+      part = trials_.laid_out(*job, chosen, conditions_);
     if (!part) {
       const std::string why = is_disproved ? "chunks have given wrong results" : trials_.refusal();
       if (is_essential) all.push_back({name, status::skipped, why, 0, {}, {}});
@@ -264,8 +267,7 @@ tuning_result tune_steps(const bound_job& job, const tune_options& options, engi
       return step_tuning(job, options, machine, chooser, found).run();
     } catch (const error& failure) {
       const step_scratch after = scratch_of(job, machine.temporaries);
-      if (failure.code() != errc::out_of_memory || failure.details().sticky ||
-          attempts == most_attempts ||
+      if (!is_refusal(failure) || failure.details().sticky || attempts == most_attempts ||
           (after.a_call == before.a_call && after.an_item == before.an_item)) {
         throw;
       }

@@ -27,6 +27,18 @@ TEST_CASE("a signal arrives once, to whomever it is sent", "[system]") {
   CHECK(run.output == "1\n");
 }
 
+TEST_CASE("signals that the caller ignores stay ignored", "[system]") {
+  const auto ignored = [](const std::string& wrapper) {
+    return spawn_with({"CUDA_VISIBLE_DEVICES="},
+                      {"bash", "-c",
+                       "trap '' CHLD HUP; exec " + wrapper + " grep SigIgn /proc/self/status",
+                       beside_command("bin/xferkit")})
+        .output;
+  };
+  REQUIRE_FALSE(ignored("").empty());
+  CHECK(ignored(R"("$0" run --quiet --)") == ignored(""));
+}
+
 TEST_CASE("killing the command ends the program", "[system]") {
   const child_outcome run = count_signals(GENERATE("run", "power"), "kill");
   CHECK_FALSE(run.output.empty());

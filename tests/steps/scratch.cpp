@@ -126,6 +126,22 @@ DEVICE_CASE("Alignment gives way to a large temporary", "") {
   CHECK(grid.is_after(3));
 }
 
+DEVICE_CASE("Tuning works where its copy of a kept buffer has room for few items", "") {
+  blending grid(2000, {256, 1, 1});
+  context device = fresh_context(source, on_device(3000 * kib));
+  std::vector<word> totals(grid.items * 256);
+  kept<word> resident = device.keep(totals);
+  const auto step = [&](chunk c, stepping<word> u, word*) { blend(c, grid.shape, u); };
+  const any_job work =
+      job("beside", grid.items, shaped(state(grid.values), grid.shape), inout(resident).split(256))
+          .gpu(step)
+          .cpu(step)
+          .steps(8);
+  CHECK(device.tune(work, briefly()).best().status == status::ok);
+  device.run(work);
+  CHECK(grid.is_after(8));
+}
+
 DEVICE_CASE("Tuning makes room for its copies of what is on the device", "") {
   blending grid(1000, {256, 1, 1});
   context streaming = fresh_context(source, on_device(512 * kib));

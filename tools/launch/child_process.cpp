@@ -45,6 +45,7 @@ constexpr double volley_seconds = 0.05;
 
 child_process::child_process(std::vector<std::string> arguments)
     : arguments_(std::move(arguments)), witness_(arguments_) {
+  ignored_children_ = signal_is_ignored(SIGCHLD);
   std::signal(SIGCHLD, SIG_DFL);  // Ignoring it would discard the program's status.
   sigemptyset(&watched_);
   const auto watch = [this](int signal) {
@@ -69,6 +70,7 @@ void child_process::start(std::vector<std::string> environment) {
   int failure = process_ < 0 ? errno : 0;
   if (process_ == 0) {
     ::prctl(PR_SET_PDEATHSIG, SIGKILL);
+    if (ignored_children_) std::signal(SIGCHLD, SIG_IGN);
     ::pthread_sigmask(SIG_SETMASK, &original_mask_, nullptr);
     if (::getppid() == parent) ::execvpe(argv[0], argv.data(), envp.data());
     failure = errno;

@@ -42,6 +42,7 @@ class child_process {
   std::vector<std::string> arguments_;
   sigset_t watched_{};
   sigset_t original_mask_{};
+  bool ignored_children_ = false;
   signal_witness witness_;
   pid_t process_ = -1;
   ending outcome_;
