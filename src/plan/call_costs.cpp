@@ -98,8 +98,8 @@ double call_costs::predict(const journey& ahead, std::size_t chunk_bytes) const 
   const auto chunks = static_cast<double>(divide_up(ahead.bytes, chunk_bytes));
   const double bytes = static_cast<double>(ahead.bytes) / chunks;
   const double computing = chunks * cost_at(bytes, &call_time::seconds);
-  const double moving =
-      ahead.overlapped_seconds + chunks * cost_at(bytes, &call_time::host_seconds);
+  const double kept = chunks * cost_at(bytes, &call_time::host_seconds);
+  const double moving = ahead.overlapped_seconds + std::max(kept - ahead.hidden_seconds, 0.0);
   const double pace = std::max(computing, moving);
   return pace + std::max(ahead.serial_seconds + computing - pace, 0.0) / chunks;
 }

@@ -17,6 +17,7 @@ struct journey {
   std::size_t most_chunk = 1;
   std::size_t granule = 1;  ///< Chunks are a multiple of it.
   bool fits_whole = false;
+  double hidden_seconds = 0;  ///< Of all calls together, what the link works through.
 };
 
 /// What a job's function costs at each size of chunk, from timed calls. Beyond the sizes that it

@@ -47,12 +47,20 @@ proposer job_records::proposer_for(const bound_job& job, bool may_pack) {
 
 std::vector<plan> job_records::default_plans(const bound_job& job, bool may_pack) {
   if (job.device_function == nullptr) return {plan::parse("hybrid:cpu=all")};
-  std::vector<plan> plans = proposer_for(job, may_pack).defaults();
-  // An interpreter's call takes as long as this much does to travel.
+  const proposer offered = proposer_for(job, may_pack);
+  std::vector<plan> plans = offered.defaults();
+  // An interpreter's call takes as long as this much does to travel. A long job can afford twice
+  // that, which leaves the calling thread time to feed the link.
   constexpr std::size_t worth_a_call = 4 * mib;
-  if (job.source->costly_calls &&
-      plans.front().bytes("chunk").value_or(worth_a_call) < worth_a_call)
+  const std::size_t chunk = plans.front().bytes("chunk").value_or(too_large);
+  if (job.source->costly_calls && chunk < worth_a_call) {
     plans.insert(plans.begin(), in_chunks_of(plans.front(), worth_a_call));
+  } else if (job.source->costly_calls && chunk == worth_a_call &&
+             plans.front().policy() == "pipelined" &&
+             offered.shape().split_bytes >= 16 * worth_a_call) {
+    plans.insert(plans.begin(),
+                 plans.front().with_bytes("chunk", 2 * chunk).with_bytes("block", chunk));
+  }
   // Kept chunks take places in the pipeline too, and too few others would keep the link waiting.
   const auto is_kept = [](const bound_buffer& each) { return each.is_partly_kept(); };
   if (plans.front().policy() == "pipelined" &&

@@ -154,6 +154,8 @@ journey untuned_run::journey_from(std::size_t begin) const {
       static_cast<double>(ahead.bytes) / static_cast<double>(shape_.split_bytes) / rate;
   ahead.overlapped_seconds = static_cast<double>(std::max(moved.in, moved.out)) * seconds_a_byte;
   ahead.serial_seconds = static_cast<double>(moved.in + moved.out) * seconds_a_byte;
+  // An interpreter keeps the host without waiting for the chunk, which travels meanwhile.
+  if (job_.source->costly_calls) ahead.hidden_seconds = ahead.overlapped_seconds / 2;
   ahead.least_chunk = chunk_of(learned_.usual);
   ahead.granule = std::max<std::size_t>(shape_.least_chunk_bytes, 1);
   const std::size_t most =

@@ -89,7 +89,8 @@ Step& step_lister::step_to_join(std::optional<std::size_t>& open) {
 
 void step_lister::copy_piece(std::byte* to, const std::byte* from, std::size_t bytes) {
   constexpr std::size_t longest_share = 32 * kib;
-  if (bytes >= host_profile().bytes_worth_an_engine) return list(dense_copy(to, from, bytes));
+  if (bytes > longest_share && bytes >= host_profile().bytes_worth_an_engine)
+    return list(dense_copy(to, from, bytes));
   for (std::size_t at = 0; at < bytes; at += longest_share) {
     piece_copies& step = step_to_join<piece_copies>(open_pieces_);
     if (table_ != nullptr && step.pieces.empty()) {
@@ -116,7 +117,9 @@ void step_lister::copy(const copy_side& to, const copy_side& from, std::size_t b
       open_boxes_.reset();
     return;
   }
+  std::byte* const dense = to.data.is_dense() ? to.data.at(to.offset) : nullptr;
   from.data.for_each_stretch(from.offset, bytes, [&](std::byte* source, auto done, auto length) {
+    if (dense != nullptr) return copy_piece(dense + done, source, length);
     to.data.for_each_stretch(to.offset + done, length, [&](std::byte* target, auto at, auto count) {
       copy_piece(target, source + at, count);
     });

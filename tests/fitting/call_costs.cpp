@@ -51,6 +51,15 @@ TEST_CASE("A function that keeps the host gets fewer calls than one that only la
   CHECK(settled_chunk(cost, true) >= 2 * settled_chunk(cost));
 }
 
+TEST_CASE("An interpreter's calls do not count while the link works through them") {
+  call_costs costs;
+  for (int call = 0; call < 2; ++call) costs.add({4 * mib, 60e-6, 60e-6});
+  detail::journey ahead{gib, 21e-3, 42e-3, 4 * mib, gib};
+  CHECK(costs.best_chunk(ahead) > 8 * mib);
+  ahead.hidden_seconds = ahead.overlapped_seconds / 2;
+  CHECK(costs.best_chunk(ahead) == 4 * mib);
+}
+
 TEST_CASE("A first call that loads its code is left out, and one slow call is corrected") {
   call_costs costs;
   CHECK_FALSE(costs.add({4 * mib, 50e-3, 49e-3}));

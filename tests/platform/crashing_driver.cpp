@@ -1,5 +1,6 @@
 // Stands in for a driver whose cleanup crashes in a forked child.
 
+#include <pthread.h>
 #include <unistd.h>
 
 namespace {
@@ -15,4 +16,13 @@ extern "C" [[gnu::visibility("default")]] void clean_up() {
 
 [[gnu::destructor]] static void clean_up_too() {
   clean_up();
+}
+
+extern "C" [[gnu::visibility("default")]] void use_on_this_thread() {
+  static const pthread_key_t key = [] {
+    pthread_key_t made = 0;
+    ::pthread_key_create(&made, [](void*) { clean_up(); });
+    return made;
+  }();
+  ::pthread_setspecific(key, &loader);
 }

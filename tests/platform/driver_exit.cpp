@@ -5,6 +5,7 @@
 
 #include <cstdio>
 #include <cstdlib>
+#include <thread>
 
 #include "support/cases.hpp"
 #include "support/spawn.hpp"
@@ -12,21 +13,28 @@
 namespace xferkit::test {
 namespace {
 
-int status_of_exiting_child() {
+/// The child of a thread that has used the driver calls `exit`, or lets that thread end.
+int status_of_child(void (*use_driver)(), bool exits) {
   std::fflush(nullptr);
-  const pid_t child = ::fork();
-  if (child == 0) std::exit(0);
+  pid_t child = -1;
+  std::thread([&] {
+    use_driver();
+    child = ::fork();
+    if (child == 0 && exits) std::exit(0);
+  }).join();
   return exit_status_of(child);
 }
 
 TEST_CASE("child: forks beside a driver that crashes", "[.]") {
-  REQUIRE(::dlopen(CRASHING_DRIVER, RTLD_NOW) != nullptr);
-  REQUIRE(status_of_exiting_child() == 1);
-  detail::skip_driver_cleanup_in_children();
-  CHECK(status_of_exiting_child() == 0);
+  void* const driver = ::dlopen(CRASHING_DRIVER, RTLD_NOW);
+  REQUIRE(driver != nullptr);
+  const auto use_driver = reinterpret_cast<void (*)()>(::dlsym(driver, "use_on_this_thread"));
+  for (const bool exits : {true, false}) REQUIRE(status_of_child(use_driver, exits) == 1);
+  detail::skip_driver_cleanup_in_children(use_driver);
+  for (const bool exits : {true, false}) CHECK(status_of_child(use_driver, exits) == 0);
 }
 
-TEST_CASE("A forked child's exit leaves the driver's cleanup out") {
+TEST_CASE("A forked child leaves the driver's cleanup out") {
   const child_outcome child = run_case_in_child("child: forks beside a driver that crashes");
   CAPTURE(child.output, child.errors);
   CHECK(child.status == 0);

@@ -1,5 +1,6 @@
 """Calls of a user's function on chunks."""
 
+import contextlib
 import ctypes
 import math
 from collections.abc import Callable, Sequence
@@ -14,6 +15,8 @@ from ._frameworks import Framework, Layout, Shape
 Form = tuple[Shape, Layout, _dtypes.DType]
 Forms = list[tuple[tuple[int, ...], _dtypes.DType]]
 """Of each array that a function returns: the shape of a row, and the type."""
+
+_AS_IT_IS = contextlib.nullcontext()
 
 
 class OtherForms(Exception):  # noqa: N818
@@ -54,6 +57,7 @@ class Function:
         self.framework = framework
         self.context = context
         self.forms: Forms = []
+        self._switch = contextlib.ExitStack()
         self.restart()
 
     def restart(self) -> None:
@@ -62,8 +66,21 @@ class Function:
         """The first result, in a tuple of one, without its arrays' memory."""
         self._others: list[tuple[_structures.Path, Any]] = []
 
+    def hosted(self) -> contextlib.ExitStack:
+        """Switches the framework to the context's stream for a whole job, as that takes longer
+        than a call. The host device calls on a thread of its own, and so switches each time."""
+        if self.context._device >= 0:
+            self._switch.enter_context(self.framework.calling(self.context, True))
+        return self._switch
+
+    def outside(self, action: Callable[[], object]) -> None:
+        """Within `hosted`, runs other code of the user's as it would run without it."""
+        self._switch.close()
+        action()
+        self.hosted()
+
     def on_addresses(self, rows: int, addresses: list[int], owner: object) -> None:
-        """For the engine's chunks, which are on the context's stream."""
+        """For the engine's chunks, which are on the context's stream. Call it within `hosted`."""
         chunks, written = [], []
         for each, address in zip(self.buffers, addresses, strict=True):
             start = address - each.declared._halo[0] * each.row_bytes
@@ -75,7 +92,8 @@ class Function:
             chunks.append(self.framework.empty_on_host(shape, None, each.dtype, lambda _: memory))  # noqa: B023
             if each.role is not Role.IN:
                 written.append(memory)
-        with self.framework.calling(self.context, True):
+        on_gpu = self.context._device >= 0
+        with _AS_IT_IS if on_gpu else self.framework.calling(self.context, True):
             is_first = not self._called
             expected = self.forms
             results = self._call(chunks, rows)

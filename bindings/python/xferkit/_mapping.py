@@ -1,5 +1,6 @@
 """`map` and `tune`."""
 
+import functools
 import itertools
 from collections.abc import Callable, Sequence
 from typing import Any
@@ -107,6 +108,8 @@ def tune(
     task = Task(function, inputs, out, like, context, rows, steps, (rtol, atol), tag)
     done = itertools.count(1)
     plans = [plans] if isinstance(plans, str) else plans
+    if between_runs is not None:
+        between_runs = functools.partial(task.function.outside, between_runs)
     with Progress(progress, desc=f"tuning {task.name}", unit=" steps") as bar:
 
         def search(job: _core.Job) -> _core.Report:

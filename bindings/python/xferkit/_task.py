@@ -87,7 +87,7 @@ class Task:
             max([each.device for each in self._buffers]),
             lambda: self._fingerprint.modules,
         )
-        self._function = Function(
+        self.function = Function(
             function, self.name, self._buffers, parameters, self._returns, framework, context
         )
         self._session = context._session
@@ -112,18 +112,18 @@ class Task:
     @functools.cached_property
     def _types(self) -> tuple[str, ...]:
         """By parameter, so that they are the same in place."""
-        return tuple(_dtypes.name_of(self._buffers[i].dtype) for i in self._function.parameters)
+        return tuple(_dtypes.name_of(self._buffers[i].dtype) for i in self.function.parameters)
 
     @functools.cached_property
     def _tag(self) -> str:
         if self._given_tag is not None:
             return self._given_tag
-        return self._fingerprint.digest(self._function.framework.__name__, *self._types)
+        return self._fingerprint.digest(self.function.framework.__name__, *self._types)
 
     @functools.cached_property
     def _key(self) -> Hashable:
         """All that a check's verdict rests on, but for the values and the function's settings."""
-        buffers = self._buffers[: max(self._function.parameters) + 1]
+        buffers = self._buffers[: max(self.function.parameters) + 1]
         declared = [(b.role, b.split, b.declared._halo, b.shape[b.split :]) for b in buffers]
         objects = self._fingerprint.objects if self._given_tag is None else ()
         settings = self._tolerance, self._batch, self._returns
@@ -131,7 +131,7 @@ class Task:
 
     def map(self, plan: str | None, check: bool, show: Callable[[int], None]) -> Any:
         if self.rows == 0 and self._returns:  # One call shows the forms of its empty results.
-            self._function.on_copies(_slabs.parts_of(self._function, 0, 0), 0)
+            self.function.on_copies(_slabs.parts_of(self.function, 0, 0), 0)
             self._make_results()
             return self._result()
         verdict = self._verdict() if check and self.rows else _checking.Verdict(True)
@@ -144,11 +144,11 @@ class Task:
 
         def run_all() -> None:
             if all(each.array is not None for each in self._buffers):
-                return run(_slabs.parts_of(self._function, 0, self.rows), 0, self.rows)
+                return run(_slabs.parts_of(self.function, 0, self.rows), 0, self.rows)
             step = _slabs.slab_rows(self._buffers, batch) if verdict.may_cut else self.rows
             if not verdict.may_cut:
                 _slabs.require_room(self._buffers, self._session.device_limit)
-            _slabs.run_in_slabs(self._function, self.rows, step, run)
+            _slabs.run_in_slabs(self.function, self.rows, step, run)
 
         try:
             with self._writing_kept():
@@ -191,7 +191,7 @@ class Task:
             self.rows = rows = min(rows, _slabs.slab_rows(self._buffers, self._batch))
 
         def run() -> Result:
-            parts = _slabs.parts_of(self._function, 0, rows)
+            parts = _slabs.parts_of(self.function, 0, rows)
             for each in parts[self._inputs :] if self._returns else ():
                 if each.device < 0:  # In a loop of maps, results get memory that has been used.
                     ctypes.memset(each.address, 0, each.nbytes)
@@ -228,7 +228,7 @@ class Task:
             self._too_many_rows = 0
             try:
                 return self._with_results(run)
-            except self._function.framework.OUT_OF_MEMORY:
+            except self.function.framework.OUT_OF_MEMORY:
                 if not may_shrink or self._too_many_rows < 2:
                     _most_rows.pop(self._key, None)  # The size was not the cause.
                     raise
@@ -239,7 +239,7 @@ class Task:
     def _verdict(self) -> _checking.Verdict:
         if (known := _may_cut.get(self._verdict_key)) is not None:
             return _checking.Verdict(known)
-        function = self._function
+        function = self.function
         with contextlib.ExitStack() as undoing:
             if guard := getattr(function.framework, "leaving_no_trace", None):
                 called = [reference() for reference, _ in self._fingerprint.objects]
@@ -250,7 +250,7 @@ class Task:
         return verdict
 
     def _make_results(self) -> None:
-        function = self._function
+        function = self.function
         first = next(each for each in self._buffers if each.split)
         place = first.example(), first.device >= 0 and not first.kept
         self._results = [
@@ -266,7 +266,7 @@ class Task:
     def _with_results(self, run: Callable[[], Result]) -> Result:
         """The forms of a function's results are expected to be as they last were. If its first
         chunk shows others, nothing has been written, and it starts again."""
-        function = self._function
+        function = self.function
         function.restart()
         if not self._returns:
             return run()
@@ -283,7 +283,7 @@ class Task:
     def _result(self) -> Any:
         out = self._out
         if self._returns:
-            return _structures.replaced(self._function.outline, iter(self._results))[0]
+            return _structures.replaced(self.function.outline, iter(self._results))[0]
         if out is None:
             return self._states[0] if len(self._states) == 1 else tuple(self._states)
         given = out if isinstance(out, tuple) else (out,)
@@ -299,7 +299,7 @@ class Task:
         first_row: int,
         show: Callable[[int], None] | None,
     ) -> Result:
-        function = self._function
+        function = self.function
         framework, device = function.framework, function.context._device
         loans = [_Loan(function.context, parts)]
         shortages: list[BaseException] = []
@@ -331,7 +331,8 @@ class Task:
         elif show and _most_rows and self._key in _most_rows:
             job.bound_chunks(1, _most_rows[self._key])
         try:
-            result = _beside(lambda: action(job), stopped) if stopped else action(job)
+            with function.hosted():
+                result = _beside(lambda: action(job), stopped) if stopped else action(job)
         except Error:
             if shortages:
                 raise shortages.pop() from None

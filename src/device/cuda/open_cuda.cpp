@@ -96,8 +96,11 @@ backend open_cuda(std::optional<int> ordinal, const device_allocator& allocator)
   backend opened;
   const int chosen = choose_device(ordinal);
   const auto context = open_context(chosen);
-  skip_driver_cleanup_in_children();
   opened.memory = make_driver_memory(context, allocator);
+  skip_driver_cleanup_in_children([&] {
+    if (const device_scope there{*opened.memory, std::nothrow})
+      driver().query_stream(CU_STREAM_PER_THREAD);
+  });
   const device_scope scope(*opened.memory);
   auto kernels = load_kernels();
   opened.description = describe_gpu(*context, chosen);
