@@ -5,6 +5,7 @@
 
 #include "job/bind.hpp"
 #include "plan/calibrate.hpp"
+#include "run/memory_need.hpp"
 #include "tune/explain/format.hpp"
 #include "tune/sampler.hpp"
 #include "tune/step_tuner.hpp"
@@ -90,7 +91,8 @@ void decision_maker::remember(const bound_job& job, tuning_result& result,
                       result.report.digest,
                       seconds_since_1970(),
                       false,
-                      result.findings};
+                      result.findings,
+                      scratch_samples(job, machine_.temporaries)};
   job_record& known = records_.of(job);
   if (known.fixed) {
     result.report.notes.push_back("Runs keep to the forced or frozen plan " +

@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "plan/policies/chunk_size.hpp"
+#include "run/memory_need.hpp"
 #include "util/units.hpp"
 
 namespace xferkit::detail {
@@ -111,6 +112,7 @@ std::optional<decision> job_records::load(const bound_job& job, const decision_k
   std::optional<decision> stored = is_frozen() ? overrides_.frozen_decision(key) : cache_.load(key);
   if (!stored || is_frozen()) return stored;
   findings_.add(job, {stored->findings.must_run_whole, stored->findings.had_wrong_plan, {}});
+  adopt_scratch(job, stored->scratch, machine_.temporaries);
   return still_holds(job, *stored) ? stored : std::nullopt;
 }
 

@@ -69,6 +69,19 @@ void learn_scratch(const bound_job& job, const chunk& part, scratch& source) {
                    whole_bytes(doubt), !source.has_refused()});
 }
 
+std::vector<scratch_sample> scratch_samples(const bound_job& job, const scratch& source) {
+  const auto seen = history_of(job, source);
+  if (!seen) return {};
+  return {{seen->small.chunk_bytes, seen->small.bytes + seen->small.doubt},
+          {seen->large.chunk_bytes, seen->large.bytes + seen->large.doubt}};
+}
+
+void adopt_scratch(const bound_job& job, const std::vector<scratch_sample>& samples,
+                   scratch& source) {
+  if (job.device_function == nullptr || history_of(job, source)) return;
+  for (const scratch_sample& each : samples) source.remember(scratch_key(job), job.items, each);
+}
+
 chunk_memory learned_scratch(const bound_job& job, const scratch& source) {
   const auto seen = history_of(job, source);
   return seen ? seen->line() : chunk_memory{};

@@ -11,6 +11,11 @@ struct engine;
 
 /// Adds what the call for this chunk has just asked for to what is known of the job.
 void learn_scratch(const bound_job& job, const chunk& part, scratch& source);
+/// What that has shown, for another context to take over where it knows nothing of the job yet.
+[[nodiscard]] std::vector<scratch_sample> scratch_samples(const bound_job& job,
+                                                          const scratch& source);
+void adopt_scratch(const bound_job& job, const std::vector<scratch_sample>& samples,
+                   scratch& source);
 /// How the job's scratch memory grows with a chunk, as far as its calls have shown.
 [[nodiscard]] chunk_memory learned_scratch(const bound_job& job, const scratch& source);
 /// The same for the largest of these chunks.

@@ -1,6 +1,10 @@
 // Jobs under a device budget, with halos, temporaries, scratch memory and bounds on their chunks.
 
+#include <chrono>
+#include <thread>
+
 #include "fitting/common.hpp"
+#include "support/process.hpp"
 
 namespace xferkit::test {
 namespace {
@@ -150,6 +154,30 @@ DEVICE_CASE("Scratch memory beyond all expectation fails one run, and teaches th
   context device = open_with(source, 8 * mib);
   require_error(errc::out_of_memory, {"device budget"}, [&] { device.run(hungry.work()); });
   hungry.require_right_run(device);
+}
+
+TEST_CASE("A stored plan is left out where its scratch memory would not fit a smaller budget") {
+  const temporary_folder folder;
+  transform_case data(mib);
+  const auto hungry = [](chunk c, const word* x, word* y) {
+    static_cast<void>(c.scratch<word>(16 * c.size));
+    // So that large chunks win.
+    std::this_thread::sleep_for(std::chrono::milliseconds(2));
+    kernels::transform(c, x, y);
+  };
+  const auto within = [&](std::size_t budget) {
+    context_options options;
+    options.cache_dir = folder.path();
+    options.budgets.device = budget;
+    return context(host_device{}, options);
+  };
+  const any_job work = data.work(hungry);
+  const plan tuned = within(detail::gib).tune(work).best().plan;
+  CHECK(within(detail::gib).plan_for(work) == tuned);
+  context small = within(12 * mib);
+  small.run(work);
+  CHECK(data.right());
+  CHECK(small.plan_for(work) != tuned);
 }
 
 DEVICE_CASE("chunk_items and temporaries hold under every plan", "") {

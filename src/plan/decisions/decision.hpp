@@ -6,7 +6,9 @@
 #include <cstdint>
 #include <string>
 #include <tuple>
+#include <vector>
 
+#include "memory/scratch.hpp"
 #include "plan/decisions/findings.hpp"
 
 namespace xferkit::detail {
@@ -39,6 +41,7 @@ struct decision {
   std::uint64_t tuned_at = 0;  ///< Seconds since 1970.
   bool stale = false;
   decision_findings findings = {};
+  std::vector<scratch_sample> scratch = {};  ///< So that a smaller budget can rule the plan out.
 
   [[nodiscard]] bool is_disproved_by(const job_findings& found) const {
     return (found.must_run_whole && !findings.one_chunk) || found.shows_wrong(plan);

@@ -80,6 +80,8 @@ std::string decisions_text(const std::vector<decision>& decisions) {
     for (const auto& [name, field] : finding_fields) {
       if (made.findings.*field) entry[name] = true;
     }
+    for (const scratch_sample& each : made.scratch)
+      entry["scratch"].push_back({{"chunk", each.chunk_bytes}, {"bytes", each.bytes}});
     entries.push_back(std::move(entry));
   }
   return file_text({{"format", decision_format}, {"decisions", std::move(entries)}});
@@ -100,6 +102,11 @@ std::vector<decision> read_decisions(const json_value& file) {
     made.stale = entry.at("stale").flag();
     for (const auto& [name, field] : finding_fields) {
       if (const auto value = entry.find(name)) made.findings.*field = value->flag();
+    }
+    const auto samples = entry.find("scratch");
+    for (const json_value& each : samples ? samples->elements() : std::vector<json_value>()) {
+      if (each.at("chunk").count() == 0) each.at("chunk").refuse("is 0");
+      made.scratch.push_back({each.at("chunk").count(), each.at("bytes").count()});
     }
   }
   return decisions;
