@@ -84,6 +84,7 @@ DEVICE_CASE("A slow function's chunks grow within its first run, and stay large"
   slow_case slow(large_items);
   const std::size_t usual = large_items * 8 / device.plan_for(slow.work()).bytes("chunk").value();
   REQUIRE(usual >= 8);
+  device.run(slow.work(), device.plan_for(slow.work()));  // So that the ring has been paid for.
   slow.require_right_run(device);
   CHECK(slow.log.chunks.size() <= 5);
   CHECK(slow.log.largest() >= 2 * slow.log.chunks.front().size);
