@@ -1,6 +1,7 @@
 #include "platform/driver_exit.hpp"
 
 #include <dlfcn.h>
+#include <pthread.h>
 #include <unistd.h>
 
 #include <cstdio>
@@ -20,7 +21,13 @@ int status_of_child(void (*use_driver)(), bool exits) {
   std::thread([&] {
     use_driver();
     child = ::fork();
-    if (child == 0 && exits) std::exit(0);
+    if (child != 0) return;
+    if (exits) std::exit(0);
+    // Its cleanup comes after the driver's. ThreadSanitizer cannot exit once the last thread is
+    // gone.
+    pthread_key_t last = 0;
+    ::pthread_key_create(&last, [](void*) { ::_exit(0); });
+    ::pthread_setspecific(last, &child);
   }).join();
   return exit_status_of(child);
 }
