@@ -28,8 +28,9 @@ std::size_t repeated_bytes_of(const job_shape& shape) {
   return repeated;
 }
 
-/// Each buffer costs a call for each chunk, so many buffers want larger chunks. So do views.
-std::size_t balanced_chunk(const job_shape& shape) {
+/// Each buffer costs a call for each chunk, so many buffers want larger chunks. Dense ones that the
+/// kernel maps cost less.
+std::size_t balanced_chunk(const job_shape& shape, kernel_view view) {
   std::size_t in = 0;
   std::size_t out = 0;
   for (const buffer_shape& buffer : shape.buffers) {
@@ -39,7 +40,8 @@ std::size_t balanced_chunk(const job_shape& shape) {
   }
   const std::size_t scale = std::max<std::size_t>(std::max(in, out) / 4, 1);
   const bool staged = is_mostly_staged(shape);
-  const std::size_t calls = 256 * kib * scale;
+  const bool is_cheap = view == kernel_view::mapped && staged && staged_piece_bytes(shape) == 0;
+  const std::size_t calls = (is_cheap ? 64 : 256) * kib * scale;
   const auto balanced = static_cast<std::size_t>(std::sqrt(real(shape.split_bytes) * real(calls)));
   // Too small costs more than too large, so a size just short of a power of two is rounded up.
   return std::min(balanced + balanced / 4, (staged ? 4 * mib : 8 * mib) * scale);
@@ -88,10 +90,10 @@ std::size_t least_economical_chunk(const job_shape& shape) {
   return saturating_multiply(repeated_bytes_of(shape), 8);
 }
 
-std::size_t default_chunk(const job_shape& shape, const device_info& device) {
+std::size_t default_chunk(const job_shape& shape, const device_info& device, kernel_view view) {
   const std::size_t economical = least_economical_chunk(shape);
   const std::size_t wanted = floor_power_of_two(
-      std::min(std::max(balanced_chunk(shape), economical), shape.split_bytes / 2));
+      std::min(std::max(balanced_chunk(shape, view), economical), shape.split_bytes / 2));
   const std::size_t essential = std::min(std::max(economical, 4 * kib), wanted);
   const std::size_t roomy = floor_power_of_two(roomy_chunk(shape, device));
   return roomy >= essential ? std::min(wanted, roomy)

@@ -19,7 +19,8 @@ inline constexpr std::size_t largest_staged_chunk = std::size_t{8} << 20;
 [[nodiscard]] std::size_t least_economical_chunk(const job_shape& shape);
 /// A chunk size that balances the cost of calls against that of filling the pipeline, and fits the
 /// budgets. Where memory is short, fewer chunks are in flight before their halos outweigh them.
-[[nodiscard]] std::size_t default_chunk(const job_shape& shape, const device_info& device);
+[[nodiscard]] std::size_t default_chunk(const job_shape& shape, const device_info& device,
+                                        kernel_view view = kernel_view::copied);
 /// The bytes of the chunks that a schedule's `chunk_bytes` gives, within the job's `chunk_items`.
 [[nodiscard]] std::size_t real_chunk(const job_shape& shape, std::size_t chunk_bytes);
 /// How many such chunks may be in flight, up to `depth`.

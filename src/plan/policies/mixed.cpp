@@ -121,7 +121,7 @@ class mixed_policy final : public policy {
  private:
   static std::size_t usual_chunk(const job_shape& shape, const device_info& device) {
     const bool worth_it = shape.why_whole.empty() && shape.split_bytes >= 2 * mib;
-    return worth_it ? default_chunk(shape, device) : 0;
+    return worth_it ? default_chunk(shape, device, kernel_view::mapped) : 0;
   }
 };
 

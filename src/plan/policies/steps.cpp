@@ -37,8 +37,8 @@ steps& steps::chunk() {
   const std::size_t for_link = staged_bytes(shape_) >= 1 * mib ? largest_staged_chunk : 32 * mib;
   const std::size_t largest =
       std::min(bytes > for_link ? too_large : for_link, shape_.most_chunk_bytes);
-  const std::size_t smallest =
-      std::max({default_chunk(shape_, device_) / 4, 128 * kib, shape_.least_chunk_bytes});
+  const std::size_t smallest = std::max({default_chunk(shape_, device_, kernel_view::mapped) / 4,
+                                         128 * kib, shape_.least_chunk_bytes});
   if (bytes / 2 >= smallest) plans_.push_back(from_.with_bytes("chunk", bytes / 2));
   if (bytes * 2 <= std::min(largest, shape_.split_bytes / 2)) {
     plans_.push_back(from_.with_bytes("chunk", bytes * 2));

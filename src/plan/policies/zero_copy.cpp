@@ -54,7 +54,7 @@ class zero_copy_policy final : public policy {
         shape.buffers.begin(), shape.buffers.end(),
         [](const buffer_shape& buffer) { return buffer.split && needs_staging(buffer); });
     const bool worth_it = stages_parts && shape.why_whole.empty() && shape.split_bytes >= 512 * kib;
-    return worth_it ? default_chunk(shape, device) : 0;
+    return worth_it ? default_chunk(shape, device, kernel_view::mapped) : 0;
   }
 };
 
