@@ -126,17 +126,22 @@ DEVICE_CASE("Alignment gives way to a large temporary", "") {
   CHECK(grid.is_after(3));
 }
 
+/// The grid's steps, with a kept `inout` that the function leaves alone.
+any_job beside(blending& grid, kept<word>& resident, std::size_t steps) {
+  const auto step = [&grid](chunk c, stepping<word> u, word*) { blend(c, grid.shape, u); };
+  return job("beside", grid.items, shaped(state(grid.values), grid.shape),
+             inout(resident).split(resident.size() / grid.items))
+      .gpu(step)
+      .cpu(step)
+      .steps(steps);
+}
+
 DEVICE_CASE("Tuning works where its copy of a kept buffer has room for few items", "") {
   blending grid(2000, {256, 1, 1});
   context device = fresh_context(source, on_device(3000 * kib));
   std::vector<word> totals(grid.items * 256);
   kept<word> resident = device.keep(totals);
-  const auto step = [&](chunk c, stepping<word> u, word*) { blend(c, grid.shape, u); };
-  const any_job work =
-      job("beside", grid.items, shaped(state(grid.values), grid.shape), inout(resident).split(256))
-          .gpu(step)
-          .cpu(step)
-          .steps(8);
+  const any_job work = beside(grid, resident, 8);
   CHECK(device.tune(work, briefly()).best().status == status::ok);
   device.run(work);
   CHECK(grid.is_after(8));
@@ -147,13 +152,7 @@ DEVICE_CASE("Tuning makes room for its copies of what is on the device", "") {
   context streaming = fresh_context(source, on_device(512 * kib));
   std::vector<word> totals(grid.items * 16);
   kept<word> resident = streaming.keep(totals);
-  const auto step = [&](chunk c, stepping<word> u, word*) { blend(c, grid.shape, u); };
-  const any_job work =
-      job("beside", grid.items, shaped(state(grid.values), grid.shape), inout(resident).split(16))
-          .gpu(step)
-          .cpu(step)
-          .steps(6);
-  CHECK(streaming.tune(work, briefly()).best().status == status::ok);
+  CHECK(streaming.tune(beside(grid, resident, 6), briefly()).best().status == status::ok);
 
   context staying = fresh_context(source, on_device(2300 * kib));
   kept<word> whole = staying.keep(grid.values);
