@@ -111,6 +111,23 @@ def test_a_halo_that_is_too_narrow_is_noticed(computing, numbers):
     assert_equal(xk.map(smooth, xk.halo(u, 1, 0), plan=CHUNKED, **computing.options), smooth(u))
 
 
+def test_a_function_that_changes_its_own_mode_is_checked_again(host, numbers):
+    x = numbers(20_000, 16)
+
+    class Centring:
+        rows, centres = 0, False
+
+        def __call__(self, chunk):
+            result = centred(chunk) if self.centres else chunk + 1
+            self.rows += len(chunk)
+            self.centres |= bool((chunk[-1] == x[-1]).all()) and self.rows >= len(x)
+            return result
+
+    function = Centring()
+    assert_equal(xk.map(function, x, plan=CHUNKED, context=host), x + 1)
+    assert_allclose(xk.map(function, x, plan=CHUNKED, context=host), centred(x), atol=1e-4)
+
+
 def test_rounding_is_no_dependence_and_the_check_is_made_once(computing, numbers):
     sizes = []
 

@@ -205,6 +205,8 @@ def test_what_numpy_can_read_is_a_source(side):
         pandas.DataFrame({"a": values, "b": pandas.array([1, None], dtype="Int64")}),
         pandas.Categorical([1, None]),
         arrow.array([1, None]),
+        arrow.array([1, None]).dictionary_encode(null_encoding="encode"),
+        arrow.chunked_array([arrow.RunEndEncodedArray.from_arrays([2, 3], [1, None])]),
         arrow.table({"a": [1, None]}),
         arrow.record_batch({"a": [1, None]}),
     ):

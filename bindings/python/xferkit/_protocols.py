@@ -80,9 +80,16 @@ def from_cuda_interface(
 def _has_nulls(values: Any) -> bool:
     """In a column or a table of Arrow's, Polars' or pandas'. NumPy would make them NaNs."""
     kind = type(values)  # A table's columns may pose as its attributes.
-    for name in ("itercolumns", "iter_columns"):
+    for name in ("itercolumns", "iter_columns", "iterchunks"):
         if hasattr(kind, name):
             return any(map(_has_nulls, getattr(values, name)()))
+    # Arrow counts no null that lies among an encoded column's values.
+    if hasattr(kind, "dictionary_decode"):
+        return _has_nulls(values.dictionary_decode())
+    if hasattr(kind, "run_ends"):
+        return _has_nulls(
+            values.values.slice(values.find_physical_offset(), values.find_physical_length())
+        )
     if hasattr(kind, "null_count"):
         return bool(values.null_count() if callable(values.null_count) else values.null_count)
     if not hasattr(kind, "isna"):

@@ -18,7 +18,6 @@ import numpy as np
 
 from ._fingerprint import LIBRARIES, attributes_of, read_code
 
-_PLAIN = (int, bool, type(None), float)
 _NAMESPACES = (
     types.SimpleNamespace,
     argparse.Namespace,
@@ -71,6 +70,8 @@ class Settings:
 
     def _walk(self, function: object) -> list[Any]:
         self.objects = [function]
+        self.modes: list[object] = []
+        """The strings, truth values and Nones among them."""
         self._members_left = _MOST_IN_ALL
         numbers = {id(function): 0}
         parts: list[Any] = []
@@ -78,7 +79,11 @@ class Settings:
             parts.append(type(value).__name__)
             for member in self._members(value):
                 kind = type(member)
-                if kind is str or kind in _PLAIN:
+                if kind is int or kind is float:
+                    parts.append(member)
+                    continue
+                if kind is str or kind is bool or member is None:
+                    self.modes.append(member)
                     parts.append(hash(member) if kind is str else member)
                     continue
                 number = numbers.setdefault(id(member), len(numbers))

@@ -177,8 +177,11 @@ class Task:
         known = _may_cut.get(self._verdict_key)
         if known is None or self._given_tag is not None or self._verdict_key in _steady:
             return
-        # What the function changes itself, such as a count of its calls, is no setting.
-        afterwards = self._key, Settings(self._callable, self._code).digest
+        # A number that the function changes itself, such as a count of its calls, is no setting.
+        now = Settings(self._callable, self._code)
+        if known and now.modes != self._settings.modes:
+            return
+        afterwards = self._key, now.digest
         _remember(_may_cut)[afterwards] = known
         if afterwards == self._verdict_key:
             _remember(_steady).add(afterwards)
