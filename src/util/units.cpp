@@ -61,12 +61,13 @@ std::size_t parse_size(std::string_view text) {
   const std::string_view typed = trim(text);
   const std::string_view digits = typed.substr(0, typed.find_first_not_of("0123456789."));
   const auto unit = unit_bytes(trim(typed.substr(digits.size())));
-  const auto value = read_number(digits);
+  const auto whole = read_whole(digits);
+  const auto value = whole ? static_cast<double>(*whole) : read_number(digits);
   if (!unit || !value) throw refusal("write a number and a unit, such as 4096, 256MiB or 1.5 GB");
 
   const double bytes = *value * static_cast<double>(*unit);
   if (bytes >= 0x1p63) throw refusal("it is too large");
-  if (const auto whole = read_whole(digits)) return *whole * *unit;
+  if (whole) return *whole * *unit;
   if (*unit == 1 && bytes != std::floor(bytes)) throw refusal("it is a fraction of a byte");
   return static_cast<std::size_t>(std::llround(bytes));
 }

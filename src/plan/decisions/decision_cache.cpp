@@ -26,20 +26,25 @@ std::string entry_name(std::string_view prefix, const std::string& identity) {
   return std::string(prefix) + hex_text(XXH3_64bits(identity.data(), identity.size())) + ".json";
 }
 
-/// Only regular files: opening a pipe would block.
-json_value read_entry(const std::string& path) {
+/// Only regular files are opened, since a pipe would block.
+bool is_file(const std::string& path) {
   std::error_code ignored;
-  if (!fs::is_regular_file(path, ignored))
-    throw error(errc::bad_file, quote(path) + " is not a file");
-  return json_value::read(path);
+  return fs::is_regular_file(path, ignored);
+}
+
+/// What `read` makes of an entry, or an empty value if it is missing or damaged. A missing one
+/// throws nothing on the way: a process's first exception can take longer than a job's first run.
+template <class Read>
+auto read_entry(const std::string& path, const Read& read)
+    -> decltype(read(json_value::read(path))) try {
+  if (!is_file(path)) return {};
+  return read(json_value::read(path));
+} catch (const error&) {
+  return {};
 }
 
 bool is_from_the_future(const std::string& path) {
-  try {
-    return has_newer_format(read_entry(path));
-  } catch (const error&) {
-    return false;
-  }
+  return read_entry(path, has_newer_format);
 }
 
 }  // namespace
@@ -82,14 +87,10 @@ void decision_cache::write(const std::string& path, const std::string& content) 
 
 std::optional<decision> decision_cache::load(const decision_key& key) const {
   if (folder_.empty()) return std::nullopt;
-  try {
-    for (decision& found : read_decisions(read_entry(path_of(decision_prefix, key)))) {
-      if (found.key.all() != as_stored(key).all()) continue;
-      found.key = key;
-      return found;
-    }
-  } catch (const error&) {
-    return std::nullopt;
+  for (decision& found : read_entry(path_of(decision_prefix, key), read_decisions)) {
+    if (found.key.all() != as_stored(key).all()) continue;
+    found.key = key;
+    return found;
   }
   return std::nullopt;
 }
@@ -110,11 +111,7 @@ void decision_cache::mark_stale(const decision& drifted) const {
 
 job_findings decision_cache::load_findings(const decision_key& key) const {
   if (folder_.empty()) return {};
-  try {
-    return read_findings(read_entry(path_of(findings_prefix, key)));
-  } catch (const error&) {
-    return {};
-  }
+  return read_entry(path_of(findings_prefix, key), read_findings);
 }
 
 void decision_cache::store_findings(const decision_key& key, const job_findings& found) const try {
@@ -136,13 +133,9 @@ void decision_cache::store_findings(const decision_key& key, const job_findings&
 
 std::optional<machine_rates> decision_cache::load_rates(const std::string& machine) const {
   if (folder_.empty()) return std::nullopt;
-  try {
-    const calibration found = read_calibration(read_entry(path_of(machine)));
-    const bool fresh = seconds_since_1970() - found.measured_at < calibration_life_seconds;
-    return found.machine == machine && fresh ? std::optional(found.rates) : std::nullopt;
-  } catch (const error&) {
-    return std::nullopt;
-  }
+  const calibration found = read_entry(path_of(machine), read_calibration);
+  const bool fresh = seconds_since_1970() - found.measured_at < calibration_life_seconds;
+  return found.machine == machine && fresh ? std::optional(found.rates) : std::nullopt;
 }
 
 void decision_cache::store_rates(const std::string& machine, const machine_rates& rates) const {
@@ -175,7 +168,8 @@ decision_cache::listing decision_cache::list() const {
   listing found;
   for (const std::string& path : files(decision_prefix, ".json")) {
     try {
-      for (decision& made : read_decisions(read_entry(path)))
+      if (!is_file(path)) throw error(errc::bad_file, quote(path) + " is not a file");
+      for (decision& made : read_decisions(json_value::read(path)))
         found.decisions.push_back(std::move(made));
     } catch (const error& failure) {
       found.problems.push_back(failure.cause());
