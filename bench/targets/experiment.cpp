@@ -5,7 +5,7 @@
 namespace xferkit::targets {
 
 context setup::open(context_options options) const {
-  options.cache_dir = "";
+  if (!options.cache_dir) options.cache_dir = "";
   return on_host ? context(host_device{}, options) : context(options);
 }
 

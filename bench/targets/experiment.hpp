@@ -35,7 +35,7 @@ struct setup {
   unsigned layouts = 200;  ///< For each count of cores.
   unsigned first_seed = 1;
 
-  /// A new context, which neither reads nor stores decisions.
+  /// A new context, which neither reads nor stores decisions unless `options` name a folder.
   [[nodiscard]] context open(context_options options = {}) const;
 };
 

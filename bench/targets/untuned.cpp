@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <filesystem>
 #include <memory>
 #include <stdexcept>
 
@@ -60,6 +61,8 @@ plan fastest_copying_plan(context& owner, const any_job& work, std::size_t bytes
 figures measure_untuned(const untuned_case& wanted, const setup& chosen, scoreboard& board) {
   context_options options;
   options.budgets.device = wanted.device_budget;
+  // A first run looks for a stored decision, which takes time. It stores none.
+  options.cache_dir = (std::filesystem::temp_directory_path() / "xferkit-no-decisions").string();
   context rival = chosen.open(options);
   const auto data = wanted.recipe.make({rival, wanted.bytes, memory_kind::pageable});
   const any_job work = data->job();
@@ -71,7 +74,7 @@ figures measure_untuned(const untuned_case& wanted, const setup& chosen, scorebo
   std::vector<double> best_runs;
   std::vector<double> later_runs;
   plan learned;
-  for (std::size_t turns = wanted.bytes < chosen.large_bytes ? 9 : 1; turns != 0; --turns) {
+  for (std::size_t turns = wanted.bytes < chosen.large_bytes ? 9 : 3; turns != 0; --turns) {
     context fresh = chosen.open(options);
     data->reset();
     plain_runs.push_back(seconds_of([&] { fresh.run(work, plain); }));

@@ -142,7 +142,7 @@ plan context::plan_for(const any_job& work) {
     return detail::step_planner(mine->machine, mine->records).plan_for(bound);
   const detail::job_record& known = mine->records.of(bound);
   const bool looks_first = known.awaits_inputs && known.stand_in_runs == 0;
-  return looks_first ? mine->records.untuned_plan(bound, true) : known.next_plan();
+  return looks_first ? mine->records.default_plan(bound, {known.found}, true) : known.next_plan();
 }
 
 std::optional<report> context::online_report(const any_job& work) {

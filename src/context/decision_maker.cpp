@@ -5,6 +5,7 @@
 
 #include "job/bind.hpp"
 #include "plan/calibrate.hpp"
+#include "plan/untuned_run.hpp"
 #include "run/memory_need.hpp"
 #include "tune/explain/format.hpp"
 #include "tune/sampler.hpp"
@@ -62,7 +63,11 @@ tuning_result decision_maker::search(const bound_job& job, const tune_options& o
     bind(*job.source, machine_.device, machine_.workers, rebound);
     static_cast<void>(records_.of(rebound));
   };
-  const plan untuned = plan::parse(peers.leaders(records_.untuned_plan(job, true).text()));
+  const auto untuned = [&](const bound_job& copy, const std::function<bool(pacer&)>& run) {
+    if (const auto learned = records_.learned_plan(job)) return *learned;
+    const plan usual = records_.default_plan(job, records_.unchecked_limits(job), true);
+    return rehearse_untuned_runs(machine_, records_, copy, usual, run);
+  };
   job_findings found = records_.findings().about(job);
   try {
     if (has_steps(*job.source) && !peers.alone())

@@ -62,7 +62,7 @@ void* scratch::take(std::size_t count, std::size_t element_size) {
       saturating_add(saturating_multiply(count, element_size), device_alignment);
   asked_ = std::min(saturating_add(asked_, most), too_large / 16);
   const std::size_t total = saturating_add(taken_, bytes);
-  if (total > most_taken_ && total <= budget_.limit(memory_kind::device)) most_taken_ = total;
+  if (total > most_taken_ && total <= limit()) most_taken_ = total;
   has_refused_ = true;
   if (blocks_.empty() || bytes > size_of(blocks_.back()) - offset_) grow(bytes, total);
   has_refused_ = false;
@@ -77,7 +77,7 @@ void scratch::grow(std::size_t bytes, std::size_t total) {
   const std::size_t outgrown = blocks_.empty() ? 0 : size_of(blocks_.back());
   const std::size_t roomy = std::max(saturating_add(total, total / 8), outgrown + outgrown / 2);
   blocks_.push_back(take_with_room_to_grow(budget_, memory_kind::device, bytes, roomy, [&] {
-    if (bytes > budget_.limit(memory_kind::device)) return false;
+    if (bytes > limit()) return false;
     const bool freed = free_finished_blocks();
     return pool_.release_idle(memory_kind::device) || freed;
   }));
@@ -103,7 +103,7 @@ void scratch::begin_chunk() {
 void scratch::remember(std::uint64_t job, std::size_t items, const scratch_sample& seen) {
   constexpr std::size_t most_jobs = 4096;  // A program may name every job anew.
   const std::lock_guard lock(mutex_);
-  if (seen.bytes > saturating_multiply(items, budget_.limit(memory_kind::device))) {
+  if (seen.bytes > saturating_multiply(items, limit())) {
     histories_.erase(job);
     return;
   }

@@ -55,6 +55,7 @@ class scratch final : public scratch_source {
   [[nodiscard]] bool remembers_any() const { return remembers_any_; }
   [[nodiscard]] std::optional<scratch_history> history_of(std::uint64_t job) const;
 
+  [[nodiscard]] std::size_t limit() const { return budget_.limit(memory_kind::device); }
   /// The most that a chunk can take without an allocation.
   [[nodiscard]] std::size_t capacity() const;
   /// Makes it at least this. Nothing may be running. Throws `errc::out_of_memory`.

@@ -11,7 +11,7 @@ namespace xferkit::detail {
 void* spilling_scratch::take(std::size_t count, std::size_t element_size) try {
   return on_device_.take(count, element_size);
 } catch (const error& refusal) {
-  if (refusal.code() != errc::out_of_memory) throw;
+  if (refusal.code() != errc::out_of_memory || !is_allowed_) throw;
   const std::size_t bytes =
       round_up(saturating_add(saturating_multiply(count, element_size), 1), device_alignment);
   if (bytes > last_bytes_ - used_) {
@@ -24,6 +24,17 @@ void* spilling_scratch::take(std::size_t count, std::size_t element_size) try {
     used_ = 0;
   }
   return blocks_.back()[memory_kind::pinned] + std::exchange(used_, used_ + bytes);
+}
+
+void spilling_scratch::begin_chunk() {
+  on_device_.begin_chunk();
+  used_ = 0;
+}
+
+void spilling_scratch::reset() {
+  blocks_.clear();
+  last_bytes_ = 0;
+  is_allowed_ = false;
 }
 
 }  // namespace xferkit::detail

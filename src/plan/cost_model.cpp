@@ -115,7 +115,14 @@ double predict_seconds(const machine_rates& rates, const job_shape& shape, const
   const double copies = std::max(chunks * (parts.up.calls + parts.down.calls),
                                  blocks_of(parts.up) + blocks_of(parts.down));
   const double calls = 2 * (chunks + copies) * rates.call_seconds;
-  const double stages = host + kernel + parts.up.copied / rates.up + parts.down.copied / rates.down;
+  // A chunk of several blocks is staged while it travels.
+  const auto hidden = [&](const load& moved, double link_rate) {
+    return std::min(moved.ring / copy_rate, moved.copied / link_rate) *
+           (1 - chunks / std::max(blocks_of(moved), chunks));
+  };
+  const double stages = host + kernel + parts.up.copied / rates.up +
+                        parts.down.copied / rates.down - hidden(parts.up, rates.up) -
+                        hidden(parts.down, rates.down);
   const double pace = planned.depth > 1 ? std::max({host, link, kernel, calls}) : stages + calls;
   const double gaps = chunks * rates.call_seconds;
   return fixed + pace + gaps + std::max(stages - pace, 0.0) / chunks + parts.up.blocking_seconds +

@@ -41,14 +41,18 @@ restrictions job_records::unchecked_limits(const bound_job& job) {
   return {findings_.about_its_kind(job)};
 }
 
-proposer job_records::proposer_for(const bound_job& job, bool may_pack) {
-  return chooser_.proposer_for(job, unchecked_limits(job),
-                               is_frozen() ? machine_rates{} : chooser_.rates(false), may_pack);
+proposer job_records::proposer_for(const bound_job& job, const restrictions& limits,
+                                   bool may_pack) {
+  return chooser_.proposer_for(job, limits, is_frozen() ? machine_rates{} : chooser_.rates(false),
+                               may_pack);
 }
 
-std::vector<plan> job_records::default_plans(const bound_job& job, bool may_pack) {
+std::vector<plan> job_records::default_plans(const bound_job& job, const restrictions& limits,
+                                             bool may_read_inputs) {
   if (job.device_function == nullptr) return {plan::parse("hybrid:cpu=all")};
-  const proposer offered = proposer_for(job, may_pack);
+  const bool may_pack =
+      may_read_inputs && declared_traffic(job).in >= least_packed_by_default && !is_frozen();
+  const proposer offered = proposer_for(job, limits, may_pack);
   std::vector<plan> plans = offered.defaults();
   // An interpreter's call takes as long as this much does to travel. A long job can afford twice
   // that, which leaves the calling thread time to feed the link.
@@ -70,32 +74,30 @@ std::vector<plan> job_records::default_plans(const bound_job& job, bool may_pack
   return plans;
 }
 
-plan job_records::untuned_plan(const bound_job& job, bool may_read_inputs) {
-  const auto found = records_.find(job_hash(job));
-  if (found != records_.end() && found->second.learned.runs != 0) {
-    const plan& best = found->second.learned.best;
-    if (chooser_.allows(job, best, unchecked_limits(job))) return best;
-  }
-  return default_plan(job, may_read_inputs);
+std::optional<plan> job_records::learned_plan(const bound_job& job) {
+  const lessons& learned = of(job).learned;
+  const bool holds = learned.runs != 0 && learned.are_over &&
+                     chooser_.allows(job, learned.best, unchecked_limits(job));
+  return holds ? std::optional(learned.best) : std::nullopt;
 }
 
 void job_records::make_room_for_function(const bound_job& job, job_record& known) {
   if (known.fixed || job.device_function == nullptr) return;
   const bool fits = chooser_.allows(job, known.chosen, {{}, known.one_chunk});
   if (fits && (known.checked || known.is_searching())) return;
-  const bool one_chunk = unchecked_limits(job).found.must_run_whole;
-  known.choose(default_plan(job, false));
-  known.one_chunk = one_chunk;
+  const restrictions limits = unchecked_limits(job);
+  known.choose(default_plan(job, limits));
+  known.found = limits.found;
+  known.one_chunk = limits.found.must_run_whole;
   known.decided.reset();
   known.drift.reset();
   known.online.reset();
   known.learned = {is_frozen(), !fits};
 }
 
-plan job_records::default_plan(const bound_job& job, bool may_read_inputs) {
-  const std::vector<plan> defaults = default_plans(
-      job, may_read_inputs && declared_traffic(job).in >= least_packed_by_default && !is_frozen());
-  const restrictions limits = unchecked_limits(job);
+plan job_records::default_plan(const bound_job& job, const restrictions& limits,
+                               bool may_read_inputs) {
+  const std::vector<plan> defaults = default_plans(job, limits, may_read_inputs);
   const auto possible = std::find_if(defaults.begin(), defaults.end(), [&](const plan& each) {
     return chooser_.allows(job, each, limits);
   });
@@ -132,10 +134,12 @@ job_record job_records::make_record(const bound_job& job) {
     if (made.fixed) made.drift.reset();
     return made;
   }
-  made.chosen = default_plan(job, false);
+  const restrictions limits = unchecked_limits(job);
+  made.chosen = default_plan(job, limits);
   made.learned.are_over = is_frozen() || job.device_function == nullptr;
   made.awaits_inputs = true;
-  made.one_chunk = unchecked_limits(job).found.must_run_whole;
+  made.found = limits.found;
+  made.one_chunk = limits.found.must_run_whole;
   start_online(job, made);
   return made;
 }
@@ -164,7 +168,7 @@ job_record& job_records::of(const bound_job& job) {
 job_record& job_records::of_ready(const bound_job& job) {
   job_record& known = of(job);
   if (std::exchange(known.awaits_inputs, false)) {
-    known.chosen = default_plan(job, true);
+    known.chosen = default_plan(job, {known.found}, true);
     known.arranged_for.reset();
   }
   return known;
@@ -184,8 +188,9 @@ bool job_records::may_search_online(const bound_job& job) {
 
 void job_records::start_online(const bound_job& job, job_record& known) {
   if (!may_search_online(job)) return;
-  known.online = std::make_unique<online_search>(proposer_for(job, true), known.chosen,
-                                                 travelling_bytes(job), known.online.get());
+  known.online =
+      std::make_unique<online_search>(proposer_for(job, unchecked_limits(job), true), known.chosen,
+                                      travelling_bytes(job), known.online.get());
   advance_online(job, known);
 }
 

@@ -23,14 +23,16 @@ class job_records {
   /// The record's plan made concrete for this job.
   [[nodiscard]] const schedule& schedule_of(const bound_job& job, job_record& known);
   /// Plans that are safe for any kernel: the best first, and then ones that need less and less.
-  [[nodiscard]] std::vector<plan> default_plans(const bound_job& job, bool may_pack = false);
+  [[nodiscard]] std::vector<plan> default_plans(const bound_job& job, const restrictions& limits,
+                                                bool may_read_inputs = false);
   /// The first of those that can run.
-  [[nodiscard]] plan default_plan(const bound_job& job, bool may_read_inputs);
-  /// The same, or the one that the job's untuned runs have found better.
-  [[nodiscard]] plan untuned_plan(const bound_job& job, bool may_read_inputs);
-  /// After a run in which the function ran out of memory: takes a plan that leaves it more.
+  [[nodiscard]] plan default_plan(const bound_job& job, const restrictions& limits,
+                                  bool may_read_inputs = false);
+  /// The one that the job's untuned runs have settled on, if they have.
+  [[nodiscard]] std::optional<plan> learned_plan(const bound_job& job);
+  /// After a run in which the function ran short of memory: takes a plan that leaves it more.
   void make_room_for_function(const bound_job& job, job_record& known);
-  /// For a plan that tuning has not checked.
+  /// For a plan that tuning has not checked. It looks in the cache folder.
   [[nodiscard]] restrictions unchecked_limits(const bound_job& job);
 
   /// A stored or frozen decision for this key, if it still holds.
@@ -59,7 +61,8 @@ class job_records {
   [[nodiscard]] job_record make_record(const bound_job& job);
   [[nodiscard]] bool is_disproved(const bound_job& job, const job_record& known);
   [[nodiscard]] bool may_search_online(const bound_job& job);
-  [[nodiscard]] proposer proposer_for(const bound_job& job, bool may_pack);
+  [[nodiscard]] proposer proposer_for(const bound_job& job, const restrictions& limits,
+                                      bool may_pack);
   void forget_undecided();
 
   engine& machine_;

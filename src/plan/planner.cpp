@@ -1,6 +1,7 @@
 #include "plan/planner.hpp"
 
 #include <algorithm>
+#include <utility>
 
 #include "plan/untuned_run.hpp"
 #include "transfer/staging.hpp"
@@ -79,8 +80,12 @@ std::string why_chunks_are_large(const bound_job& job) {
 }  // namespace
 
 void planner::run(job_run& current, const plan* named, std::optional<queue> stream) try {
-  if (named == nullptr) return run_unnamed(current, stream);
-  start(current, records_.chooser().arrange(current.job(), *named), *named, stream);
+  const bound_job& job = current.job();
+  current.mark_as_real();
+  if (named != nullptr)
+    return start(current, records_.chooser().arrange(job, *named), *named, stream);
+  run_unnamed(current, stream);
+  if (current.has_spilled()) records_.make_room_for_function(job, records_.of(job));
 } catch (const error& failure) {
   if (failure.code() != errc::out_of_memory || failure.details().sticky) throw;
   const bound_job& job = current.job();
@@ -107,6 +112,9 @@ void planner::run_unnamed(job_run& current, std::optional<queue> stream) {
                     "tuning has not found its results right in chunks, and chunk_items forbids a "
                     "single one; mend its declarations or its tolerance, and tune it again");
   }
+  // A first plan is picked before anything is known of scratch memory.
+  if (!std::exchange(known.has_run, true) && !known.fixed && !known.one_chunk)
+    current.spill_from_the_start();
   if (!stream && known.learned.are_over && known.awaits_inputs)
     static_cast<void>(records_.of_ready(job));
   if (known.stand_in_runs != 0) {
@@ -120,7 +128,7 @@ void planner::run_unnamed(job_run& current, std::optional<queue> stream) {
 }
 
 bool planner::run_learning(job_run& current, job_record& known) {
-  untuned_run pace(machine_, records_, current.job(), known);
+  untuned_run pace(machine_, records_, current.job(), known, records_.times_calls());
   known.learned.are_over = !pace.has_anything_to_learn();
   if (known.learned.are_over) return false;
   try {
@@ -188,8 +196,9 @@ void planner::queue_recorded(job_run& current, job_record& known, queue stream) 
   schedule planned = records_.schedule_of(job, known);
   const bool needs_the_caller = planned.cpu_threads != 0 || !planned.contender.empty();
   if (!known.fixed && (needs_the_caller || known.is_searching())) {
-    name = records_.default_plans(job).front();
-    planned = records_.chooser().arrange(job, name, records_.unchecked_limits(job));
+    const restrictions limits = records_.unchecked_limits(job);
+    name = records_.default_plans(job, limits).front();
+    planned = records_.chooser().arrange(job, name, limits);
   }
   if (!known.fixed && machine_.moves.is_busy_beside(stream)) {
     plan coarse = in_large_chunks(name, planned, machine_);
@@ -213,7 +222,7 @@ void planner::run_stand_in(job_run& current, job_record& known, const error& ref
     records_.advance_online(job, known);
   }
   const restrictions limits = records_.unchecked_limits(job);
-  for (const plan& frugal : records_.default_plans(job)) {
+  for (const plan& frugal : records_.default_plans(job, limits)) {
     if (!records_.chooser().allows(job, frugal, limits) ||
         try_start(current, records_.chooser().arrange(job, frugal, limits), frugal, stream))
       continue;

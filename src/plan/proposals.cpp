@@ -126,10 +126,10 @@ std::vector<plan> proposer::defaults() const {
   if (splittable && !fits_device_whole(shape_, device_.budgets.device))
     plans.erase(plans.begin() + 1);  // `pinned` has one chunk.
   plans = by_promise(plans);
-  // The model sees a tie where the host's copying looks slow. Overlap then loses nothing, and gains
-  // much if that rate was measured too low, or the kernel is long.
+  // The model sees a tie where the host's copying looks slow. Overlap then loses only its halos,
+  // and gains much if that rate was measured too low, or the kernel is long.
   if (splittable && shape_.split_bytes >= 8 * mib &&
-      predict(overlapped) <= 1.1 * predict(plans.front())) {
+      predict(overlapped) <= 1.2 * predict(plans.front())) {
     const auto found = std::find(plans.begin(), plans.end(), overlapped);
     std::rotate(plans.begin(), found, found + 1);
   }

@@ -63,7 +63,7 @@ class ranking {
   void withdraw(std::size_t index) { entries_[index].withdrawn = true; }
   /// The entry is timed once, for the record.
   void bar(std::size_t index) { entries_[index].may_win = false; }
-  /// For an entry that is good more often than not: one unlucky sample must not put it out.
+  /// For an entry that is often good, or slow to start: one sample must not put it out.
   void favour(std::size_t index) { entries_[index].favoured = true; }
   void explore_only_leaders();
   void stop_exploring() { exploring_ = false; }

@@ -4,6 +4,7 @@
 
 #include "job/chunking.hpp"
 #include "plan/policies/settings.hpp"
+#include "transfer/staging.hpp"
 #include "util/arithmetic.hpp"
 #include "util/units.hpp"
 
@@ -24,21 +25,21 @@ plan plain_whole() {
 }  // namespace
 
 untuned_run::untuned_run(engine& machine, job_records& records, const bound_job& job,
-                         job_record& known)
+                         job_record& known, bool by_the_clock)
     : machine_(machine),
       records_(records),
       job_(job),
       known_(known),
       learned_(known.learned),
-      limits_(records.unchecked_limits(job)),
+      limits_{known.found},
       shape_(records.chooser().shape_of(job, limits_)),
       device_(records.chooser().device_now()) {
-  plain_ = learned_.runs == 0 && !learned_.ran_plainly && learned_.may_grow &&
-           records.times_calls() && is_too_small_for_a_ring();
-  if (!plain_) static_cast<void>(records.of_ready(job));
+  plain_ = learned_.runs == 0 && !learned_.ran_plainly && learned_.may_grow && by_the_clock &&
+           is_too_small_for_a_ring();
+  if (!plain_ && known.awaits_inputs) static_cast<void>(records.of_ready(job));
   if (learned_.runs == 0) learned_.usual = known.chosen;
   if (!shape_.why_whole.empty() || shape_.least_chunk_bytes >= real_chunk(shape_, 0)) return;
-  timed_ = records.times_calls() && learned_.may_grow && learned_.usual.setting("chunk");
+  timed_ = by_the_clock && learned_.may_grow && learned_.usual.setting("chunk");
   cramped_ = !job.source->costly_calls &&
              chunk_of(learned_.usual) > device_.budgets.device / unknown_scratch_factor;
 }
@@ -56,11 +57,17 @@ bool untuned_run::is_too_small_for_a_ring() const {
       !chooser.allows(job_, plain_whole(), limits_)) {
     return false;
   }
-  const std::size_t ring =
-      check_schedule(job_, chooser.arrange(job_, known_.chosen, limits_), machine_)
-          .flow.need[memory_kind::pinned];
+  const std::size_t ring = ring_of(known_.chosen);
+  const std::size_t work = staging_work(travelling_bytes(job_), staged_piece_bytes(shape_));
   return ring > machine_.pool.held(memory_kind::pinned) &&
-         travelling_bytes(job_) < rings_to_pay * ring + host_profile().bytes_worth_a_ring;
+         work < rings_to_pay * ring + host_profile().bytes_worth_a_ring;
+}
+
+std::size_t untuned_run::ring_of(const plan& name) const {
+  layout laid;
+  lay_out(job_, records_.chooser().arrange(job_, name, limits_), machine_.device.description,
+          machine_.info.budgets.device, {}, laid);
+  return laid.flow.need[memory_kind::pinned];
 }
 
 std::size_t untuned_run::chunk_of(const plan& name) const {
@@ -76,34 +83,37 @@ leg untuned_run::leg_of(const plan& name) {
 
 leg untuned_run::first_leg() {
   if (plain_) return leg_of(plain_whole());
-  const std::size_t safe = device_.budgets.device / unknown_scratch_factor;
   if (cramped_) {
     // An earlier job's large block would serve this chunk too, and leave no room beside it.
     if (machine_.pool.held(memory_kind::device) > device_.budgets.device / 2)
       machine_.release_memory(memory_kind::device);
-    leg probe = leg_of(plan("pageable").with_bytes("chunk", std::max<std::size_t>(safe, 1)));
+    leg probe = leg_of(plan("pageable").with_bytes("chunk", 1));
     probe.first_chunk_only = true;
     return probe;
   }
+  const std::size_t safe = device_.budgets.device / unknown_scratch_factor;
   const bool is_small = !job_.source->costly_calls &&
                         shape_.split_bytes <= std::min(safe, largest_job_in_one_first_chunk);
   return leg_of(is_small ? grown_to(0) : learned_.usual);
 }
 
-// Large chunks pass through blocks of the usual size, so that no more memory need be pinned.
+// Large chunks pass through the usual ones' ring, since pinning another takes several runs' time.
 plan untuned_run::grown_to(std::size_t chunk_bytes) const {
   const plan_chooser& chooser = records_.chooser();
   plan grown = in_chunks_of(learned_.usual.without("depth"), chunk_bytes);
-  const std::size_t block = std::max(chunk_of(learned_.usual), 1 * mib);
-  if (grown.policy() != "pageable" && block < chooser.arrange(job_, grown, limits_).block_bytes)
-    grown = grown.with_bytes("block", block);
+  if (grown.policy() != "pageable") {
+    const std::size_t room = ring_of(learned_.usual);
+    std::size_t block = chooser.arrange(job_, grown, limits_).block_bytes;
+    while (block > 1 * mib && ring_of(grown) > room)
+      grown = grown.with_bytes("block", block = floor_power_of_two(block - 1));
+  }
   return chooser.allows(job_, grown, limits_) ? grown : learned_.usual;
 }
 
 std::optional<leg> untuned_run::next_leg(std::size_t begin, std::size_t refusals) {
   watching_ = refusals == 0;
   if (refusals != 0) {
-    const std::vector<plan> frugal = records_.default_plans(job_);
+    const std::vector<plan> frugal = records_.default_plans(job_, limits_);
     return refusals <= frugal.size() ? std::optional(leg_of(frugal[refusals - 1])) : std::nullopt;
   }
   if (begin != 0) return leg_of(best_plan(journey_from(begin)));
@@ -112,12 +122,14 @@ std::optional<leg> untuned_run::next_leg(std::size_t begin, std::size_t refusals
 
   // A leg has fewer chunks than later runs, whose memory would then have to be taken anew.
   const plan best = best_plan(journey_from(0));
-  try {
-    machine_.new_run(job_)->warm_up(records_.chooser().arrange(job_, best, limits_));
-  } catch (const error& failure) {
-    if (!is_refusal(failure)) throw;
-  }
+  take_memory_for(best);
   return leg_of(best);
+}
+
+void untuned_run::take_memory_for(const plan& name) try {
+  machine_.new_run(job_)->warm_up(records_.chooser().arrange(job_, name, limits_));
+} catch (const error& failure) {
+  if (!is_refusal(failure)) throw;
 }
 
 bool untuned_run::follow_scratch() {
@@ -126,7 +138,7 @@ bool untuned_run::follow_scratch() {
   if (shape_.work_space.fixed == before.fixed && shape_.work_space.per_byte == before.per_byte)
     return false;
   if (!cramped_ && records_.chooser().allows(job_, learned_.usual, limits_)) return false;
-  plan fitted = records_.default_plan(job_, false);
+  plan fitted = records_.default_plan(job_, limits_);
   const auto packed = learned_.usual.setting("pack");
   if (packed && fitted.policy() != "pageable") fitted = fitted.with("pack", *packed);
   learned_.usual = std::move(fitted);
@@ -200,8 +212,25 @@ void untuned_run::conclude() {
   learned_.best = best_plan(journey_from(0));
   const bool is_sure = !timed_ || learned_.costs.knows(chunk_of(learned_.best));
   learned_.are_over = ++learned_.runs >= most_watched_runs || is_sure;
-  if (learned_.best != known_.chosen) known_.choose(learned_.best);
+  if (learned_.best != known_.chosen) {
+    known_.choose(learned_.best);
+    // A job that has run twice will run again, and that run is then a warm one.
+    if (learned_.ran_plainly) take_memory_for(learned_.best);
+  }
   if (learned_.are_over && known_.online) records_.start_online(job_, known_);
+}
+
+plan rehearse_untuned_runs(engine& machine, job_records& records, const bound_job& job,
+                           const plan& usual, const std::function<bool(pacer&)>& run) {
+  job_record rehearsed;
+  rehearsed.chosen = usual;
+  rehearsed.learned.ran_plainly = true;
+  do {
+    untuned_run pace(machine, records, job, rehearsed, true);
+    if (!pace.sizes_by_the_clock() || !run(pace)) break;
+    pace.conclude();
+  } while (!rehearsed.learned.are_over);
+  return rehearsed.chosen;
 }
 
 }  // namespace xferkit::detail

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <functional>
+
 #include "plan/job_records.hpp"
 #include "run/pacer.hpp"
 
@@ -8,15 +10,18 @@ namespace xferkit::detail {
 /// Paces one of the first runs of a job that has not been tuned, and leaves in the job's record
 /// what its calls have shown: how their time and their scratch memory grow with a chunk.
 ///
-/// Where device memory is short, the very first chunk is tiny, since its scratch memory is unknown
-/// and a call is never repeated. Where a job is small, its first run has one chunk, since one call
-/// too many of a slow kernel would cost more than overlap can gain.
+/// Where device memory is short, the very first chunk is the smallest, since its scratch memory is
+/// unknown and a call is never repeated. Where a job is small, its first run has one chunk, since
+/// one call too many of a slow kernel would cost more than overlap can gain.
 class untuned_run final : public pacer {
  public:
-  untuned_run(engine& machine, job_records& records, const bound_job& job, job_record& known);
+  /// Unless `by_the_clock`, it learns only about scratch memory.
+  untuned_run(engine& machine, job_records& records, const bound_job& job, job_record& known,
+              bool by_the_clock);
 
   /// If not, the record's lessons are over, and the run needs no pacer.
   [[nodiscard]] bool has_anything_to_learn() const { return timed_ || cramped_ || plain_; }
+  [[nodiscard]] bool sizes_by_the_clock() const { return timed_; }
   /// After a run that succeeded: chooses the plan of the next.
   void conclude();
 
@@ -26,6 +31,10 @@ class untuned_run final : public pacer {
 
  private:
   [[nodiscard]] bool is_too_small_for_a_ring() const;
+  /// The pinned memory that the plan needs.
+  [[nodiscard]] std::size_t ring_of(const plan& name) const;
+  /// For the pool to keep, if it can be had.
+  void take_memory_for(const plan& name);
   [[nodiscard]] leg first_leg();
   /// The usual plan in larger chunks, or as it is if those do not fit.
   [[nodiscard]] plan grown_to(std::size_t chunk_bytes) const;
@@ -50,5 +59,11 @@ class untuned_run final : public pacer {
   bool watching_ = false;
   std::size_t leg_chunk_ = 0;
 };
+
+/// The plan that a job's untuned runs settle on, if the first follows `usual`. `run` makes one of
+/// them, on data of its own, and says whether it did. No record learns from it.
+[[nodiscard]] plan rehearse_untuned_runs(engine& machine, job_records& records,
+                                         const bound_job& job, const plan& usual,
+                                         const std::function<bool(pacer&)>& run);
 
 }  // namespace xferkit::detail

@@ -12,7 +12,8 @@ namespace xferkit::detail {
 /// must move before and after the function; the mover decides when.
 class chunk_slot {
  public:
-  chunk_slot(const backend& device, scratch& temporaries, run_state& run, std::size_t number)
+  chunk_slot(const backend& device, spilling_scratch& temporaries, run_state& run,
+             std::size_t number)
       : device_(device), run_(&run), number_(number), call_(device, temporaries, run) {}
 
   /// Takes on a chunk. The first one that the device takes also brings the whole buffers.

@@ -7,17 +7,17 @@
 namespace xferkit::detail {
 
 void call_function(const bound_job& job, const backend& device, const chunk& part,
-                   const argument* arguments, scratch& source) {
+                   const argument* arguments, spilling_scratch& source) {
   const trace_range traced("function");
   const function_scope inside(device);
   source.begin_chunk();
   try {
     (*job.device_function)(part, arguments);
   } catch (...) {
-    learn_scratch(job, part, source);
+    learn_scratch(job, part, source.on_device());
     throw;
   }
-  learn_scratch(job, part, source);
+  learn_scratch(job, part, source.on_device());
 }
 
 void function_call::assign(chunk next) {
@@ -26,8 +26,10 @@ void function_call::assign(chunk next) {
   arguments.resize(run_->job->buffers.size());
 }
 
+// A refusal in the first call loses nothing, and says more than a run that crawls.
 void function_call::invoke() {
   call_function(*run_->job, *device_, part, arguments.data(), *scratch_);
+  if (run_->may_spill) scratch_->allow();
 }
 
 // Nobody waits for a queued run, so it keeps its failure, and other calls go on.

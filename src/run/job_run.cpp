@@ -5,6 +5,7 @@
 
 #include "job/bind.hpp"
 #include "job/chunking.hpp"
+#include "job/shape.hpp"
 #include "memory/pinning.hpp"
 #include "platform/trace_range.hpp"
 #include "run/engine.hpp"
@@ -38,7 +39,8 @@ plan as_queued(const plan& name) {
 
 job_run::job_run(engine& machine)
     : machine_(machine),
-      whole_call_(machine.device, machine.temporaries, state_),
+      scratch_(machine.temporaries, machine.pool),
+      whole_call_(machine.device, scratch_, state_),
       cpu_(machine.device, machine.workers),
       advice_(machine.device) {
   state_.job = &job_;
@@ -51,6 +53,22 @@ void job_run::bind(const job_data& job) {
 void job_run::bind(std::shared_ptr<const job_data> job) {
   kept_job_ = std::move(job);
   bind(*kept_job_);
+}
+
+std::shared_ptr<const job_data> job_run::release_job() {
+  scratch_.reset();
+  state_.may_spill = false;
+  return std::move(kept_job_);
+}
+
+void job_run::mark_as_real() {
+  state_.may_spill = machine_.info.capabilities.mapping;
+}
+
+void job_run::spill_from_the_start() {
+  const bool can_be_cut =
+      why_unsplittable(job_, machine_.info.capabilities).empty() && why_chunks_round(job_).empty();
+  if (state_.may_spill && can_be_cut) scratch_.allow();
 }
 
 void job_run::acquire(const schedule& planned, const layout_scope& scope, queue stream) {
@@ -68,7 +86,7 @@ void job_run::acquire(const schedule& planned, const layout_scope& scope, queue 
   wanted_parts_ = too_large;
   outcome_.allocated = outcome_.allocated || machine_.pool.allocations() != allocations;
   while (slots_.size() < shape().slots) {
-    slots_.emplace_back(machine_.device, machine_.temporaries, state_, slots_.size());
+    slots_.emplace_back(machine_.device, scratch_, state_, slots_.size());
   }
   state_.on_device.resize(job_.buffers.size());
   for (std::size_t i = 0; i < job_.buffers.size(); ++i) {
@@ -285,6 +303,7 @@ void job_run::execute(const schedule& planned, const plan& name, run_observer* o
 
 void job_run::execute(pacer& pace) {
   leg current = pace.next_leg(0, 0).value();
+  if (current.first_chunk_only) scratch_.reset();  // That chunk is the smallest.
   attempt(current.name, nullptr, [&] {
     pacer_ = &pace;
     start(current.planned, {false, 0, current.first_chunk_only});

@@ -43,8 +43,15 @@ class job_run final : public transfer, public std::enable_shared_from_this<job_r
   /// Takes a job that has been checked.
   void assign(const bound_job& job) { job_ = job; }
   [[nodiscard]] const bound_job& job() const { return job_; }
-  /// Gives up the job that it has kept alive, if any.
-  [[nodiscard]] std::shared_ptr<const job_data> release_job() { return std::move(kept_job_); }
+  /// Once its work has ended: gives up what it has kept alive, and returns the job if that was too.
+  [[nodiscard]] std::shared_ptr<const job_data> release_job();
+
+  /// It runs on the user's data, and not on a copy, so scratch memory may spill after the first
+  /// call.
+  void mark_as_real();
+  /// In that one too, if smaller chunks might have had room.
+  void spill_from_the_start();
+  [[nodiscard]] bool has_spilled() const { return scratch_.has_spilled(); }
 
   /// Takes the memory that `execute` would need, and gives it back to the pool.
   void warm_up(const schedule& planned);
@@ -94,6 +101,7 @@ class job_run final : public transfer, public std::enable_shared_from_this<job_r
   bound_job job_;
   plan queued_plan_;
   run_state state_;
+  spilling_scratch scratch_;
   std::deque<chunk_slot> slots_;
   function_call whole_call_;
   cpu_share cpu_;

@@ -54,6 +54,12 @@ std::optional<scratch_history> history_of(const bound_job& job, const scratch& s
   return source.history_of(scratch_key(job));
 }
 
+/// Nothing if no size of chunk would leave room for it. Tiny ones would then only add their calls.
+std::optional<scratch_history> history_to_plan_by(const bound_job& job, const scratch& source) {
+  const auto seen = history_of(job, source);
+  return seen && seen->line().fixed <= source.limit() ? seen : std::nullopt;
+}
+
 /// Small enough that a few can be added.
 std::size_t whole_bytes(double bytes) {
   return static_cast<std::size_t>(std::min(bytes, 0x1p60));
@@ -88,7 +94,7 @@ chunk_memory learned_scratch(const bound_job& job, const scratch& source) {
 }
 
 std::size_t expected_scratch(const bound_job& job, const layout& laid, const scratch& source) {
-  const auto seen = history_of(job, source);
+  const auto seen = history_to_plan_by(job, source);
   if (!laid.uses_device || !seen) return 0;
   const chunk_memory line = seen->line();
   std::size_t largest = 0;
@@ -100,7 +106,8 @@ std::size_t expected_scratch(const bound_job& job, const layout& laid, const scr
 
 job_shape describe(const bound_job& job, const engine& machine) {
   job_shape shape = describe(job, machine.info.capabilities);
-  const chunk_memory line = learned_scratch(job, machine.temporaries);
+  const auto seen = history_to_plan_by(job, machine.temporaries);
+  const chunk_memory line = seen ? seen->line() : chunk_memory{};
   shape.work_space.fixed = saturating_add(shape.work_space.fixed, line.fixed);
   shape.work_space.per_byte += line.per_byte;
   return shape;

@@ -18,8 +18,8 @@ struct call_time {
 /// A stretch of a run under one schedule. It starts where the one before ended.
 struct leg {
   plan name;
-  schedule planned;  ///< It copies every buffer, and leaves the CPU out.
-  bool first_chunk_only = false;
+  schedule planned;               ///< It copies every buffer, and leaves the CPU out.
+  bool first_chunk_only = false;  ///< To see what the smallest chunk asks for.
 };
 
 /// Watches a run's first calls, and may have the rest of the items cut in another way. No item is

@@ -47,6 +47,7 @@ struct run_state {
   std::atomic<std::size_t> next_chunk{0};
   std::atomic<bool> outputs_written{false};
   bool queued = false;
+  bool may_spill = false;  ///< Whether scratch memory may, after the first call.
   /// What the function of a queued run threw on the host device, once `failed_late` is set.
   std::exception_ptr late_failure;
   std::atomic<bool> failed_late{false};

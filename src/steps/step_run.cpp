@@ -13,9 +13,7 @@ namespace xferkit::detail {
 
 void step_run::call::invoke() {
   run_->has_called_ = true;
-  if (run_->spill_) run_->spill_->begin_chunk();
-  call_function(*run_->job_, run_->machine_.device, part, arguments.data(),
-                run_->machine_.temporaries);
+  call_function(*run_->job_, run_->machine_.device, part, arguments.data(), run_->scratch_);
 }
 
 // After a failure, later steps would only compute on garbage.
@@ -50,8 +48,7 @@ step_run::step_run(engine& machine, std::shared_ptr<const bound_job> job, step_l
 
 void step_run::mark_as_real() {
   is_real_ = true;
-  if (machine_.device.description.capabilities.mapping)
-    spill_.emplace(machine_.temporaries, machine_.pool);
+  if (machine_.device.description.capabilities.mapping) scratch_.allow();
 }
 
 void step_run::follow_wavefront() {
@@ -199,7 +196,7 @@ void step_run::launch(const row_stretch& rows, std::optional<std::size_t> partia
   chunk next(rows.row - laid_.grid.origin, rows.count, job_->source->items, queues.stream());
   next.step =
       laid_.steps_before + rows.step + (rows.step + 1 == laid_.steps ? job_->steps_left_out : 0);
-  call_.part = spill_ ? spill_->serving(next) : machine_.temporaries.serving(next);
+  call_.part = scratch_.serving(next);
   buffers_.prepare_call(rows, partial, call_.arguments);
   if (rows.step >= first_step_in_place_) note_writing();
   if (!times_calls_) return queues.launch(call_);

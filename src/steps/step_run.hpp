@@ -28,7 +28,7 @@ class step_run final : public transfer, public std::enable_shared_from_this<step
   /// It runs on the user's data, and not on a copy: so scratch memory may spill, and errors say if
   /// the state has been written.
   void mark_as_real();
-  [[nodiscard]] bool has_spilled() const { return spill_ && spill_->has_spilled(); }
+  [[nodiscard]] bool has_spilled() const { return scratch_.has_spilled(); }
 
   /// Takes the first step on the first chunk alone, in timed calls of two sizes, and then divides
   /// the rest of the run to suit them. Does nothing if the chunk is too short to tell. If scratch
@@ -90,7 +90,7 @@ class step_run final : public transfer, public std::enable_shared_from_this<step
   plan name_;
   step_buffers buffers_;
   lease device_memory_;
-  std::optional<spilling_scratch> spill_;
+  spilling_scratch scratch_{machine_.temporaries, machine_.pool};
 
   wavefront wave_;
   transfer_shape flow_;

@@ -9,12 +9,6 @@
 namespace xferkit::detail {
 namespace {
 
-/// As many dense bytes as would take a thread as long.
-std::size_t work_of(const copy_facts& copy, const profile& host) {
-  if (copy.piece_bytes == 0) return copy.bytes;
-  return saturating_multiply(copy.bytes, divide_up(host.cheapest_stretch, copy.piece_bytes));
-}
-
 // Streams that are stalled cannot share a ring: one that has started may sit behind another in a
 // hardware queue, and would then hold the ring that the other needs. So each further stream gets
 // half as much.
@@ -55,7 +49,7 @@ chooser first_belief(const copy_facts& copy, std::size_t threads, const profile&
   const bool at_once = copy.in_loop || !copy.is_one_call;
   const std::size_t least = (at_once ? host.bytes_worth_helpers : host.bytes_worth_waking) *
                             (threads < host.many_threads ? 4 : 1);
-  const std::size_t work = work_of(copy, host);
+  const std::size_t work = staging_work(copy.bytes, copy.piece_bytes, host);
   // On some hosts, one thread drains a ring more slowly than the driver does.
   const bool pays =
       threads == 1 ? !copy.goes_down && work >= host.bytes_worth_waking * 4 : work >= least;
@@ -66,7 +60,7 @@ chooser first_belief(const copy_facts& copy, std::size_t threads, const profile&
 copy_decision decide(const copy_facts& copy, const copy_means& means, const chooser& history,
                      const profile& host) {
   const bool driver_will_do = copy.is_one_call && !copy.queued;
-  const std::size_t work = work_of(copy, host);
+  const std::size_t work = staging_work(copy.bytes, copy.piece_bytes, host);
   if (driver_will_do && work < host.least_shared_bytes) return {copy_way::small};
 
   copy_decision made;

@@ -6,6 +6,11 @@
 
 namespace xferkit::detail {
 
+std::size_t staging_work(std::size_t bytes, std::size_t piece_bytes, const profile& host) {
+  if (piece_bytes == 0) return bytes;
+  return saturating_multiply(bytes, divide_up(host.cheapest_stretch, piece_bytes));
+}
+
 std::size_t useful_staging_threads(std::size_t bytes, std::size_t most) {
   return std::clamp<std::size_t>(bytes / host_profile().least_bytes_a_thread, 1, most);
 }

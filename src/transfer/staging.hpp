@@ -11,6 +11,9 @@ namespace xferkit::detail {
 // How bytes are staged unless a plan says otherwise, for copies and jobs alike. `bytes` are the
 // staged ones of the busier direction.
 
+/// As many dense bytes as would take a thread as long. `piece_bytes` is 0 if they lie together.
+[[nodiscard]] std::size_t staging_work(std::size_t bytes, std::size_t piece_bytes,
+                                       const profile& host = host_profile());
 /// The most threads that would each have enough to stage.
 [[nodiscard]] std::size_t useful_staging_threads(std::size_t bytes, std::size_t most);
 [[nodiscard]] std::size_t usual_staging_threads(std::size_t bytes, std::size_t most,
@@ -20,7 +23,6 @@ namespace xferkit::detail {
                                               std::size_t most_bytes);
 [[nodiscard]] std::size_t usual_staging_block(std::size_t bytes, std::size_t chunk_bytes,
                                               std::size_t depth, std::size_t pinned_budget);
-/// `piece_bytes` is 0 if the bytes lie together.
 [[nodiscard]] staging_cache usual_staging_cache(std::size_t bytes, std::size_t threads,
                                                 std::size_t piece_bytes = 0,
                                                 const profile& host = host_profile());

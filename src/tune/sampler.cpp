@@ -25,14 +25,13 @@ std::string failure_of(const std::function<void()>& work) {
   }
 }
 
-timed_run sampler::run_once(working_copy& data, const arranged_plan& way, run_observer* watcher) {
+template <class Execute>
+timed_run sampler::time_run(working_copy& data, const Execute& execute) {
   const std::function<void()>& reset = data.job().source->reset;
   const auto current = machine_.new_run(data.job());
-  const bool is_sample = watcher == nullptr;
   const stopwatch clock;
   try {
-    if (is_sample && call_overhead_ && data.job().items == data.original().items) call_overhead_();
-    current->execute(way.schedule, way.plan, watcher);
+    execute(*current);
   } catch (...) {
     if (reset && current->outcome().started) reset();
     throw;
@@ -40,6 +39,19 @@ timed_run sampler::run_once(working_copy& data, const arranged_plan& way, run_ob
   const double seconds = clock.seconds();
   if (reset) reset();
   return {seconds, current->outcome().registration_failure};
+}
+
+timed_run sampler::run_once(working_copy& data, const arranged_plan& way, run_observer* watcher) {
+  const bool is_sample = watcher == nullptr;
+  return time_run(data, [&](job_run& current) {
+    if (is_sample && call_overhead_ && data.job().items == data.original().items) call_overhead_();
+    current.execute(way.schedule, way.plan, watcher);
+  });
+}
+
+void sampler::run_paced(working_copy& data, pacer& pace) {
+  data.restore();
+  time_run(data, [&](job_run& current) { current.execute(pace); });
 }
 
 timed_run sampler::run_watched(working_copy& data, const arranged_plan& way,

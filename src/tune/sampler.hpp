@@ -42,6 +42,9 @@ class sampler {
   timed_run run_watched(working_copy& data, const arranged_plan& way,
                         std::optional<std::byte> poison, run_observer& watcher);
 
+  /// One run from a restored start, for the pacer to learn from.
+  void run_paced(working_copy& data, pacer& pace);
+
   /// One timed run from a restored start. In a group of processes every process starts it together
   /// and gets the slowest one's time, and a failure in one is thrown in all.
   double sample(working_copy& data, const arranged_plan& way);
@@ -65,6 +68,9 @@ class sampler {
   }
 
  private:
+  /// Times `execute` on a new run, and then resets the function's own state.
+  template <class Execute>
+  timed_run time_run(working_copy& data, const Execute& execute);
   timed_run run_once(working_copy& data, const arranged_plan& way, run_observer* watcher);
   [[nodiscard]] std::vector<double> take_samples(working_copy& data, const arranged_plan& way);
   [[nodiscard]] bool is_throttled();

@@ -144,6 +144,16 @@ class tuning {
     return plan(peers_.leaders(first_plans_.baseline(bytes).text()));
   }
 
+  /// It also brings large chunks into the search, where each call of the function costs much.
+  plan find_untuned_plan(working_copy& data, bool may_run) {
+    const plan own = setup_.untuned(data.job(), [&](pacer& pace) {
+      if (!may_run || !timer_.has_time_for(0)) return false;
+      if (options_.progress) options_.progress("untuned run");
+      return failure_of([&] { timer_.run_paced(data, pace); }).empty();
+    });
+    return plan(peers_.leaders(own.text()));
+  }
+
   arranged_plan search_plans(working_copy& data) {
     verifier checks(data, first_plans_.references(data, peers_), machine_, timer_, setup_.events,
                     findings_);
@@ -163,12 +173,13 @@ class tuning {
     const bool is_open = options_.plans.empty();
     if (is_open && !options_.exhaustive && options_.objective == objective::time && peers_.alone())
       rules.shortcuts = &shortcuts;
+    untuned_ = find_untuned_plan(data, is_open);
     search searched(data, plans, judge, timer_, setup_.findings, rules,
                     effort_for(options_, is_short));
     // The plan that has run goes first, so that there is a winner however soon the budget ends.
     searched.enter({{staged ? checks.whole().plan : baseline, {}}});
     if (is_open && setup_.incumbent) searched.enter_essential(*setup_.incumbent);
-    if (is_open) searched.enter_essential(setup_.untuned);
+    if (is_open) searched.enter_essential(untuned_);
     searched.enter(first_plans_.starts(plans));
     searched.enter({{baseline, {}}});
     if (!in_pieces)
@@ -228,7 +239,7 @@ class tuning {
     for (const candidate& timed_plan : found.candidates) {
       if (timed_plan.samples_seconds.empty()) continue;
       if (timed_plan.plan == baseline) found.baseline_seconds = timed_plan.median_seconds;
-      if (timed_plan.plan == setup_.untuned) found.untuned_seconds = timed_plan.median_seconds;
+      if (timed_plan.plan == untuned_) found.untuned_seconds = timed_plan.median_seconds;
       doubted_a_faster_plan =
           doubted_a_faster_plan || (timed_plan.status == status::unverified &&
                                     timed_plan.median_seconds <= found.best().median_seconds);
@@ -273,6 +284,7 @@ class tuning {
   job_shape shape_;
   first_plans first_plans_;
   machine_rates rates_;
+  plan untuned_;
   tuning_result result_;
   std::vector<finding> findings_;
   bool overwrites_inputs_ = false;

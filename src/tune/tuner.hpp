@@ -27,7 +27,8 @@ struct tuning_setup {
   /// What a call of `run` does before its plan starts.
   std::function<void()> call_overhead;
   std::optional<plan> incumbent;
-  plan untuned;  ///< What `run` follows without a decision.
+  /// What `run` comes to follow without a decision. It may ask for runs of the copy to learn that.
+  std::function<plan(const bound_job& copy, const std::function<bool(pacer&)>& run)> untuned;
   /// What is known to be wrong. Tuning adds to it, even if it then throws.
   job_findings& findings;
 };

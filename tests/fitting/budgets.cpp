@@ -3,6 +3,7 @@
 #include <chrono>
 #include <thread>
 
+#include "context/context_state.hpp"
 #include "fitting/common.hpp"
 #include "support/process.hpp"
 
@@ -80,7 +81,7 @@ hungry_case any_hungry_case(dice& luck) {
   }
   made.temporary_words = luck.between(1, 3 * made.around.per_item);
   if (!luck.one_in(4)) {
-    made.scratch_words = luck.between(1, 40 * made.around.per_item);
+    made.scratch_words = luck.between(1, (luck.one_in(4) ? 2000 : 40) * made.around.per_item);
     made.fixed_words = luck.one_in(3) ? luck.between(1, 20'000) : 0;
     made.scratch_has_halo = luck.one_in(2);
   }
@@ -103,11 +104,11 @@ DEVICE_CASE("Where a named plan fits the budget, an untuned run and tune work to
          probe = open_with(source, budget, seed)) {
       try {
         probe.run(hungry.work(), plan(named));
-        break;
+        if (probe.held(memory_kind::pinned) == 0) break;  // No scratch memory has spilled.
       } catch (const error& failure) {
         REQUIRE(failure.code() == errc::out_of_memory);
-        budget += source.on_gpu() ? budget : budget / 4;
       }
+      budget += source.on_gpu() ? budget : budget / 4;
     }
     if (luck.one_in(2)) budget *= luck.between(2, 20);
     CAPTURE(seed, named, budget, hungry.y.size(), hungry.scratch_words, hungry.fixed_words);
@@ -147,13 +148,93 @@ DEVICE_CASE("Scratch memory that grows with the chunk is learned from a tiny fir
   CHECK(device.plan_for(hungry.work()) == learned);
 }
 
-DEVICE_CASE("Scratch memory beyond all expectation fails one run, and teaches the next", "") {
-  hungry_case hungry;
-  hungry.scratch_words = 5000;
-  hungry.fill(20'000);
-  context device = open_with(source, 8 * mib);
-  require_error(errc::out_of_memory, {"device budget"}, [&] { device.run(hungry.work()); });
-  hungry.require_right_run(device);
+DEVICE_CASE("Scratch memory may be thousands of times as large as the data", "") {
+  for (const std::size_t items : {1000, 20'000}) {
+    hungry_case hungry;
+    hungry.scratch_words = 5000;
+    hungry.fill(items);
+    context device = open_with(source, 8 * mib);
+    for (int run = 0; run < 2; ++run) hungry.require_right_run(device);
+  }
+}
+
+/// Updates `y` by way of scratch memory, of which the last items ask for far more than the first.
+struct uneven_case {
+  [[nodiscard]] any_job work(context& device) {
+    detail::device_memory& memory = *detail::access::state_of(device).machine.device.memory;
+    return with_function(job("uneven", x.size(), in(x).split(), inout(y).split()),
+                         [this, &memory](chunk c, const word* from, word* to) {
+                           const std::size_t an_item = c.begin >= c.total / 2 ? 40 : 1;
+                           word* const spare = c.scratch<word>(an_item * c.size);
+                           spilled = spilled || memory.probe(spare).kind != memory_kind::device;
+                           kernels::transform(c, from, spare);
+                           kernels::update(c, spare, to);
+                         });
+  }
+
+  template <class Run>
+  void require_right(const Run& run) {
+    std::vector<word> expected = y;
+    kernels::update(whole(x.size()), transformed(x).data(), expected.data());
+    spilled = false;
+    run();
+    REQUIRE(same(y, expected));
+  }
+
+  std::vector<word> x = seeded(1 * mib, 1);
+  std::vector<word> y = seeded(1 * mib, 2);
+  bool spilled = false;
+};
+
+DEVICE_CASE("A late call that asks for too much scratch memory does not end the run", "") {
+  uneven_case uneven;
+  context untuned = open_with(source, 4 * mib);
+  uneven.require_right([&] { untuned.run(uneven.work(untuned)); });
+  CHECK(uneven.spilled);
+  uneven.require_right([&] { untuned.run(uneven.work(untuned)); });
+  CHECK_FALSE(uneven.spilled);
+
+  context named = open_with(source, 4 * mib);
+  uneven.require_right([&] { named.run(uneven.work(named), plan("pageable:chunk=1MiB")); });
+  CHECK(uneven.spilled);
+
+  context queued = open_with(source, 4 * mib);
+  uneven.require_right([&] {
+    queued.run_async(uneven.work(queued), nullptr);
+    queued.synchronize();
+  });
+  CHECK(uneven.spilled);
+}
+
+DEVICE_CASE("Chunks do not dwindle for a request that no size of chunk has room for", "") {
+  context device = open_with(source, 4 * mib);
+  transform_case data(1 * mib);
+  std::size_t calls = 0;
+  const any_job work = data.work([&](chunk c, const word* x, word* y) {
+    ++calls;
+    static_cast<void>(c.scratch<char>(c.begin + c.size == c.total ? 16 * mib : 1));
+    kernels::transform(c, x, y);
+  });
+  for (int run = 0; run < 8; ++run) {
+    calls = 0;
+    data.clear();
+    device.run(work);
+    CHECK(data.right());
+  }
+  CHECK(calls < 100);
+}
+
+DEVICE_CASE("The smallest first chunk that asks for too much does, and nothing is written", "") {
+  context device = open_with(source, 1 * mib);
+  transform_case data(1 * mib);
+  const std::vector<word> before = data.y;
+  require_error(errc::out_of_memory, {"device budget"}, [&] {
+    device.run(data.work([](chunk c, const word* x, word* y) {
+      static_cast<void>(c.scratch<char>(2 * mib));
+      kernels::transform(c, x, y);
+    }));
+  });
+  CHECK(same(data.y, before));
 }
 
 TEST_CASE("A stored plan is left out where its scratch memory would not fit a smaller budget") {

@@ -103,8 +103,12 @@ TEST_CASE("a large untuned job overlaps even if the host's copying was measured 
   machine_rates rates;
   rates.up = rates.down = rates.duplex = 50e9;
   rates.copy_all_threads = 25e9;
-  const proposer plans(policies, map_shape(256 * mib, memory_kind::pageable), device, rates, 0);
-  CHECK(plans.defaults().front().policy() == "pipelined");
+  job_shape shape = map_shape(256 * mib, memory_kind::pageable);
+  for (const std::size_t halo_bytes : {std::size_t{0}, 12 * mib}) {
+    shape.buffers[0].repeated_bytes = halo_bytes;
+    const proposer plans(policies, shape, device, rates, 0);
+    CHECK(plans.defaults().front().policy() == "pipelined");
+  }
 }
 
 TEST_CASE("a packable input is packed from the start, and by default if it is large") {

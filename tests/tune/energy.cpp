@@ -102,7 +102,7 @@ report tune_with(const sensors& meters, objective goal,
                [](bool) { return machine_rates{}; },
                nullptr,
                {},
-               plan("pageable"),
+               [](const auto&...) { return plan("pageable"); },
                findings},
               alone)
       .report;

@@ -190,18 +190,24 @@ TEST_CASE("A plan cannot win with a larger chunk than the part of the job that w
   CHECK(data.right());
 }
 
-TEST_CASE("Large chunks are tried where each call costs much") {
+TEST_CASE("Where each call costs much, the untuned rival has the large chunks that runs learn") {
   context device(host_device{}, isolated());
-  transform_case data(2 * mib);
-  const report found = device.tune(data.work([](chunk c, const word* x, word* y) {
-    std::this_thread::sleep_for(std::chrono::milliseconds(10));
+  transform_case data(4 * mib);
+  const any_job work = data.work([](chunk c, const word* x, word* y) {
+    std::this_thread::sleep_for(std::chrono::milliseconds(40));
     kernels::transform(c, x, y);
-  }));
+  });
+  const std::size_t usual = device.plan_for(work).bytes("chunk").value();
+  tune_options options;
+  options.budget_seconds = 60;
+  const report found = device.tune(work, options);
   CAPTURE(found);
-  CHECK(std::any_of(found.candidates.begin(), found.candidates.end(), [](const candidate& each) {
-    return each.plan.policy() == "pipelined" && each.plan.bytes("chunk") >= 2 * mib &&
-           !each.samples_seconds.empty();
-  }));
+  const auto rival = std::find_if(
+      found.candidates.begin(), found.candidates.end(),
+      [&](const candidate& each) { return each.median_seconds == found.untuned_seconds; });
+  REQUIRE(rival != found.candidates.end());
+  const std::size_t learned = rival->plan.bytes("chunk").value();
+  CHECK((learned == 0 || learned > usual));
 }
 
 }  // namespace

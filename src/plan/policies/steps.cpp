@@ -39,10 +39,13 @@ steps& steps::chunk() {
       std::min(bytes > for_link ? too_large : for_link, shape_.most_chunk_bytes);
   const std::size_t smallest = std::max({default_chunk(shape_, device_, kernel_view::mapped) / 4,
                                          128 * kib, shape_.least_chunk_bytes});
-  if (bytes / 2 >= smallest) plans_.push_back(from_.with_bytes("chunk", bytes / 2));
-  if (bytes * 2 <= std::min(largest, shape_.split_bytes / 2)) {
-    plans_.push_back(from_.with_bytes("chunk", bytes * 2));
-  }
+  // Powers of two in their usual blocks, so that searches from different starts meet.
+  const plan base = from_.without("block");
+  const std::size_t below = floor_power_of_two(bytes - 1);
+  const std::size_t above = 2 * floor_power_of_two(bytes);
+  if (below >= smallest) plans_.push_back(base.with_bytes("chunk", below));
+  if (above <= std::min(largest, shape_.split_bytes / 2))
+    plans_.push_back(base.with_bytes("chunk", above));
   return *this;
 }
 

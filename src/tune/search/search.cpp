@@ -1,11 +1,11 @@
 #include "tune/search/search.hpp"
 
 #include <algorithm>
-#include <cmath>
 #include <limits>
 #include <utility>
 
 #include "job/chunking.hpp"
+#include "plan/policies/chunk_size.hpp"
 #include "platform/trace_range.hpp"
 #include "util/arithmetic.hpp"
 #include "util/statistics.hpp"
@@ -70,17 +70,22 @@ void search::admit(const std::vector<proposal>& agreed) {
     added.proposed = proposed.refusal.empty();
     added.reason = "the time budget ran out";
     const std::size_t index = ranking_.enter(proposed.plan.policy(), added.need);
+    // The CPU's share can take twice as long while its threads and caches are cold.
+    if (proposed.plan.policy() == "hybrid") ranking_.favour(index);
     if (!added.objection.empty()) {
       reject(index, status::skipped, added.objection);
     } else if (added.divides && !added.chunked && proposed.plan.setting("chunk") &&
                rules_.options->plans.empty()) {
       admit({{proposed.plan.with("chunk", "0"), {}}});  // Only that one may win.
     } else if (added.outgrows && rules_.options->plans.empty()) {
-      // `prefer_tried_sizes` may bar it, and no copying plan would stand in for one that maps.
+      // `prefer_tried_sizes` may bar it, and no other plan would stand in for one that maps, or
+      // whose function wants the largest chunks.
       const std::size_t bytes =
           floor_power_of_two(weight_of(data_.job(), 0, data_.job().items) / 2 + 1);
       if (timer_.anywhere(!plans_.mapped_buffers(proposed.plan).empty()))
         enter({{proposed.plan.with_bytes("chunk", bytes), {}}});
+      else if (proposed.plan.policy() == "pipelined")
+        enter({{in_chunks_of(proposed.plan, bytes), {}}});
     }
   }
 }
@@ -227,45 +232,16 @@ void search::time(std::size_t index) {
         failure_of([&] { ranking_.record(index, timer_.visit(data_, tested.way)); });
     if (!failure.empty()) reject(index, status::failed, failure);
   }
-  const bool is_neighbour = tested.welcome_until != nullptr;
-  if (is_new && !is_neighbour && !ranking_[index].withdrawn) try_larger_chunks(index);
-}
-
-// A kernel that needs many items, a wide halo or a costly call adds the same time to every chunk,
-// and can leave a pipeline too far behind to be explored. With n chunks that costs n times as much,
-// while filling and draining the pipeline costs one nth of the run: the best n makes the two equal.
-void search::try_larger_chunks(std::size_t index) {
-  const arranged_plan from = entries_[index].way;
-  if (from.plan.policy() != "pipelined" || !rules_.options->plans.empty()) return;
-  const std::vector<proposal> largest_first = judge_.agree_on([&] {
-    std::vector<proposal> larger;
-    const auto all = static_cast<double>(plans_.shape().split_bytes);
-    const auto now = static_cast<double>(from.schedule.chunk_bytes);
-    const double scale =
-        all / static_cast<double>(weight_of(data_.job(), 0, data_.job().items) + 1);
-    const double expected = plans_.predict(from.plan);
-    const double excess = scale * ranking_[index].fastest - expected;
-    if (now == 0 || !(excess > expected / 4)) return larger;
-    const double chunks = std::max(2 * scale, std::sqrt(expected * (all / now) / excess));
-    for (std::size_t bytes = floor_power_of_two(static_cast<std::size_t>(1.4 * all / chunks));
-         bytes > from.schedule.chunk_bytes; bytes /= 2) {
-      larger.push_back({from.plan.with_bytes("chunk", bytes), {}});
-    }
-    return larger;
-  });
-  for (const proposal& larger : largest_first) {
-    const auto known = find(larger.plan);
-    if (known ? !ranking_[*known].withdrawn : judge_.admit(larger).objection.empty())
-      return admit({larger});
-  }
 }
 
 void search::explore(std::size_t index, bool coarsely) {
   const plan from = entries_[index].way.plan;
   const std::size_t known = entries_.size();
+  const auto resizes = [&](const plan& near) {
+    return near.setting("chunk") != from.setting("chunk");
+  };
   const auto is_left_out = [&](const proposal& near) {
-    return coarsely && plans_.takes_same_routes(from, near.plan) &&
-           near.plan.setting("chunk") == from.setting("chunk");
+    return coarsely && plans_.takes_same_routes(from, near.plan) && !resizes(near.plan);
   };
   admit(judge_.agree_on([&] {
     std::vector<proposal> near = plans_.neighbours(from, rules_.prune);
@@ -273,9 +249,11 @@ void search::explore(std::size_t index, bool coarsely) {
     return near;
   }));
   for (std::size_t i = known; i < entries_.size(); ++i) {
-    const bool reroutes = timer_.anywhere(!plans_.takes_same_routes(from, entries_[i].way.plan));
-    entries_[i].welcome_until =
-        reroutes ? &time_limits::rerouting_ends : &time_limits::varying_ends;
+    const plan& near = entries_[i].way.plan;
+    auto limit = resizes(near) ? &time_limits::resizing_ends : &time_limits::varying_ends;
+    if (timer_.anywhere(!plans_.takes_same_routes(from, near)))
+      limit = &time_limits::rerouting_ends;
+    entries_[i].welcome_until = limit;
   }
 }
 

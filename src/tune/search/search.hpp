@@ -72,7 +72,6 @@ class search {
   void announce(std::size_t index) const;
   void time(std::size_t index);
   void explore(std::size_t index, bool coarsely);
-  void try_larger_chunks(std::size_t index);
   void prefer_tried_sizes();
   void take_turns();
   [[nodiscard]] bool is_past(double time_limits::*limit);
