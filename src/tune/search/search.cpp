@@ -237,11 +237,12 @@ void search::time(std::size_t index) {
 void search::explore(std::size_t index, bool coarsely) {
   const plan from = entries_[index].way.plan;
   const std::size_t known = entries_.size();
-  const auto resizes = [&](const plan& near) {
-    return near.setting("chunk") != from.setting("chunk");
+  const auto may_gain_much = [&](const plan& near) {
+    return near.setting("chunk") != from.setting("chunk") ||
+           near.setting("cache") != from.setting("cache");
   };
   const auto is_left_out = [&](const proposal& near) {
-    return coarsely && plans_.takes_same_routes(from, near.plan) && !resizes(near.plan);
+    return coarsely && plans_.takes_same_routes(from, near.plan) && !may_gain_much(near.plan);
   };
   admit(judge_.agree_on([&] {
     std::vector<proposal> near = plans_.neighbours(from, rules_.prune);
@@ -250,7 +251,7 @@ void search::explore(std::size_t index, bool coarsely) {
   }));
   for (std::size_t i = known; i < entries_.size(); ++i) {
     const plan& near = entries_[i].way.plan;
-    auto limit = resizes(near) ? &time_limits::resizing_ends : &time_limits::varying_ends;
+    auto limit = may_gain_much(near) ? &time_limits::climbing_ends : &time_limits::varying_ends;
     if (timer_.anywhere(!plans_.takes_same_routes(from, near)))
       limit = &time_limits::rerouting_ends;
     entries_[i].welcome_until = limit;

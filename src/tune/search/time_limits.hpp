@@ -25,14 +25,14 @@ struct time_limits {
     varying_ends = std::min(0.68 * allowance, allowance - 18 * turn_seconds);
     timing_ends = std::min(0.78 * allowance, allowance - 13 * turn_seconds);
     rerouting_ends = (options.budget_seconds ? 0.68 : 0.9) * allowance;
-    resizing_ends =
+    climbing_ends =
         options.budget_seconds ? rerouting_ends : std::numeric_limits<double>::infinity();
   }
 
   double varying_ends;  ///< No further thread count or the like is tried: they gain a few percent.
   double timing_ends;   ///< The final takes only the turns that it must.
   double rerouting_ends;  ///< No further route is tried either, though one can gain much.
-  double resizing_ends;   ///< Nor another chunk size, which can too, and costs little to try.
+  double climbing_ends;   ///< Nor the leader's chunk size or cache, which can too.
 };
 
 }  // namespace xferkit::detail
