@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+import statistics
 from collections.abc import Callable, Iterator
 from typing import Any
 
@@ -144,6 +145,22 @@ def comparisons(cases: Cases) -> Rows:
             yield row(name, case["real_time"], case["rival"], case["rival_us"])
 
 
+def untuned(cases: Cases) -> Rows:
+    yield ["size", "workloads", "first run over plain copies", "third run over the best plan"]
+    by_size: dict[str, Cases] = {}
+    for match, case in matching(cases, r"untuned/(\w+)/(\w+).*"):
+        by_size.setdefault(match[2], {})[match[1]] = case
+
+    def summary(named: Cases, key: str) -> str:
+        worst, name = max((case[key], name) for name, case in named.items())
+        middle = statistics.median(case[key] for case in named.values())
+        return f"{middle:.2f}x; at worst {worst:.2f}x (`{name}`)"
+
+    for size, named in by_size.items():
+        ratios = (summary(named, key) for key in ("first_over_plain", "third_over_best"))
+        yield [spaced(size), str(len(named)), *ratios]
+
+
 def searches(cases: Cases) -> Rows:
     yield ["workload", "`tune` takes", "its pick is slower by", "an exhaustive search takes"]
     for match, case in matching(cases, r"search/(\w+)/.+"):
@@ -185,6 +202,7 @@ TABLES: dict[str, tuple[str, Callable[[Cases], Rows]]] = {
     "workloads": ("workloads", workloads),
     "pinned": ("pinned", workloads),
     "sizes": ("sizes", sizes),
+    "untuned": ("untuned", untuned),
     "tuning": ("tuning", searches),
     "promises": ("tuning", promises),
     "online": ("tuning", online),

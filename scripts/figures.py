@@ -56,6 +56,7 @@ PARTS = {
     "programs": "run-bench",
     "torch": "python bench/python/targets.py torch",
     "cupy": "python bench/python/targets.py cupy",
+    "untuned": targets("untuned/.*iB"),
     "tuning": targets("(search|online)/(map|gather|reread)/4MiB|promise/.*/1MiB"),
     "energy": "xferkit tune map --device 0 --objective energy",
     "link": "xferkit bench --max-size 256MiB --benchmark_filter='^(up|down|duplex)/'",

@@ -45,6 +45,8 @@ class frugal_scope {
 tuning_result decision_maker::search(const bound_job& job, const tune_options& options,
                                      consensus& peers) {
   const job_record& known = records_.of(job);
+  // A forced plan that runs would refuse is an error here too.
+  if (known.fixed) static_cast<void>(records_.chooser().policies().of(known.chosen));
   const device_description& device = machine_.device.description;
   if (!sensors_) {
     sensors_ = open_sensors(device.uuid, device.pci_id);
@@ -104,7 +106,7 @@ void decision_maker::remember(const bound_job& job, tuning_result& result,
                                   brief_text(known.chosen) + ".");
     return;
   }
-  if (!result.conclusive && (known.decided || !result.met_untuned_plan)) {
+  if (!result.conclusive && (known.decided || !result.matches_untuned_plan)) {
     result.report.notes.emplace_back("Nothing is stored, and runs keep to the plan that they had.");
     return;
   }

@@ -1,23 +1,40 @@
 #include "memory/scratch.hpp"
 
 #include <algorithm>
+#include <cmath>
 
 #include "util/arithmetic.hpp"
 
 namespace xferkit::detail {
 namespace {
 
-bool has_two_sizes(const scratch_history& seen) {
-  return static_cast<double>(seen.large.chunk_bytes) >=
-         1.2 * static_cast<double>(seen.small.chunk_bytes);
+double real(std::size_t value) {
+  return static_cast<double>(value);
+}
+
+/// Whether it asked for far less than `other` makes one expect, be the memory fixed or for each
+/// item.
+bool is_light_beside(const scratch_sample& call, const scratch_sample& other) {
+  const double share = std::min(real(call.chunk_bytes) / real(other.chunk_bytes), 1.0);
+  return 2 * (real(call.bytes) + real(call.doubt)) < share * real(other.bytes);
 }
 
 }  // namespace
 
+bool scratch_history::has_two_sizes() const {
+  return real(large.chunk_bytes) >= 1.2 * real(small.chunk_bytes);
+}
+
 void scratch_history::add(const scratch_sample& seen) {
+  // Where the need depends on the data, a line through a light call and a heavy one means nothing.
+  if (is_light_beside(seen, small) || is_light_beside(seen, large)) return;
+  if (is_light_beside(small, seen)) small = large;
+  if (is_light_beside(large, seen)) large = small;
+  if (is_light_beside(small, seen)) small = large = seen;
+
   const chunk_memory before = line();
-  const double excess = static_cast<double>(seen.bytes) - static_cast<double>(before.fixed) -
-                        before.per_byte * static_cast<double>(seen.chunk_bytes);
+  const double excess =
+      real(seen.bytes) - real(before.fixed) - before.per_byte * real(seen.chunk_bytes);
   bool is_an_end = false;
   for (scratch_sample* end : {&small, &large}) {
     const bool further =
@@ -37,10 +54,9 @@ void scratch_history::add(const scratch_sample& seen) {
 
 // In doubt, it is the steepest line, raised to pass over both ends.
 chunk_memory scratch_history::line() const {
-  const auto real = [](std::size_t value) { return static_cast<double>(value); };
   const double top = real(large.bytes) + real(large.doubt);
   double slope = top / real(large.chunk_bytes);
-  if (has_two_sizes(*this))
+  if (has_two_sizes())
     slope =
         std::min(slope, (top - real(small.bytes)) / real(large.chunk_bytes - small.chunk_bytes));
   const double fixed =
@@ -50,7 +66,14 @@ chunk_memory scratch_history::line() const {
 }
 
 std::size_t scratch_history::floor() const {
-  return small.was_granted && !has_two_sizes(*this) ? small.bytes : 0;
+  return small.was_granted && !has_two_sizes() ? small.bytes : 0;
+}
+
+std::size_t scratch_history::reach(std::size_t room) const {
+  const double fixed = real(line().fixed);
+  const double growing = std::max(real(large.bytes) - fixed, real(device_alignment));
+  const double growth = std::sqrt(std::max((real(room) - fixed) / 2 / growing, 1.0));
+  return static_cast<std::size_t>(std::min(growth * real(large.chunk_bytes), 0x1p60));
 }
 
 void* scratch::take(std::size_t count, std::size_t element_size) {
@@ -62,7 +85,7 @@ void* scratch::take(std::size_t count, std::size_t element_size) {
       saturating_add(saturating_multiply(count, element_size), device_alignment);
   asked_ = std::min(saturating_add(asked_, most), too_large / 16);
   const std::size_t total = saturating_add(taken_, bytes);
-  if (total > most_taken_ && total <= limit()) most_taken_ = total;
+  if (total > most_taken_ && total <= budget_.limit(memory_kind::device)) most_taken_ = total;
   has_refused_ = true;
   if (blocks_.empty() || bytes > size_of(blocks_.back()) - offset_) grow(bytes, total);
   has_refused_ = false;
@@ -77,7 +100,7 @@ void scratch::grow(std::size_t bytes, std::size_t total) {
   const std::size_t outgrown = blocks_.empty() ? 0 : size_of(blocks_.back());
   const std::size_t roomy = std::max(saturating_add(total, total / 8), outgrown + outgrown / 2);
   blocks_.push_back(take_with_room_to_grow(budget_, memory_kind::device, bytes, roomy, [&] {
-    if (bytes > limit()) return false;
+    if (bytes > budget_.limit(memory_kind::device)) return false;
     const bool freed = free_finished_blocks();
     return pool_.release_idle(memory_kind::device) || freed;
   }));
@@ -103,7 +126,7 @@ void scratch::begin_chunk() {
 void scratch::remember(std::uint64_t job, std::size_t items, const scratch_sample& seen) {
   constexpr std::size_t most_jobs = 4096;  // A program may name every job anew.
   const std::lock_guard lock(mutex_);
-  if (seen.bytes > saturating_multiply(items, limit())) {
+  if (seen.bytes > saturating_multiply(items, budget_.limit(memory_kind::device))) {
     histories_.erase(job);
     return;
   }
@@ -116,6 +139,10 @@ std::optional<scratch_history> scratch::history_of(std::uint64_t job) const {
   const std::lock_guard lock(mutex_);
   const auto found = histories_.find(job);
   return found != histories_.end() ? std::optional(found->second) : std::nullopt;
+}
+
+std::size_t scratch::room() const {
+  return budget_.room(memory_kind::device) + pool_.held(memory_kind::device) + held();
 }
 
 std::size_t scratch::capacity() const {

@@ -23,16 +23,21 @@ struct scratch_sample {
   bool was_granted = false;
 };
 
-/// Of a job's calls so far, those with the smallest and the largest chunk.
+/// Of a job's calls so far, those with the smallest and the largest chunk. Calls that asked for far
+/// less than others are left out.
 struct scratch_history {
   scratch_sample small;
   scratch_sample large;
 
   void add(const scratch_sample& seen);
+  [[nodiscard]] bool has_two_sizes() const;
   /// A line that none of the calls lies above. From one size of chunk alone, it goes through 0.
   [[nodiscard]] chunk_memory line() const;
   /// What was granted at that one size, since a smaller chunk may need no less. Otherwise 0.
   [[nodiscard]] std::size_t floor() const;
+  /// The chunk that takes half of what is left of `room`, if the need grows as its square. It is at
+  /// least the largest so far.
+  [[nodiscard]] std::size_t reach(std::size_t room) const;
 };
 
 /// Serves `chunk::scratch` with device memory. One chunk's work ends before the next one's starts,
@@ -55,7 +60,8 @@ class scratch final : public scratch_source {
   [[nodiscard]] bool remembers_any() const { return remembers_any_; }
   [[nodiscard]] std::optional<scratch_history> history_of(std::uint64_t job) const;
 
-  [[nodiscard]] std::size_t limit() const { return budget_.limit(memory_kind::device); }
+  /// The most that a chunk could take, if a run needed nothing else.
+  [[nodiscard]] std::size_t room() const;
   /// The most that a chunk can take without an allocation.
   [[nodiscard]] std::size_t capacity() const;
   /// Makes it at least this. Nothing may be running. Throws `errc::out_of_memory`.

@@ -128,7 +128,7 @@ void planner::run_unnamed(job_run& current, std::optional<queue> stream) {
 }
 
 bool planner::run_learning(job_run& current, job_record& known) {
-  untuned_run pace(machine_, records_, current.job(), known, records_.times_calls());
+  untuned_run pace(machine_, records_, current.job(), known);
   known.learned.are_over = !pace.has_anything_to_learn();
   if (known.learned.are_over) return false;
   try {

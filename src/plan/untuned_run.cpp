@@ -25,7 +25,7 @@ plan plain_whole() {
 }  // namespace
 
 untuned_run::untuned_run(engine& machine, job_records& records, const bound_job& job,
-                         job_record& known, bool by_the_clock)
+                         job_record& known)
     : machine_(machine),
       records_(records),
       job_(job),
@@ -34,12 +34,12 @@ untuned_run::untuned_run(engine& machine, job_records& records, const bound_job&
       limits_{known.found},
       shape_(records.chooser().shape_of(job, limits_)),
       device_(records.chooser().device_now()) {
-  plain_ = learned_.runs == 0 && !learned_.ran_plainly && learned_.may_grow && by_the_clock &&
-           is_too_small_for_a_ring();
+  plain_ = learned_.runs == 0 && !learned_.ran_plainly && learned_.may_grow &&
+           records.times_calls() && is_too_small_for_a_ring();
   if (!plain_ && known.awaits_inputs) static_cast<void>(records.of_ready(job));
   if (learned_.runs == 0) learned_.usual = known.chosen;
   if (!shape_.why_whole.empty() || shape_.least_chunk_bytes >= real_chunk(shape_, 0)) return;
-  timed_ = by_the_clock && learned_.may_grow && learned_.usual.setting("chunk");
+  timed_ = records.times_calls() && learned_.may_grow && learned_.usual.setting("chunk");
   cramped_ = !job.source->costly_calls &&
              chunk_of(learned_.usual) > device_.budgets.device / unknown_scratch_factor;
 }
@@ -81,15 +81,35 @@ leg untuned_run::leg_of(const plan& name) {
   return next;
 }
 
+leg untuned_run::probe(std::size_t chunk_bytes) {
+  leg single = leg_of(plan("pageable").with_bytes("chunk", chunk_bytes));
+  single.first_chunk_only = true;
+  probed_ = chunk_bytes;
+  return single;
+}
+
+std::size_t untuned_run::next_probe() const {
+  const auto seen = history_to_plan_by(job_, machine_.temporaries);
+  if (!cramped_ || !seen) return 0;
+  const std::size_t usual = chunk_of(learned_.usual);
+  const std::size_t tried = seen->large.chunk_bytes;
+  // Only a second size tells a fixed need from one for each item. The latter would then spill.
+  if (!seen->has_two_sizes() && seen->large.was_granted && usual < 2 * tried &&
+      tried < device_.budgets.device / unknown_scratch_factor && device_.capabilities.mapping &&
+      machine_.memory.room(memory_kind::pinned) / 2 > seen->large.bytes) {
+    return 2 * tried > probed_ ? 2 * tried : 0;
+  }
+  const std::size_t reach = seen->reach(device_.budgets.device);
+  return reach < usual && reach > std::max(tried + tried / 4, probed_) ? reach : 0;
+}
+
 leg untuned_run::first_leg() {
   if (plain_) return leg_of(plain_whole());
   if (cramped_) {
     // An earlier job's large block would serve this chunk too, and leave no room beside it.
     if (machine_.pool.held(memory_kind::device) > device_.budgets.device / 2)
       machine_.release_memory(memory_kind::device);
-    leg probe = leg_of(plan("pageable").with_bytes("chunk", 1));
-    probe.first_chunk_only = true;
-    return probe;
+    return probe(1);
   }
   const std::size_t safe = device_.budgets.device / unknown_scratch_factor;
   const bool is_small = !job_.source->costly_calls &&
@@ -116,7 +136,10 @@ std::optional<leg> untuned_run::next_leg(std::size_t begin, std::size_t refusals
     const std::vector<plan> frugal = records_.default_plans(job_, limits_);
     return refusals <= frugal.size() ? std::optional(leg_of(frugal[refusals - 1])) : std::nullopt;
   }
-  if (begin != 0) return leg_of(best_plan(journey_from(begin)));
+  if (begin != 0) {
+    const std::size_t single = next_probe();
+    return single != 0 ? probe(single) : leg_of(best_plan(journey_from(begin)));
+  }
   if (learned_.runs != 0) return leg_of(known_.chosen);
   if (cramped_ || !learned_.ran_plainly) return first_leg();
 
@@ -170,8 +193,10 @@ journey untuned_run::journey_from(std::size_t begin) const {
   if (job_.source->costly_calls) ahead.hidden_seconds = ahead.overlapped_seconds / 2;
   ahead.least_chunk = chunk_of(learned_.usual);
   ahead.granule = std::max<std::size_t>(shape_.least_chunk_bytes, 1);
+  const auto scratch = history_to_plan_by(job_, machine_.temporaries);
   const std::size_t most =
-      std::min(learned_.costs.reach(job_.source->costly_calls), shape_.most_chunk_bytes);
+      std::min({learned_.costs.reach(job_.source->costly_calls), shape_.most_chunk_bytes,
+                scratch ? scratch->reach(device_.budgets.device) : too_large});
   ahead.most_chunk = std::min(most, chunk_that_fits(shape_, device_, 2, 0.5));
   ahead.fits_whole = ahead.bytes <= std::min(most, chunk_that_fits(shape_, device_, 1, 0.5));
   return ahead;
@@ -226,7 +251,7 @@ plan rehearse_untuned_runs(engine& machine, job_records& records, const bound_jo
   rehearsed.chosen = usual;
   rehearsed.learned.ran_plainly = true;
   do {
-    untuned_run pace(machine, records, job, rehearsed, true);
+    untuned_run pace(machine, records, job, rehearsed);
     if (!pace.sizes_by_the_clock() || !run(pace)) break;
     pace.conclude();
   } while (!rehearsed.learned.are_over);

@@ -11,13 +11,12 @@ namespace xferkit::detail {
 /// what its calls have shown: how their time and their scratch memory grow with a chunk.
 ///
 /// Where device memory is short, the very first chunk is the smallest, since its scratch memory is
-/// unknown and a call is never repeated. Where a job is small, its first run has one chunk, since
-/// one call too many of a slow kernel would cost more than overlap can gain.
+/// unknown and a call is never repeated. If it asks for any, single chunks lead up to the usual
+/// size. Where a job is small, its first run has one chunk, since one call too many of a slow
+/// kernel would cost more than overlap can gain.
 class untuned_run final : public pacer {
  public:
-  /// Unless `by_the_clock`, it learns only about scratch memory.
-  untuned_run(engine& machine, job_records& records, const bound_job& job, job_record& known,
-              bool by_the_clock);
+  untuned_run(engine& machine, job_records& records, const bound_job& job, job_record& known);
 
   /// If not, the record's lessons are over, and the run needs no pacer.
   [[nodiscard]] bool has_anything_to_learn() const { return timed_ || cramped_ || plain_; }
@@ -36,6 +35,10 @@ class untuned_run final : public pacer {
   /// For the pool to keep, if it can be had.
   void take_memory_for(const plan& name);
   [[nodiscard]] leg first_leg();
+  /// A leg of one chunk, to see what scratch memory it asks for.
+  [[nodiscard]] leg probe(std::size_t chunk_bytes);
+  /// The size of the next such chunk, or 0 if enough is known for the usual ones.
+  [[nodiscard]] std::size_t next_probe() const;
   /// The usual plan in larger chunks, or as it is if those do not fit.
   [[nodiscard]] plan grown_to(std::size_t chunk_bytes) const;
   [[nodiscard]] leg leg_of(const plan& name);
@@ -58,6 +61,7 @@ class untuned_run final : public pacer {
   bool cramped_ = false;  ///< The usual chunk's scratch memory might not fit.
   bool watching_ = false;
   std::size_t leg_chunk_ = 0;
+  std::size_t probed_ = 0;  ///< Each probe is larger than the last, so they end.
 };
 
 /// The plan that a job's untuned runs settle on, if the first follows `usual`. `run` makes one of

@@ -54,12 +54,6 @@ std::optional<scratch_history> history_of(const bound_job& job, const scratch& s
   return source.history_of(scratch_key(job));
 }
 
-/// Nothing if no size of chunk would leave room for it. Tiny ones would then only add their calls.
-std::optional<scratch_history> history_to_plan_by(const bound_job& job, const scratch& source) {
-  const auto seen = history_of(job, source);
-  return seen && seen->line().fixed <= source.limit() ? seen : std::nullopt;
-}
-
 /// Small enough that a few can be added.
 std::size_t whole_bytes(double bytes) {
   return static_cast<std::size_t>(std::min(bytes, 0x1p60));
@@ -86,6 +80,11 @@ void adopt_scratch(const bound_job& job, const std::vector<scratch_sample>& samp
                    scratch& source) {
   if (job.device_function == nullptr || history_of(job, source)) return;
   for (const scratch_sample& each : samples) source.remember(scratch_key(job), job.items, each);
+}
+
+std::optional<scratch_history> history_to_plan_by(const bound_job& job, const scratch& source) {
+  const auto seen = history_of(job, source);
+  return seen && seen->line().fixed <= source.room() ? seen : std::nullopt;
 }
 
 chunk_memory learned_scratch(const bound_job& job, const scratch& source) {

@@ -2,6 +2,8 @@
 
 #include <xferkit/policy.hpp>
 
+#include <optional>
+
 #include "job/layout.hpp"
 #include "memory/scratch.hpp"
 
@@ -16,6 +18,9 @@ void learn_scratch(const bound_job& job, const chunk& part, scratch& source);
                                                           const scratch& source);
 void adopt_scratch(const bound_job& job, const std::vector<scratch_sample>& samples,
                    scratch& source);
+/// Nothing if no size of chunk would leave it room, since tiny ones would only add their calls.
+[[nodiscard]] std::optional<scratch_history> history_to_plan_by(const bound_job& job,
+                                                                const scratch& source);
 /// How the job's scratch memory grows with a chunk, as far as its calls have shown.
 [[nodiscard]] chunk_memory learned_scratch(const bound_job& job, const scratch& source);
 /// The same for the largest of these chunks.

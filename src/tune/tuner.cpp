@@ -197,8 +197,14 @@ class tuning {
     for (const std::size_t buffer : data.untouched_outputs())
       add_finding(findings_, {topic::untouched_output, {buffer}});
     if (searched.left_neighbours_out() && !cut_short) findings_.push_back({topic::plans_left_out});
-    result_.met_untuned_plan = !cut_short || found.untuned_seconds != 0;
-    result_.conclusive = result_.conclusive && weighed && searched.essentials_had_turns();
+    // Its chunks may be too large to win on a part of the job.
+    const bool untuned_is_faster = found.items != job_.items && !setup_.findings.had_wrong_plan &&
+                                   options_.objective == objective::time &&
+                                   found.untuned_seconds != 0 &&
+                                   found.untuned_seconds < 0.95 * found.best().median_seconds;
+    result_.matches_untuned_plan = !untuned_is_faster && (!cut_short || found.untuned_seconds != 0);
+    result_.conclusive =
+        result_.conclusive && !untuned_is_faster && weighed && searched.essentials_had_turns();
     arranged_plan winner{found.best().plan, plans.arrange(found.best().plan)};
     result_.findings = {winner.schedule.chunk_bytes == 0, setup_.findings.must_run_whole,
                         setup_.findings.had_wrong_plan, !data.untouched_outputs().empty()};

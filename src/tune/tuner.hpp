@@ -37,8 +37,8 @@ struct tuning_result {
   xferkit::report report;
   /// False if better data or more time might give another winner.
   bool conclusive = false;
-  /// False if the budget ended before the plan of an untuned run could be timed.
-  bool met_untuned_plan = true;
+  /// False if the plan of an untuned run was faster, or the budget ended before it could be timed.
+  bool matches_untuned_plan = true;
   decision_findings findings;
   /// The winner's time, scaled to the whole job if only a prefix was timed.
   double expected_seconds = 0;

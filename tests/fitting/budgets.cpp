@@ -158,6 +158,64 @@ DEVICE_CASE("Scratch memory may be thousands of times as large as the data", "")
   }
 }
 
+/// A job whose function asks for as much scratch memory as `need` says for its items.
+template <class Need>
+any_job asking(transform_case& data, chunk_log& log, const Need& need) {
+  return data.work([&log, need](chunk c, const word* x, word* y) {
+    log.chunks.push_back(c);
+    static_cast<void>(c.scratch<char>(need(c)));
+    kernels::transform(c, x, y);
+  });
+}
+
+DEVICE_CASE("A fixed need of most of the budget is not taken for one of each item", "") {
+  for (const std::size_t percent : {45, 50, 70, 90}) {
+    CAPTURE(percent);
+    context device = open_with(source, 4 * mib);
+    transform_case data(50'000);
+    chunk_log log;
+    device.run(asking(data, log, [=](chunk) { return 4 * mib / 100 * percent; }));
+    CHECK(data.right());
+    CHECK(log.chunks.size() < 50);
+  }
+}
+
+TEST_CASE("Scratch memory that grows as the square of the chunk fits without spilling") {
+  context_options options = isolated();
+  options.budgets.device = 64 * mib;
+  options.budgets.pinned = 1;
+  context device(host_device{}, options);
+  transform_case data(256 * kib);
+  for (int run = 0; run < 3; ++run) {
+    chunk_log log;
+    data.clear();
+    device.run(asking(data, log, [](chunk c) { return 4 * c.size * c.size; }));
+    CHECK(data.right());
+    CHECK(log.largest() >= 1000);
+  }
+}
+
+TEST_CASE("A tuned plan gives way when other data needs far more scratch memory") {
+  context_options options = isolated();
+  options.budgets.device = 8 * mib;
+  context device(host_device{}, options);
+  transform_case data(2 * mib);
+  chunk_log log;
+  std::size_t an_item = 1;
+  const any_job work = asking(data, log, [&](chunk c) { return c.size * an_item; });
+  tune_options racing_one;
+  racing_one.plans = {plan("pipelined:chunk=1MiB,depth=2,ramp=1")};
+  device.tune(work, racing_one);
+  an_item = 128;
+  for (int run = 0; run < 3; ++run) {
+    log = {};
+    data.clear();
+    device.run(work);
+    CHECK(data.right());
+  }
+  CHECK(log.largest() * an_item < 8 * mib);
+}
+
 /// Updates `y` by way of scratch memory, of which the last items ask for far more than the first.
 struct uneven_case {
   [[nodiscard]] any_job work(context& device) {
@@ -209,19 +267,16 @@ DEVICE_CASE("A late call that asks for too much scratch memory does not end the 
 DEVICE_CASE("Chunks do not dwindle for a request that no size of chunk has room for", "") {
   context device = open_with(source, 4 * mib);
   transform_case data(1 * mib);
-  std::size_t calls = 0;
-  const any_job work = data.work([&](chunk c, const word* x, word* y) {
-    ++calls;
-    static_cast<void>(c.scratch<char>(c.begin + c.size == c.total ? 16 * mib : 1));
-    kernels::transform(c, x, y);
-  });
+  chunk_log log;
+  const any_job work =
+      asking(data, log, [](chunk c) { return c.begin + c.size == c.total ? 16 * mib : 1; });
   for (int run = 0; run < 8; ++run) {
-    calls = 0;
+    log = {};
     data.clear();
     device.run(work);
     CHECK(data.right());
   }
-  CHECK(calls < 100);
+  CHECK(log.chunks.size() < 100);
 }
 
 DEVICE_CASE("The smallest first chunk that asks for too much does, and nothing is written", "") {

@@ -1,5 +1,6 @@
 """Structures of arrays, and what new arrays keep: layouts, ties and types."""
 
+import argparse
 import collections
 import dataclasses
 import os
@@ -195,6 +196,12 @@ def test_namespaces_queues_and_dicts_with_fields_are_containers(host):
     )
     assert got.queue.maxlen == 5
     assert got.queue[0] is got.both.x is got.both["x"] is not x
+
+    given = argparse.Namespace(listed=collections.UserList([x, "label"]))
+    got = xk.to_host(given, context=host)
+    assert type(got.listed) is collections.UserList
+    assert got.listed[0] is not x is given.listed[0]
+    assert got.listed[0].tolist() == x.tolist()
 
 
 def test_containers_of_the_user_s_own_keep_their_ways(host):

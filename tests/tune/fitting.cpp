@@ -7,6 +7,7 @@
 #include <random>
 #include <thread>
 
+#include "context/context_state.hpp"
 #include "support/cases.hpp"
 
 namespace xferkit::test {
@@ -190,8 +191,23 @@ TEST_CASE("A plan cannot win with a larger chunk than the part of the job that w
   CHECK(data.right());
 }
 
+TEST_CASE("Runs keep their chunks if the part that was timed had room only for slower ones") {
+  context_options options = isolated();
+  options.budgets.host = 256 * kib;
+  context device(host_device{}, options);
+  transform_case data(4 * mib);
+  const any_job work = data.work([](chunk c, const word* x, word* y) {
+    std::this_thread::sleep_for(std::chrono::milliseconds(10));
+    kernels::transform(c, x, y);
+  });
+  const plan untuned = device.plan_for(work);
+  CHECK(mentions(device.tune(work), "runs keep to the plan that they had"));
+  CHECK(device.plan_for(work) == untuned);
+}
+
 TEST_CASE("Where each call costs much, the untuned rival has the large chunks that runs learn") {
   context device(host_device{}, isolated());
+  detail::access::state_of(device).records.time_calls();
   transform_case data(4 * mib);
   const any_job work = data.work([](chunk c, const word* x, word* y) {
     std::this_thread::sleep_for(std::chrono::milliseconds(40));

@@ -1,5 +1,6 @@
 """Arrays within tuples, lists, mappings and dataclasses, nested at will."""
 
+import argparse
 import array
 import collections
 import contextlib
@@ -17,8 +18,9 @@ from ._arrays import Rows
 Path = tuple[object, ...]
 
 _PROTOCOLS = ("__dlpack__", "__cuda_array_interface__", "__array__", "__array_interface__")
-_SEQUENCES = (tuple, list, collections.deque)
-_CHANGING = (dict, list, collections.deque, collections.UserDict)
+_SEQUENCES = (tuple, list, collections.deque, collections.UserList)
+_CHANGING = (dict, list, collections.deque, collections.UserDict, collections.UserList)
+_NAMESPACES = (types.SimpleNamespace, argparse.Namespace)
 _PLAIN = frozenset((bool, int, float, str, type(None)))
 _BUFFERS = (np.ndarray, Rows, bytearray, memoryview, array.array)
 
@@ -29,7 +31,7 @@ class _Field(str):
 
 class _Containers(dict[type, bool]):
     def __missing__(self, kind: type) -> bool:
-        holds = issubclass(kind, (*_SEQUENCES, Mapping, types.SimpleNamespace)) or (
+        holds = issubclass(kind, (*_SEQUENCES, Mapping, *_NAMESPACES)) or (
             dataclasses.is_dataclass(kind)
             and not issubclass(kind, _BUFFERS)
             and not any(hasattr(kind, name) for name in _PROTOCOLS)
@@ -79,7 +81,7 @@ def _children(value: Any) -> Iterable[tuple[object, Any]]:
         return zip(map(_Field, value._fields), value, strict=True)
     if isinstance(value, _SEQUENCES):
         return enumerate(value)
-    if isinstance(value, types.SimpleNamespace):
+    if isinstance(value, _NAMESPACES):
         return [(_Field(name), member) for name, member in vars(value).items()]
     names = (each.name for each in dataclasses.fields(value))
     return [(_Field(name), getattr(value, name)) for name in names if hasattr(value, name)]
