@@ -37,9 +37,9 @@ void scratch_history::add(const scratch_sample& seen) {
       real(seen.bytes) - real(before.fixed) - before.per_byte * real(seen.chunk_bytes);
   bool is_an_end = false;
   for (scratch_sample* end : {&small, &large}) {
-    const bool further =
-        end == &large ? seen.chunk_bytes > end->chunk_bytes
-                      : seen.chunk_bytes < end->chunk_bytes && (seen.doubt == 0 || end->doubt != 0);
+    const bool further = end == &large ? seen.chunk_bytes > end->chunk_bytes
+                                       : seen.chunk_bytes < end->chunk_bytes &&
+                                             (seen.doubt == 0 || end->doubt != 0 || excess > 0);
     if (further) *end = seen;
     if (seen.chunk_bytes != end->chunk_bytes) continue;
     *end = {seen.chunk_bytes, std::max(seen.bytes, end->bytes), std::min(seen.doubt, end->doubt),
@@ -50,6 +50,7 @@ void scratch_history::add(const scratch_sample& seen) {
     if (!is_an_end && excess > 0) end->bytes += static_cast<std::size_t>(excess);
   }
   large.bytes = std::max(large.bytes, small.bytes);
+  small.doubt = std::min(small.doubt, large.bytes + large.doubt - small.bytes);
 }
 
 // In doubt, it is the steepest line, raised to pass over both ends.
@@ -133,6 +134,11 @@ void scratch::remember(std::uint64_t job, std::size_t items, const scratch_sampl
   if (histories_.size() > most_jobs) histories_.clear();
   histories_.try_emplace(job, scratch_history{seen, seen}).first->second.add(seen);
   remembers_any_ = true;
+}
+
+void scratch::forget(std::uint64_t job) {
+  const std::lock_guard lock(mutex_);
+  histories_.erase(job);
 }
 
 std::optional<scratch_history> scratch::history_of(std::uint64_t job) const {

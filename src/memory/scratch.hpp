@@ -57,6 +57,7 @@ class scratch final : public scratch_source {
   /// `job` is any number that tells jobs apart. A call that asks for more than the whole budget for
   /// each of its items makes it forget the job, since no smaller chunk would help.
   void remember(std::uint64_t job, std::size_t items, const scratch_sample& seen);
+  void forget(std::uint64_t job);
   [[nodiscard]] bool remembers_any() const { return remembers_any_; }
   [[nodiscard]] std::optional<scratch_history> history_of(std::uint64_t job) const;
 

@@ -33,8 +33,7 @@ struct job_record {
   bool one_chunk = false;      ///< The policy must not choose a chunk size.
   bool fixed = false;          ///< Forced or frozen: never replaced, whatever happens.
   bool awaits_inputs = false;  ///< The plan is a default, picked without a look at the data.
-  bool has_run = false;
-  job_findings found;  ///< About jobs of its kind, when its default plan was picked.
+  job_findings found;          ///< About jobs of its kind, when its default plan was picked.
   decision_key findings_key;
   std::size_t findings_seen = 0;  ///< `findings_book::changes` when it was last held against them.
   lessons learned;

@@ -1,7 +1,6 @@
 #include "plan/planner.hpp"
 
 #include <algorithm>
-#include <utility>
 
 #include "plan/untuned_run.hpp"
 #include "transfer/staging.hpp"
@@ -112,9 +111,7 @@ void planner::run_unnamed(job_run& current, std::optional<queue> stream) {
                     "tuning has not found its results right in chunks, and chunk_items forbids a "
                     "single one; mend its declarations or its tolerance, and tune it again");
   }
-  // A first plan is picked before anything is known of scratch memory.
-  if (!std::exchange(known.has_run, true) && !known.fixed && !known.one_chunk)
-    current.spill_from_the_start();
+  if (!known.fixed && !known.one_chunk) current.spill_from_the_start();
   if (!stream && known.learned.are_over && known.awaits_inputs)
     static_cast<void>(records_.of_ready(job));
   if (known.stand_in_runs != 0) {

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "job/chunking.hpp"
+#include "job/shape.hpp"
 #include "plan/policies/settings.hpp"
 #include "transfer/staging.hpp"
 #include "util/arithmetic.hpp"
@@ -88,17 +89,27 @@ leg untuned_run::probe(std::size_t chunk_bytes) {
   return single;
 }
 
+// A need for each item can be told from a fixed one only by a second size of chunk, where it would
+// spill. Near the job's start, a fixed one also looks as if it might grow with the halo.
+bool untuned_run::may_be_fixed(const scratch_history& seen) const {
+  job_shape beside = describe(job_, device_.capabilities);
+  beside.work_space.fixed = saturating_add(beside.work_space.fixed, seen.large.bytes);
+  if (!seen.large.was_granted ||
+      chunk_that_fits(beside, device_, 1, 0.9) < 2 * seen.large.chunk_bytes)
+    return false;
+  if (seen.has_two_sizes()) return seen.large.bytes - seen.small.bytes <= seen.small.bytes / 32;
+  return probed_ == 1 && seen.large.chunk_bytes < device_.budgets.device / unknown_scratch_factor &&
+         device_.capabilities.mapping &&
+         machine_.memory.room(memory_kind::pinned) / 2 > seen.large.bytes;
+}
+
 std::size_t untuned_run::next_probe() const {
   const auto seen = history_to_plan_by(job_, machine_.temporaries);
   if (!cramped_ || !seen) return 0;
   const std::size_t usual = chunk_of(learned_.usual);
   const std::size_t tried = seen->large.chunk_bytes;
-  // Only a second size tells a fixed need from one for each item. The latter would then spill.
-  if (!seen->has_two_sizes() && seen->large.was_granted && usual < 2 * tried &&
-      tried < device_.budgets.device / unknown_scratch_factor && device_.capabilities.mapping &&
-      machine_.memory.room(memory_kind::pinned) / 2 > seen->large.bytes) {
-    return 2 * tried > probed_ ? 2 * tried : 0;
-  }
+  const bool is_held_down = usual < 2 * tried && (seen->large.doubt != 0 || !seen->has_two_sizes());
+  if (is_held_down && 2 * tried > probed_ && may_be_fixed(*seen)) return 2 * tried;
   const std::size_t reach = seen->reach(device_.budgets.device);
   return reach < usual && reach > std::max(tried + tried / 4, probed_) ? reach : 0;
 }

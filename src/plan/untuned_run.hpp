@@ -39,6 +39,8 @@ class untuned_run final : public pacer {
   [[nodiscard]] leg probe(std::size_t chunk_bytes);
   /// The size of the next such chunk, or 0 if enough is known for the usual ones.
   [[nodiscard]] std::size_t next_probe() const;
+  /// Whether a chunk of twice the size may well ask for no more, and is safe to try.
+  [[nodiscard]] bool may_be_fixed(const scratch_history& seen) const;
   /// The usual plan in larger chunks, or as it is if those do not fit.
   [[nodiscard]] plan grown_to(std::size_t chunk_bytes) const;
   [[nodiscard]] leg leg_of(const plan& name);

@@ -49,7 +49,7 @@ class job_run final : public transfer, public std::enable_shared_from_this<job_r
   /// It runs on the user's data, and not on a copy, so scratch memory may spill after the first
   /// call.
   void mark_as_real();
-  /// In that one too, if smaller chunks might have had room.
+  /// In that one too, where the library has picked the chunks and smaller ones might have had room.
   void spill_from_the_start();
   [[nodiscard]] bool has_spilled() const { return scratch_.has_spilled(); }
 

@@ -69,6 +69,10 @@ void learn_scratch(const bound_job& job, const chunk& part, scratch& source) {
                    whole_bytes(doubt), !source.has_refused()});
 }
 
+void forget_scratch(const bound_job& job, scratch& source) {
+  if (job.device_function != nullptr) source.forget(scratch_key(job));
+}
+
 std::vector<scratch_sample> scratch_samples(const bound_job& job, const scratch& source) {
   const auto seen = history_of(job, source);
   if (!seen) return {};
@@ -84,7 +88,8 @@ void adopt_scratch(const bound_job& job, const std::vector<scratch_sample>& samp
 
 std::optional<scratch_history> history_to_plan_by(const bound_job& job, const scratch& source) {
   const auto seen = history_of(job, source);
-  return seen && seen->line().fixed <= source.room() ? seen : std::nullopt;
+  if (!seen || std::min(seen->line().fixed, seen->small.bytes) > source.room()) return std::nullopt;
+  return seen;
 }
 
 chunk_memory learned_scratch(const bound_job& job, const scratch& source) {

@@ -13,6 +13,7 @@ struct engine;
 
 /// Adds what the call for this chunk has just asked for to what is known of the job.
 void learn_scratch(const bound_job& job, const chunk& part, scratch& source);
+void forget_scratch(const bound_job& job, scratch& source);
 /// What that has shown, for another context to take over where it knows nothing of the job yet.
 [[nodiscard]] std::vector<scratch_sample> scratch_samples(const bound_job& job,
                                                           const scratch& source);

@@ -158,6 +158,17 @@ DEVICE_CASE("Scratch memory may be thousands of times as large as the data", "")
   }
 }
 
+DEVICE_CASE("A fixed need is found out beside a wide halo too", "") {
+  hungry_case hungry;
+  hungry.around = {1, 1000, 1000};
+  hungry.scratch_words = 1;
+  hungry.fixed_words = 700 * kib;
+  hungry.fill(100'000);
+  context device = open_with(source, 4 * mib);
+  hungry.require_right_run(device);
+  CHECK(hungry.log.chunks.size() < 100);
+}
+
 /// A job whose function asks for as much scratch memory as `need` says for its items.
 template <class Need>
 any_job asking(transform_case& data, chunk_log& log, const Need& need) {
@@ -180,19 +191,23 @@ DEVICE_CASE("A fixed need of most of the budget is not taken for one of each ite
   }
 }
 
-TEST_CASE("Scratch memory that grows as the square of the chunk fits without spilling") {
-  context_options options = isolated();
-  options.budgets.device = 64 * mib;
-  options.budgets.pinned = 1;
-  context device(host_device{}, options);
+DEVICE_CASE("Scratch memory that grows as the square of the chunk fits without spilling", "") {
+  context device = open_with(source, 64 * mib);
   transform_case data(256 * kib);
+  const auto squared = [](chunk c) { return 4 * c.size * c.size; };
   for (int run = 0; run < 3; ++run) {
     chunk_log log;
     data.clear();
-    device.run(asking(data, log, [](chunk c) { return 4 * c.size * c.size; }));
+    device.run(asking(data, log, squared));
     CHECK(data.right());
     CHECK(log.largest() >= 1000);
+    CHECK(4 * log.largest() * log.largest() < 64 * mib);
   }
+  tune_options brief;
+  brief.budget_seconds = 0.5;
+  chunk_log log;
+  const report found = open_with(source, 64 * mib).tune(asking(data, log, squared), brief);
+  CHECK(found.best().plan.bytes("chunk") >= 1000 * sizeof(word));
 }
 
 TEST_CASE("A tuned plan gives way when other data needs far more scratch memory") {

@@ -94,6 +94,7 @@ TEST_CASE_METHOD(frozen_case, "a bad XFERKIT_PLAN is an error that names the cau
   require_error(errc::invalid_argument, {"XFERKIT_PLAN"}, [&] { open().run(work()); });
   const variable_override unknown("XFERKIT_PLAN", "pined");
   require_error(errc::invalid_argument, {"pined"}, [&] { open().run(work()); });
+  require_error(errc::invalid_argument, {"pined"}, [&] { open().tune(work()); });
   CHECK(ran_exactly(0));
 }
 

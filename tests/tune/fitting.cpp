@@ -100,6 +100,19 @@ TEST_CASE("A reference that has run is not refused on an estimate of its scratch
   CHECK(data.right());
 }
 
+TEST_CASE("A short last piece that lacks its halo does not inflate a fixed need") {
+  context device(host_device{}, with_device_budget(4 * mib));
+  transform_case data(20'017);
+  auto work = job("fixed", data.x.size(), in(data.x).split().halo(50), out(data.y).split());
+  work.chunk_items(1000, 4000).cpu([](chunk c, const word* x, word* y) {
+    static_cast<void>(c.scratch<char>(3 * mib));
+    kernels::transform(c, x, y);
+  });
+  CHECK(device.tune(work).best().status == status::ok);
+  device.run(work);
+  CHECK(data.right());
+}
+
 TEST_CASE("A small kept output does not keep large items from streaming") {
   context device(host_device{}, with_device_budget(256 * kib));
   const std::vector<word> images = seeded(200 * 2048, 1);

@@ -110,7 +110,11 @@ void verifier::run_first_that_works(const std::vector<arranged_plan>& ways) {
       }
     });
     if (failure.empty()) return;
-    if (over_budget) continue;
+    if (over_budget) {
+      // A call that was far too large, or was cut short, says little about smaller ones.
+      forget_scratch(data_.job(), machine_.temporaries);
+      continue;
+    }
     const std::size_t tried = whole_.schedule.chunk_bytes;
     failing_bytes_ = tried != 0 ? tried : weight_of(data_.job(), 0, data_.job().items);
     failure_ = failure;
