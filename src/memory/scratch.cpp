@@ -31,6 +31,8 @@ void scratch_history::add(const scratch_sample& seen) {
   if (is_light_beside(small, seen)) small = large;
   if (is_light_beside(large, seen)) large = small;
   if (is_light_beside(small, seen)) small = large = seen;
+  // No plan goes beyond a size that was refused.
+  if (seen.was_granted && !small.was_granted && seen.chunk_bytes < small.chunk_bytes) large = small;
 
   const chunk_memory before = line();
   const double excess =

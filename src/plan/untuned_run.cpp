@@ -79,6 +79,7 @@ leg untuned_run::leg_of(const plan& name) {
   leg next{name, records_.chooser().arrange(job_, name, limits_)};
   next.planned.ramp = false;  // The first chunk is to stand for the others.
   leg_chunk_ = chunk_of(name);
+  is_probing_ = false;
   return next;
 }
 
@@ -86,6 +87,7 @@ leg untuned_run::probe(std::size_t chunk_bytes) {
   leg single = leg_of(plan("pageable").with_bytes("chunk", chunk_bytes));
   single.first_chunk_only = true;
   probed_ = chunk_bytes;
+  is_probing_ = true;
   return single;
 }
 
@@ -220,7 +222,8 @@ plan untuned_run::best_plan(const journey& ahead) const {
 }
 
 bool untuned_run::goes_on(const call_time& call, std::size_t end) {
-  watching_ = timed_ && !learned_.costs.add(call);
+  // A probe's time would stand in for that of the usual chunk, which then never gets its chance.
+  watching_ = timed_ && !is_probing_ && !learned_.costs.add(call);
   const bool refitted = follow_scratch();
   if (end == job_.items) return true;
   const journey ahead = journey_from(end);

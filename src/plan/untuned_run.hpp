@@ -62,6 +62,7 @@ class untuned_run final : public pacer {
   bool plain_ = false;    ///< This run leaves the staging to CUDA, and the next one takes a ring.
   bool cramped_ = false;  ///< The usual chunk's scratch memory might not fit.
   bool watching_ = false;
+  bool is_probing_ = false;
   std::size_t leg_chunk_ = 0;
   std::size_t probed_ = 0;  ///< Each probe is larger than the last, so they end.
 };

@@ -88,8 +88,11 @@ void adopt_scratch(const bound_job& job, const std::vector<scratch_sample>& samp
 
 std::optional<scratch_history> history_to_plan_by(const bound_job& job, const scratch& source) {
   const auto seen = history_of(job, source);
-  if (!seen || std::min(seen->line().fixed, seen->small.bytes) > source.room()) return std::nullopt;
-  return seen;
+  if (!seen || std::min(seen->line().fixed, seen->small.bytes) <= source.room()) return seen;
+  // The need may only look fixed, if the larger chunk's items were lighter.
+  constexpr std::size_t telling_ratio = 16;
+  if (seen->large.chunk_bytes / telling_ratio >= seen->small.chunk_bytes) return std::nullopt;
+  return scratch_history{seen->small, seen->small};
 }
 
 chunk_memory learned_scratch(const bound_job& job, const scratch& source) {

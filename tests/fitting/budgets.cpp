@@ -294,6 +294,27 @@ DEVICE_CASE("Chunks do not dwindle for a request that no size of chunk has room 
   CHECK(log.chunks.size() < 100);
 }
 
+DEVICE_CASE("A chunk that was heavy only in part does not hide that smaller ones fit", "") {
+  for (const std::size_t light_items : {850'000, 917'504, 960'000}) {
+    CAPTURE(light_items);
+    context device = open_with(source, 6 * mib);
+    transform_case data(1 * mib);
+    chunk_log log;
+    const auto need = [=](chunk c) {
+      const std::size_t end = std::max(c.begin + c.size, light_items);
+      return 4 * c.size + 256 * (end - std::max(c.begin, light_items));
+    };
+    device.run(asking(data, log, need), plan("pipelined:chunk=480KiB,ramp=0"));
+    for (int run = 0; run < 3; ++run) {
+      log = {};
+      device.run(asking(data, log, need));
+    }
+    CHECK(data.right());
+    CHECK(256 * log.largest() < 6 * mib);
+    CHECK(log.largest() >= 1000);
+  }
+}
+
 DEVICE_CASE("The smallest first chunk that asks for too much does, and nothing is written", "") {
   context device = open_with(source, 1 * mib);
   transform_case data(1 * mib);

@@ -100,6 +100,24 @@ TEST_CASE("A reference that has run is not refused on an estimate of its scratch
   CHECK(data.right());
 }
 
+TEST_CASE("The windows of a piece that was too large leave the next one room for its scratch") {
+  constexpr std::size_t slice = 256;
+  constexpr std::size_t halo = 50;
+  context device(host_device{}, with_device_budget(1 * mib));
+  const std::vector<word> x = seeded(512 * slice, 1);
+  std::vector<word> y(x.size());
+  const any_job work = job("slab", 512, in(x).split(slice).halo(halo), out(y).split(slice))
+                           .cpu([=](chunk c, const word* from, word* to) {
+                             const std::size_t around = std::min(halo, c.begin) +
+                                                        std::min(halo, c.total - c.begin - c.size);
+                             static_cast<void>(c.scratch<word>(4 * slice * (c.size + around)));
+                             std::copy_n(from, c.size * slice, to);
+                           });
+  device.tune(work);
+  device.run(work);
+  CHECK(same(y, x));
+}
+
 TEST_CASE("A short last piece that lacks its halo does not inflate a fixed need") {
   context device(host_device{}, with_device_budget(4 * mib));
   transform_case data(20'017);

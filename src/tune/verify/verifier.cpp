@@ -111,8 +111,10 @@ void verifier::run_first_that_works(const std::vector<arranged_plan>& ways) {
     });
     if (failure.empty()) return;
     if (over_budget) {
-      // A call that was far too large, or was cut short, says little about smaller ones.
+      // A call that was far too large, or was cut short, says little about smaller ones. Its
+      // windows would take their room.
       forget_scratch(data_.job(), machine_.temporaries);
+      machine_.release_memory(memory_kind::device);
       continue;
     }
     const std::size_t tried = whole_.schedule.chunk_bytes;
