@@ -1,6 +1,6 @@
 target_sources(xferkit PRIVATE
   calibrate.cpp call_costs.cpp cost_model.cpp job_records.cpp online_search.cpp plan_chooser.cpp
-  planner.cpp proposals.cpp ranking.cpp step_planner.cpp untuned_run.cpp
+  planner.cpp proposals.cpp ranking.cpp scratch_probes.cpp step_planner.cpp untuned_run.cpp
   decisions/decision_cache.cpp
   decisions/decision_file.cpp decisions/findings_book.cpp decisions/job_key.cpp
   decisions/overrides.cpp

@@ -3,7 +3,6 @@
 #include <algorithm>
 
 #include "job/chunking.hpp"
-#include "job/shape.hpp"
 #include "plan/policies/settings.hpp"
 #include "transfer/staging.hpp"
 #include "util/arithmetic.hpp"
@@ -12,8 +11,6 @@
 namespace xferkit::detail {
 namespace {
 
-/// Until a call has shown otherwise, its scratch memory may be this many times its chunk's bytes.
-constexpr std::size_t unknown_scratch_factor = 512;
 constexpr std::size_t largest_job_in_one_first_chunk = 32 * mib;
 constexpr std::size_t most_watched_runs = 6;
 /// For the pipeline to drain and fill again, and for larger windows to be allocated.
@@ -86,34 +83,8 @@ leg untuned_run::leg_of(const plan& name) {
 leg untuned_run::probe(std::size_t chunk_bytes) {
   leg single = leg_of(plan("pageable").with_bytes("chunk", chunk_bytes));
   single.first_chunk_only = true;
-  probed_ = chunk_bytes;
   is_probing_ = true;
   return single;
-}
-
-// A need for each item can be told from a fixed one only by a second size of chunk, where it would
-// spill. Near the job's start, a fixed one also looks as if it might grow with the halo.
-bool untuned_run::may_be_fixed(const scratch_history& seen) const {
-  job_shape beside = describe(job_, device_.capabilities);
-  beside.work_space.fixed = saturating_add(beside.work_space.fixed, seen.large.bytes);
-  if (!seen.large.was_granted ||
-      chunk_that_fits(beside, device_, 1, 0.9) < 2 * seen.large.chunk_bytes)
-    return false;
-  if (seen.has_two_sizes()) return seen.large.bytes - seen.small.bytes <= seen.small.bytes / 32;
-  return probed_ == 1 && seen.large.chunk_bytes < device_.budgets.device / unknown_scratch_factor &&
-         device_.capabilities.mapping &&
-         machine_.memory.room(memory_kind::pinned) / 2 > seen.large.bytes;
-}
-
-std::size_t untuned_run::next_probe() const {
-  const auto seen = history_to_plan_by(job_, machine_.temporaries);
-  if (!cramped_ || !seen) return 0;
-  const std::size_t usual = chunk_of(learned_.usual);
-  const std::size_t tried = seen->large.chunk_bytes;
-  const bool is_held_down = usual < 2 * tried && (seen->large.doubt != 0 || !seen->has_two_sizes());
-  if (is_held_down && 2 * tried > probed_ && may_be_fixed(*seen)) return 2 * tried;
-  const std::size_t reach = seen->reach(device_.budgets.device);
-  return reach < usual && reach > std::max(tried + tried / 4, probed_) ? reach : 0;
 }
 
 leg untuned_run::first_leg() {
@@ -122,7 +93,7 @@ leg untuned_run::first_leg() {
     // An earlier job's large block would serve this chunk too, and leave no room beside it.
     if (machine_.pool.held(memory_kind::device) > device_.budgets.device / 2)
       machine_.release_memory(memory_kind::device);
-    return probe(1);
+    return probe(probes_.first());
   }
   const std::size_t safe = device_.budgets.device / unknown_scratch_factor;
   const bool is_small = !job_.source->costly_calls &&
@@ -150,7 +121,7 @@ std::optional<leg> untuned_run::next_leg(std::size_t begin, std::size_t refusals
     return refusals <= frugal.size() ? std::optional(leg_of(frugal[refusals - 1])) : std::nullopt;
   }
   if (begin != 0) {
-    const std::size_t single = next_probe();
+    const std::size_t single = cramped_ ? probes_.next(chunk_of(learned_.usual)) : 0;
     return single != 0 ? probe(single) : leg_of(best_plan(journey_from(begin)));
   }
   if (learned_.runs != 0) return leg_of(known_.chosen);

@@ -3,6 +3,7 @@
 #include <functional>
 
 #include "plan/job_records.hpp"
+#include "plan/scratch_probes.hpp"
 #include "run/pacer.hpp"
 
 namespace xferkit::detail {
@@ -10,9 +11,7 @@ namespace xferkit::detail {
 /// Paces one of the first runs of a job that has not been tuned, and leaves in the job's record
 /// what its calls have shown: how their time and their scratch memory grow with a chunk.
 ///
-/// Where device memory is short, the very first chunk is the smallest, since its scratch memory is
-/// unknown and a call is never repeated. If it asks for any, single chunks lead up to the usual
-/// size. Where a job is small, its first run has one chunk, since one call too many of a slow
+/// Where a job is small, its first run has one chunk, since one call too many of a slow
 /// kernel would cost more than overlap can gain.
 class untuned_run final : public pacer {
  public:
@@ -37,10 +36,6 @@ class untuned_run final : public pacer {
   [[nodiscard]] leg first_leg();
   /// A leg of one chunk, to see what scratch memory it asks for.
   [[nodiscard]] leg probe(std::size_t chunk_bytes);
-  /// The size of the next such chunk, or 0 if enough is known for the usual ones.
-  [[nodiscard]] std::size_t next_probe() const;
-  /// Whether a chunk of twice the size may well ask for no more, and is safe to try.
-  [[nodiscard]] bool may_be_fixed(const scratch_history& seen) const;
   /// The usual plan in larger chunks, or as it is if those do not fit.
   [[nodiscard]] plan grown_to(std::size_t chunk_bytes) const;
   [[nodiscard]] leg leg_of(const plan& name);
@@ -58,13 +53,13 @@ class untuned_run final : public pacer {
   restrictions limits_;
   job_shape shape_;
   device_info device_;
+  scratch_probes probes_{machine_, job_, device_};
   bool timed_ = false;
   bool plain_ = false;    ///< This run leaves the staging to CUDA, and the next one takes a ring.
   bool cramped_ = false;  ///< The usual chunk's scratch memory might not fit.
   bool watching_ = false;
   bool is_probing_ = false;
   std::size_t leg_chunk_ = 0;
-  std::size_t probed_ = 0;  ///< Each probe is larger than the last, so they end.
 };
 
 /// The plan that a job's untuned runs settle on, if the first follows `usual`. `run` makes one of

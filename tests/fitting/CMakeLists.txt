@@ -1,2 +1,2 @@
 xferkit_add_tests(fitting
-  budgets.cpp call_costs.cpp kept_parts.cpp learning.cpp memory_order.cpp)
+  budgets.cpp call_costs.cpp kept_parts.cpp learning.cpp memory_order.cpp scratch.cpp)

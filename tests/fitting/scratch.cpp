@@ -1,0 +1,169 @@
+// Scratch memory that is not simply in proportion to the chunk, and calls that ask for too much.
+
+#include "context/context_state.hpp"
+#include "fitting/common.hpp"
+
+namespace xferkit::test {
+namespace {
+
+/// A job whose function asks for as much scratch memory as `need` says for its items.
+template <class Need>
+any_job asking(transform_case& data, chunk_log& log, const Need& need) {
+  return data.work([&log, need](chunk c, const word* x, word* y) {
+    log.chunks.push_back(c);
+    static_cast<void>(c.scratch<char>(need(c)));
+    kernels::transform(c, x, y);
+  });
+}
+
+DEVICE_CASE("A fixed need of most of the budget is not taken for one of each item", "") {
+  for (const std::size_t percent : {45, 50, 70, 90}) {
+    CAPTURE(percent);
+    context device = open_with(source, 4 * mib);
+    transform_case data(50'000);
+    chunk_log log;
+    device.run(asking(data, log, [=](chunk) { return 4 * mib / 100 * percent; }));
+    CHECK(data.right());
+    CHECK(log.chunks.size() < 50);
+  }
+}
+
+DEVICE_CASE("Scratch memory that grows as the square of the chunk fits without spilling", "") {
+  context device = open_with(source, 64 * mib);
+  transform_case data(256 * kib);
+  const auto squared = [](chunk c) { return 4 * c.size * c.size; };
+  for (int run = 0; run < 3; ++run) {
+    chunk_log log;
+    data.clear();
+    device.run(asking(data, log, squared));
+    CHECK(data.right());
+    CHECK(log.largest() >= 1000);
+    CHECK(4 * log.largest() * log.largest() < 64 * mib);
+  }
+  tune_options brief;
+  brief.budget_seconds = 0.5;
+  chunk_log log;
+  const report found = open_with(source, 64 * mib).tune(asking(data, log, squared), brief);
+  CHECK(found.best().plan.bytes("chunk") >= 1000 * sizeof(word));
+}
+
+TEST_CASE("A tuned plan gives way when other data needs far more scratch memory") {
+  context_options options = isolated();
+  options.budgets.device = 8 * mib;
+  context device(host_device{}, options);
+  transform_case data(2 * mib);
+  chunk_log log;
+  std::size_t an_item = 1;
+  const any_job work = asking(data, log, [&](chunk c) { return c.size * an_item; });
+  tune_options racing_one;
+  racing_one.plans = {plan("pipelined:chunk=1MiB,depth=2,ramp=1")};
+  device.tune(work, racing_one);
+  an_item = 128;
+  for (int run = 0; run < 3; ++run) {
+    log = {};
+    data.clear();
+    device.run(work);
+    CHECK(data.right());
+  }
+  CHECK(log.largest() * an_item < 8 * mib);
+}
+
+/// Updates `y` by way of scratch memory, of which the last items ask for far more than the first.
+struct uneven_case {
+  [[nodiscard]] any_job work(context& device) {
+    detail::device_memory& memory = *detail::access::state_of(device).machine.device.memory;
+    return with_function(job("uneven", x.size(), in(x).split(), inout(y).split()),
+                         [this, &memory](chunk c, const word* from, word* to) {
+                           const std::size_t an_item = c.begin >= c.total / 2 ? 40 : 1;
+                           word* const spare = c.scratch<word>(an_item * c.size);
+                           spilled = spilled || memory.probe(spare).kind != memory_kind::device;
+                           kernels::transform(c, from, spare);
+                           kernels::update(c, spare, to);
+                         });
+  }
+
+  template <class Run>
+  void require_right(const Run& run) {
+    std::vector<word> expected = y;
+    kernels::update(whole(x.size()), transformed(x).data(), expected.data());
+    spilled = false;
+    run();
+    REQUIRE(same(y, expected));
+  }
+
+  std::vector<word> x = seeded(1 * mib, 1);
+  std::vector<word> y = seeded(1 * mib, 2);
+  bool spilled = false;
+};
+
+DEVICE_CASE("A late call that asks for too much scratch memory does not end the run", "") {
+  uneven_case uneven;
+  context untuned = open_with(source, 4 * mib);
+  uneven.require_right([&] { untuned.run(uneven.work(untuned)); });
+  CHECK(uneven.spilled);
+  uneven.require_right([&] { untuned.run(uneven.work(untuned)); });
+  CHECK_FALSE(uneven.spilled);
+
+  context named = open_with(source, 4 * mib);
+  uneven.require_right([&] { named.run(uneven.work(named), plan("pageable:chunk=1MiB")); });
+  CHECK(uneven.spilled);
+
+  context queued = open_with(source, 4 * mib);
+  uneven.require_right([&] {
+    queued.run_async(uneven.work(queued), nullptr);
+    queued.synchronize();
+  });
+  CHECK(uneven.spilled);
+}
+
+DEVICE_CASE("Chunks do not dwindle for a request that no size of chunk has room for", "") {
+  context device = open_with(source, 4 * mib);
+  transform_case data(1 * mib);
+  chunk_log log;
+  const any_job work =
+      asking(data, log, [](chunk c) { return c.begin + c.size == c.total ? 16 * mib : 1; });
+  for (int run = 0; run < 8; ++run) {
+    log = {};
+    data.clear();
+    device.run(work);
+    CHECK(data.right());
+  }
+  CHECK(log.chunks.size() < 100);
+}
+
+DEVICE_CASE("A chunk that was heavy only in part does not hide that smaller ones fit", "") {
+  for (const std::size_t light_items : {850'000, 917'504, 960'000}) {
+    CAPTURE(light_items);
+    context device = open_with(source, 6 * mib);
+    transform_case data(1 * mib);
+    chunk_log log;
+    const auto need = [=](chunk c) {
+      const std::size_t end = std::max(c.begin + c.size, light_items);
+      return 4 * c.size + 256 * (end - std::max(c.begin, light_items));
+    };
+    device.run(asking(data, log, need), plan("pipelined:chunk=480KiB,ramp=0"));
+    for (int run = 0; run < 3; ++run) {
+      log = {};
+      device.run(asking(data, log, need));
+    }
+    CHECK(data.right());
+    CHECK(256 * log.largest() < 6 * mib);
+    CHECK(log.largest() >= 1000);
+  }
+}
+
+DEVICE_CASE("The smallest first chunk that asks for too much does, and nothing is written", "") {
+  context device = open_with(source, 1 * mib);
+  transform_case data(1 * mib);
+  const std::vector<word> before = data.y;
+  require_error(errc::out_of_memory, {"device budget"}, [&] {
+    device.run(data.work([](chunk c, const word* x, word* y) {
+      static_cast<void>(c.scratch<char>(2 * mib));
+      kernels::transform(c, x, y);
+    }));
+  });
+  CHECK(same(data.y, before));
+}
+
+}  // namespace
+}  // namespace xferkit::test
