@@ -100,6 +100,21 @@ TEST_CASE("A reference that has run is not refused on an estimate of its scratch
   CHECK(data.right());
 }
 
+TEST_CASE("Nor is its plan, where a halo makes the estimate doubtful") {
+  context device(host_device{}, with_device_budget(256 * kib));
+  transform_case data(100'062);
+  const any_job work =
+      job("halo", data.x.size(), in(data.x).split().halo(1000), out(data.y).split())
+          .cpu([](chunk c, const word* x, word* y) {
+            static_cast<void>(c.scratch<char>(512 * c.size));
+            kernels::transform(c, x, y);
+          });
+  const plan tuned = device.tune(work).best().plan;
+  CHECK(device.plan_for(work) == tuned);
+  device.run(work);
+  CHECK(data.right());
+}
+
 TEST_CASE("The windows of a piece that was too large leave the next one room for its scratch") {
   constexpr std::size_t slice = 256;
   constexpr std::size_t halo = 50;

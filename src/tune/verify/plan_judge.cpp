@@ -41,15 +41,22 @@ std::string plan_judge::objection_to(admission& added) {
   std::string unsafe;
   std::string objection = failure_of([&] {
     planned = plans_.arrange(added.way.plan);
-    const layout laid = check_schedule(*facts_.whole_job, planned, machine_);
+    const bool has_run = added.way.plan == checks_.whole().plan && planned.chunk_bytes != 0;
+    const auto layout_of = [&](const bound_job& job) {
+      if (!has_run) return check_schedule(job, planned, machine_);
+      layout proven;  // No guess about scratch memory may refuse the reference's own pieces.
+      lay_out_within_budgets(job, planned, machine_, {}, proven);
+      return proven;
+    };
+    const layout laid = layout_of(*facts_.whole_job);
     const by_kind<std::size_t>& need = laid.flow.need;
     added.need = need_of(
         planned, need[memory_kind::pinned] + need[memory_kind::managed] + need[memory_kind::device],
         laid.chunks());
     added.chunked = laid.chunks() > 1;
     added.outgrows = laid.chunks() != 0 && laid.bounds[1] > data_.job().items;
-    added.chunks_vary = !facts_.constant_inputs &&
-                        check_schedule(data_.job(), planned, machine_).bounds != checks_.bounds();
+    added.chunks_vary =
+        !facts_.constant_inputs && layout_of(data_.job()).bounds != checks_.bounds();
     unsafe = checks_.why_unsafe(planned, laid);
   });
   if (objection.empty()) objection = unsafe;
