@@ -27,8 +27,7 @@ job_shape plan_chooser::shape_of(const bound_job& job, const restrictions& limit
 
 device_info plan_chooser::device_now() const {
   device_info now = machine_.info;
-  now.budgets.device =
-      machine_.memory.room(memory_kind::device) + machine_.held(memory_kind::device);
+  now.budgets.device = machine_.temporaries.room();
   return now;
 }
 

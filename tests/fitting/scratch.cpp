@@ -55,9 +55,7 @@ TEST_CASE("A tuned plan gives way when other data needs far more scratch memory"
   chunk_log log;
   std::size_t an_item = 1;
   const any_job work = asking(data, log, [&](chunk c) { return c.size * an_item; });
-  tune_options racing_one;
-  racing_one.plans = {plan("pipelined:chunk=1MiB,depth=2,ramp=1")};
-  device.tune(work, racing_one);
+  device.tune(work, racing({"pipelined:chunk=1MiB,depth=2,ramp=1"}));
   an_item = 128;
   for (int run = 0; run < 3; ++run) {
     log = {};

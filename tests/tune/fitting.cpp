@@ -19,6 +19,12 @@ context_options with_device_budget(std::size_t bytes) {
   return options;
 }
 
+context_options with_host_budget(std::size_t bytes) {
+  context_options options = isolated();
+  options.budgets.host = bytes;
+  return options;
+}
+
 TEST_CASE("A job that fits only in chunks is tuned on all its items, and then runs") {
   for (unsigned seed = 0; seed < 8; ++seed) {
     std::mt19937 random(seed);
@@ -219,9 +225,7 @@ TEST_CASE("A reference in pieces still shows a missing halo and an overwritten i
 }
 
 TEST_CASE("A plan cannot win with a larger chunk than the part of the job that was tried") {
-  context_options options = isolated();
-  options.budgets.host = 1 * mib;
-  context device(host_device{}, options);
+  context device(host_device{}, with_host_budget(1 * mib));
   transform_case data(1 * mib);
   const auto work = data.work([](chunk c, const word* x, word* y) {
     if (c.size > 512 * kib) throw std::bad_alloc();
@@ -238,9 +242,7 @@ TEST_CASE("A plan cannot win with a larger chunk than the part of the job that w
 }
 
 TEST_CASE("Runs keep their chunks if the part that was timed had room only for slower ones") {
-  context_options options = isolated();
-  options.budgets.host = 256 * kib;
-  context device(host_device{}, options);
+  context device(host_device{}, with_host_budget(256 * kib));
   transform_case data(4 * mib);
   const any_job work = data.work([](chunk c, const word* x, word* y) {
     std::this_thread::sleep_for(std::chrono::milliseconds(10));

@@ -90,7 +90,7 @@ TEST_CASE("A race that is cut short after two plans leaves the incumbent in plac
   tune_options options = within(2);
   int turns = 0;
   options.progress = [&](std::string_view step) {
-    if (!contains(std::string(step), " run") && ++turns == 3)
+    if (step != "whole-buffer run" && ++turns == 3)
       std::this_thread::sleep_for(std::chrono::seconds(2));
   };
   CAPTURE(device.tune(data.work(), options));

@@ -85,7 +85,9 @@ def _has_nulls(values: Any) -> bool:
             return any(map(_has_nulls, getattr(values, name)()))
     # Arrow counts no null that lies among an encoded column's values.
     if hasattr(kind, "dictionary_decode"):
-        return _has_nulls(values.dictionary_decode())
+        return bool(values.null_count) or (
+            _has_nulls(values.dictionary) and _has_nulls(values.dictionary_decode())
+        )
     if hasattr(kind, "run_ends"):
         return _has_nulls(
             values.values.slice(values.find_physical_offset(), values.find_physical_length())
