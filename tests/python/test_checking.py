@@ -3,6 +3,7 @@
 import dataclasses
 import enum
 import functools
+import time
 import types
 import weakref
 
@@ -111,11 +112,12 @@ def test_a_halo_that_is_too_narrow_is_noticed(computing, numbers):
     assert_equal(xk.map(smooth, xk.halo(u, 1, 0), plan=CHUNKED, **computing.options), smooth(u))
 
 
-def test_a_function_that_changes_its_own_mode_is_checked_again(host, numbers):
+@pytest.mark.parametrize("off", [False, 0])
+def test_a_function_that_changes_its_own_mode_is_checked_again(host, numbers, off):
     x = numbers(20_000, 16)
 
     class Centring:
-        rows, centres = 0, False
+        rows, centres = 0, off
 
         def __call__(self, chunk):
             result = centred(chunk) if self.centres else chunk + 1
@@ -126,6 +128,64 @@ def test_a_function_that_changes_its_own_mode_is_checked_again(host, numbers):
     function = Centring()
     assert_equal(xk.map(function, x, plan=CHUNKED, context=host), x + 1)
     assert_allclose(xk.map(function, x, plan=CHUNKED, context=host), centred(x), atol=1e-4)
+
+
+def test_a_count_that_ends_a_warm_up_is_a_setting(host, numbers):
+    x = numbers(20_000, 16)
+    rows, state, sizes = 0, {"rows": 0}, []
+
+    def by_variable(chunk):
+        nonlocal rows
+        rows += len(chunk)
+        return centred(chunk) if rows > 2 * len(x) else chunk + 1
+
+    def by_member(chunk):
+        state["rows"] += len(chunk)
+        return centred(chunk) if state["rows"] > 2 * len(x) else chunk + 1
+
+    def by_list(chunk):
+        sizes.append(len(chunk))
+        return centred(chunk) if sum(sizes) > 2 * len(x) else chunk + 1
+
+    for function in by_variable, by_member, by_list:
+        assert_equal(xk.map(function, x, plan=CHUNKED, context=host), x + 1)
+        xk.map(function, x, plan=CHUNKED, context=host)  # The warm-up ends within this one.
+        assert_allclose(xk.map(function, x, plan=CHUNKED, context=host), centred(x), atol=1e-4)
+
+
+def test_tallies_that_the_function_never_looks_at_are_no_settings(host, numbers):
+    x = numbers(20_000, 16)
+    rows, counts, log = 0, {"calls": 0}, []
+    totals = types.SimpleNamespace(rows=0, last=None)
+
+    def counting(chunk):
+        nonlocal rows
+        rows += len(chunk)
+        counts["calls"] += 1
+        log.append(f"{len(chunk)} rows")
+        totals.rows += len(chunk)
+        totals.last = time.monotonic()
+        return chunk + 1
+
+    xk.map(counting, x, plan=CHUNKED, context=host)
+    checked = rows
+    assert checked > len(x)
+    for _ in range(2):
+        assert_equal(xk.map(counting, x, plan=CHUNKED, context=host), x + 1)
+    assert rows == checked + 2 * len(x)
+
+
+def test_a_function_that_must_run_whole_is_not_checked_again_for_its_own_changes(host):
+    x, step = np.ones((20_000, 16)), 0
+
+    def advancing(chunk):
+        nonlocal step
+        step += 1
+        return chunk * step
+
+    first = xk.map(advancing, x, plan=CHUNKED, context=host)
+    for later in 1, 2:
+        assert_equal(xk.map(advancing, x, plan=CHUNKED, context=host), first + later)
 
 
 def test_rounding_is_no_dependence_and_the_check_is_made_once(computing, numbers):

@@ -1,7 +1,6 @@
 """What tells one function from another, in this process and the next."""
 
 import contextlib
-import dis
 import functools
 import hashlib
 import inspect
@@ -10,9 +9,11 @@ import sysconfig
 import types
 import weakref
 from collections.abc import Mapping
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
+
+from ._bytecode import read_code
 
 LIBRARIES = (sysconfig.get_path("stdlib"), *site.getsitepackages(), site.getusersitepackages())
 _CONSTANTS = (bool, int, float, complex, str, type(None), np.generic, np.dtype, np.ufunc)
@@ -27,46 +28,6 @@ def attributes_of(value: object) -> Mapping[str, Any]:
     except AttributeError:
         return {}
     return own
-
-
-def _constant_text(value: object) -> str:
-    if isinstance(value, types.CodeType):
-        return read_code(value).digest
-    # The order of a set differs from process to process.
-    return repr(sorted(map(repr, value)) if isinstance(value, frozenset) else value)
-
-
-class _Code(NamedTuple):
-    digest: str
-    """It ignores line numbers."""
-    globals: tuple[str, ...]
-    attributes: tuple[str, ...]
-    assigned: tuple[str, ...]
-    assigned_attributes: tuple[str, ...]
-    imports: tuple[str, ...]
-
-
-def _names(code: types.CodeType, *operations: str) -> tuple[str, ...]:
-    names = {each.argval for each in dis.get_instructions(code) if each.opname in operations}
-    for inner in code.co_consts:
-        if isinstance(inner, types.CodeType):
-            names.update(_names(inner, *operations))
-    return tuple(sorted(names))
-
-
-@functools.lru_cache(maxsize=1024)
-def read_code(code: types.CodeType) -> _Code:
-    text = repr((code.co_code, code.co_names, [_constant_text(each) for each in code.co_consts]))
-    assigned_attributes = _names(code, "STORE_ATTR")
-    attributes = _names(code, "LOAD_ATTR", "LOAD_METHOD")
-    return _Code(
-        hashlib.sha256(text.encode()).hexdigest(),
-        _names(code, "LOAD_GLOBAL"),
-        tuple(each for each in attributes if each not in assigned_attributes),
-        _names(code, "STORE_GLOBAL", "STORE_DEREF"),
-        assigned_attributes,
-        _names(code, "IMPORT_NAME"),
-    )
 
 
 class Fingerprint:
@@ -123,8 +84,9 @@ class Fingerprint:
 
     def _add_function(self, function: types.FunctionType) -> None:
         code = function.__code__
-        digest, global_names, attributes, assigned, *_ = read_code(code)
-        self._parts.append(digest)
+        read = read_code(code)
+        attributes, assigned = read.unassigned_attributes, read.assigned
+        self._parts.append(read.digest)
         self._add((function.__defaults__, tuple((function.__kwdefaults__ or {}).values())))
         for name, cell in zip(code.co_freevars, function.__closure__ or (), strict=True):
             with contextlib.suppress(ValueError):  # The cell is empty.
@@ -132,7 +94,7 @@ class Fingerprint:
                     self._add(cell.cell_contents, attributes)
         # A library's own helpers would take long to follow.
         if not code.co_filename.startswith(LIBRARIES):
-            for name in global_names:
+            for name in read.globals:
                 if name in function.__globals__ and name not in assigned:
                     self._add(function.__globals__[name], attributes)
 
@@ -151,7 +113,7 @@ class Fingerprint:
                     continue
                 self._add(member)
                 code = read_code(member.__code__)
-                wanted += [each for each in code.attributes if each not in wanted]
+                wanted += [each for each in code.unassigned_attributes if each not in wanted]
                 assigned.update(code.assigned_attributes)
         self._parts += [repr(each) for each in constants.items() if each[0] not in assigned]
 

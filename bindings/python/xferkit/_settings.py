@@ -16,7 +16,8 @@ from typing import Any
 
 import numpy as np
 
-from ._fingerprint import LIBRARIES, attributes_of, read_code
+from ._bytecode import read_code
+from ._fingerprint import LIBRARIES, attributes_of
 
 _NAMESPACES = (
     types.SimpleNamespace,
@@ -35,6 +36,9 @@ _WRAPPERS = (
     type(functools.cache(id)),
     operator.methodcaller,
 )
+_TALLIES = frozenset(
+    (int, float, list, set, dict, collections.deque, collections.Counter, collections.defaultdict)
+)
 _ALWAYS_READ = ("__call__", "__getattr__", "__getitem__", "forward", "data", "maps")
 _READING_ALL = frozenset(("getattr", "vars", "__dict__", "asdict", "astuple"))
 _LAYERS_OWN = ("_modules", "_buffers", "_forward_hooks", "_forward_pre_hooks")
@@ -50,28 +54,26 @@ def _is_users(module: str) -> bool:
 
 
 @functools.lru_cache(maxsize=1024)
-def _names_read_by(_function: Hashable) -> set[str]:
-    """It grows as they are found."""
-    return set(_ALWAYS_READ)
+def _names_read_by(_function: Hashable) -> tuple[set[str], set[str]]:
+    """All, and those that are more than a tally. They grow as they are found."""
+    return set(_ALWAYS_READ), set(_ALWAYS_READ)
 
 
 class Settings:
     """The numbers, strings, code and kinds of objects that a function can reach: through short
     containers, the layers of models, and those attributes of the user's objects that code names.
-    None of the user's code runs for that."""
+    It leaves out tallies that no code looks at. None of the user's code runs for that."""
 
     def __init__(self, function: object, identity: Hashable) -> None:
-        self._names = _names_read_by(identity)
+        self._names, self._consulted = _names_read_by(identity)
         known = 0
-        while known != len(self._names):
-            known = len(self._names)
+        while known != len(self._names) + len(self._consulted):
+            known = len(self._names) + len(self._consulted)
             parts = self._walk(function)
         self.digest = hashlib.sha256(marshal.dumps(parts, 2)).digest()
 
     def _walk(self, function: object) -> list[Any]:
         self.objects = [function]
-        self.modes: list[object] = []
-        """The strings, truth values and Nones among them."""
         self._members_left = _MOST_IN_ALL
         numbers = {id(function): 0}
         parts: list[Any] = []
@@ -79,11 +81,7 @@ class Settings:
             parts.append(type(value).__name__)
             for member in self._members(value):
                 kind = type(member)
-                if kind is int or kind is float:
-                    parts.append(member)
-                    continue
-                if kind is str or kind is bool or member is None:
-                    self.modes.append(member)
+                if kind is int or kind is float or kind is str or kind is bool or member is None:
                     parts.append(hash(member) if kind is str else member)
                     continue
                 number = numbers.setdefault(id(member), len(numbers))
@@ -117,7 +115,11 @@ class Settings:
         if issubclass(kind, enum.Enum):
             return [own.get("_name_"), *found]
         if "_forward_hooks" in own:  # A layer of PyTorch's, whose own code reads any attribute.
-            public = [each for name, each in [*own.items()] if name[0] != "_"]
+            public = [
+                each
+                for name, each in [*own.items()]
+                if name[0] != "_" and not (name in self._names and self._is_tally(name, each))
+            ]
             inner = [each for name in _LAYERS_OWN for _, each in [*own[name].items()]]
             return [getattr(value, "training", None), *public, *inner, *found]
         if found or issubclass(kind, _NAMESPACES) or _is_users(kind.__module__):
@@ -135,28 +137,38 @@ class Settings:
         return [
             each
             for name, each in [*space.items()]
-            if name in self._names or (reads_all and not name.startswith("__"))
+            if (name in self._names and not self._is_tally(name, each))
+            or (reads_all and not name.startswith("__"))
         ]
+
+    def _is_tally(self, name: str, value: object) -> bool:
+        return name not in self._consulted and type(value) in _TALLIES
 
     def _read_from_classes(self, kind: type, instance: object = None) -> list[object]:
         found = []
         for base in kind.__mro__:
             for each in self._read_from(vars(base)) if _is_users(base.__module__) else ():
-                is_slot = type(each) is types.MemberDescriptorType and instance is not None
+                if type(each) is not types.MemberDescriptorType or instance is None:
+                    found.append(each)
+                    continue
                 with contextlib.suppress(AttributeError):  # The slot is empty.
-                    found.append(each.__get__(instance) if is_slot else each)  # type: ignore[attr-defined]
+                    found += self._read_from({each.__name__: each.__get__(instance)})
         return found
 
     def _named_by(self, function: types.FunctionType) -> list[object]:
         code = read_code(function.__code__)
         found: list[object] = [code.digest, function.__defaults__, function.__kwdefaults__]
-        for cell in function.__closure__ or ():
+        named = []
+        cells = zip(function.__code__.co_freevars, function.__closure__ or (), strict=True)
+        for name, cell in cells:
             with contextlib.suppress(ValueError):  # It is empty.
-                found.append(cell.cell_contents)
+                named.append((name, cell.cell_contents))
         if not function.__code__.co_filename.startswith(LIBRARIES):
-            self._names.update(code.attributes, code.assigned_attributes)
-            self._names.update(_READING_ALL.intersection(code.globals))
-            found += map(function.__globals__.get, code.globals)
+            self._names.update(code.attributes, _READING_ALL.intersection(code.globals))
+            self._consulted.update(code.consulted)
+            named += [(name, function.__globals__.get(name)) for name in code.globals]
             found += map(sys.modules.get, code.imports)
             found += self._read_from(vars(function))
-        return found
+        return found + [
+            each for name, each in named if name in code.consulted or type(each) not in _TALLIES
+        ]

@@ -175,14 +175,11 @@ class Task:
         if self._key not in _most_rows and all(b.role is not Role.INOUT for b in self._buffers):
             _remember(_small.checked).add(self._code)
         known = _may_cut.get(self._verdict_key)
-        if known is None or self._given_tag is not None or self._verdict_key in _steady:
+        if known is not False or self._given_tag is not None or self._verdict_key in _steady:
             return
-        # A number that the function changes itself, such as a count of its calls, is no setting.
-        now = Settings(self._callable, self._code)
-        if known and now.modes != self._settings.modes:
-            return
-        afterwards = self._key, now.digest
-        _remember(_may_cut)[afterwards] = known
+        # Running whole is right in any state, and more checks would advance a function that has one.
+        afterwards = self._key, Settings(self._callable, self._code).digest
+        _remember(_may_cut)[afterwards] = False
         if afterwards == self._verdict_key:
             _remember(_steady).add(afterwards)
 
