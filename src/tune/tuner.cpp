@@ -197,11 +197,12 @@ class tuning {
     for (const std::size_t buffer : data.untouched_outputs())
       add_finding(findings_, {topic::untouched_output, {buffer}});
     if (searched.left_neighbours_out() && !cut_short) findings_.push_back({topic::plans_left_out});
-    // Its chunks may be too large to win on a part of the job.
-    const bool untuned_is_faster = found.items != job_.items && !setup_.findings.had_wrong_plan &&
-                                   options_.objective == objective::time &&
-                                   found.untuned_seconds != 0 &&
-                                   found.untuned_seconds < 0.95 * found.best().median_seconds;
+    // Its chunks may be too large to win on a part of the job. Among named plans it is no rival,
+    // and has a time only if it happens to be one of them or the baseline.
+    const bool untuned_is_faster =
+        is_open && found.items != job_.items && !setup_.findings.had_wrong_plan &&
+        options_.objective == objective::time && found.untuned_seconds != 0 &&
+        found.untuned_seconds < 0.95 * found.best().median_seconds;
     result_.matches_untuned_plan = !untuned_is_faster && (!cut_short || found.untuned_seconds != 0);
     result_.conclusive =
         result_.conclusive && !untuned_is_faster && weighed && searched.essentials_had_turns();

@@ -241,6 +241,21 @@ TEST_CASE("A plan cannot win with a larger chunk than the part of the job that w
   CHECK(data.right());
 }
 
+TEST_CASE("Runs follow the winner among named plans, although the baseline is their untuned one") {
+  context_options options = with_host_budget(1 * mib);
+  options.budgets.pinned = 1;  // Whatever the machine's rates, only plain copies are left.
+  context device(host_device{}, options);
+  transform_case data(1 * mib);
+  const auto work = data.work([](chunk c, const word* x, word* y) {
+    std::this_thread::sleep_for(std::chrono::milliseconds(2));
+    kernels::transform(c, x, y);
+  });
+  const report found = device.tune(work, racing({"pageable:chunk=32KiB"}));
+  CAPTURE(found);
+  REQUIRE(found.untuned_seconds == found.baseline_seconds);
+  CHECK(device.plan_for(work) == plan("pageable:chunk=32KiB"));
+}
+
 TEST_CASE("Runs keep their chunks if the part that was timed had room only for slower ones") {
   context device(host_device{}, with_host_budget(256 * kib));
   transform_case data(4 * mib);
@@ -270,7 +285,7 @@ TEST_CASE("Where each call costs much, the untuned rival has the large chunks th
       found.candidates.begin(), found.candidates.end(),
       [&](const candidate& each) { return each.median_seconds == found.untuned_seconds; });
   REQUIRE(rival != found.candidates.end());
-  const std::size_t learned = rival->plan.bytes("chunk").value();
+  const std::size_t learned = rival->plan.bytes("chunk").value_or(0);
   CHECK((learned == 0 || learned > usual));
 }
 
