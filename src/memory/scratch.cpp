@@ -8,10 +8,6 @@
 namespace xferkit::detail {
 namespace {
 
-double real(std::size_t value) {
-  return static_cast<double>(value);
-}
-
 /// Whether it asked for far less than `other` makes one expect, be the memory fixed or for each
 /// item.
 bool is_light_beside(const scratch_sample& call, const scratch_sample& other) {

@@ -80,7 +80,7 @@ std::string why_chunks_are_large(const bound_job& job) {
 
 void planner::run(job_run& current, const plan* named, std::optional<queue> stream) try {
   const bound_job& job = current.job();
-  current.mark_as_real();
+  current.allow_spilling();
   if (named != nullptr)
     return start(current, records_.chooser().arrange(job, *named), *named, stream);
   run_unnamed(current, stream);

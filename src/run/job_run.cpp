@@ -61,7 +61,7 @@ std::shared_ptr<const job_data> job_run::release_job() {
   return std::move(kept_job_);
 }
 
-void job_run::mark_as_real() {
+void job_run::allow_spilling() {
   state_.may_spill = machine_.info.capabilities.mapping;
 }
 
@@ -303,7 +303,7 @@ void job_run::execute(const schedule& planned, const plan& name, run_observer* o
 
 void job_run::execute(pacer& pace) {
   leg current = pace.next_leg(0, 0).value();
-  if (current.first_chunk_only) scratch_.reset();  // That chunk is the smallest.
+  if (current.first_chunk_only) scratch_.reset();  // That chunk is about the smallest.
   attempt(current.name, nullptr, [&] {
     pacer_ = &pace;
     start(current.planned, {false, 0, current.first_chunk_only});

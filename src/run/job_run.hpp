@@ -46,9 +46,8 @@ class job_run final : public transfer, public std::enable_shared_from_this<job_r
   /// Once its work has ended: gives up what it has kept alive, and returns the job if that was too.
   [[nodiscard]] std::shared_ptr<const job_data> release_job();
 
-  /// It runs on the user's data, and not on a copy, so scratch memory may spill after the first
-  /// call.
-  void mark_as_real();
+  /// Lets scratch memory spill after the first call, as a run on the user's data must.
+  void allow_spilling();
   /// In that one too, where the library has picked the chunks and smaller ones might have had room.
   void spill_from_the_start();
   [[nodiscard]] bool has_spilled() const { return scratch_.has_spilled(); }

@@ -136,9 +136,14 @@ void lay_out_within_budgets(const bound_job& job, const schedule& planned, engin
   }
 }
 
-layout check_schedule(const bound_job& job, const schedule& planned, engine& machine) {
+layout lay_out_within_budgets(const bound_job& job, const schedule& planned, engine& machine) {
   layout laid;
   lay_out_within_budgets(job, planned, machine, {}, laid);
+  return laid;
+}
+
+layout check_schedule(const bound_job& job, const schedule& planned, engine& machine) {
+  layout laid = lay_out_within_budgets(job, planned, machine);
   const std::size_t expected = expected_scratch(job, laid, machine.temporaries);
   if (expected == 0 || !describe(job, machine.info.capabilities).why_whole.empty()) return laid;
   const std::size_t least_items = std::max(round_up(job.source->least_items, laid.step), laid.step);

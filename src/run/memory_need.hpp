@@ -35,6 +35,8 @@ void adopt_scratch(const bound_job& job, const std::vector<scratch_sample>& samp
 /// rules the schedule out. Scratch memory does not count: a run is not refused on a guess.
 void lay_out_within_budgets(const bound_job& job, const schedule& planned, engine& machine,
                             const layout_scope& scope, layout& laid);
+[[nodiscard]] layout lay_out_within_budgets(const bound_job& job, const schedule& planned,
+                                            engine& machine);
 
 /// Whether the library may pick this schedule for the job: the same, and it also throws if smaller
 /// chunks would leave room for the expected scratch memory, and these do not.

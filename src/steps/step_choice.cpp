@@ -35,10 +35,6 @@ constexpr std::size_t part_for_late_scratch = 128;
 /// CUDA queues about a thousand launches. With more, the caller could not keep the link busy.
 constexpr std::size_t most_fused_steps = 256;
 
-double real(std::size_t value) {
-  return static_cast<double>(value);
-}
-
 /// The time of two activities that overlap. It is more than the longer one's where they are close,
 /// since neither is steady.
 double overlapped(double a, double b) {

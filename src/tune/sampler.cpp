@@ -29,6 +29,7 @@ template <class Execute>
 timed_run sampler::time_run(working_copy& data, const Execute& execute) {
   const std::function<void()>& reset = data.job().source->reset;
   const auto current = machine_.new_run(data.job());
+  if (may_spill_) current->allow_spilling();
   const stopwatch clock;
   try {
     execute(*current);

@@ -31,6 +31,9 @@ class sampler {
 
   /// `work` is what a call of `run` does before its plan starts. Samples of the whole job count it.
   void count_in_samples(std::function<void()> work) { call_overhead_ = std::move(work); }
+  /// From now on, runs spill scratch memory as a named plan's do. Until then they fail instead.
+  void allow_spilling() { may_spill_ = true; }
+  [[nodiscard]] bool may_spill() const { return may_spill_; }
   /// Whether the user's step between runs may have changed the inputs.
   [[nodiscard]] bool inputs_may_change() const { return options_.between_runs != nullptr; }
   /// Calls that step, if there is one.
@@ -85,6 +88,7 @@ class sampler {
   double next_throttle_check_ = 0;
   std::size_t samples_set_aside_ = 0;
   bool kept_throttled_ = false;
+  bool may_spill_ = false;
 };
 
 /// Carries a failure that must end the tuning past all that would take it for a plan's.

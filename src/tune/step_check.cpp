@@ -5,6 +5,7 @@
 
 #include "tune/verify/inputs.hpp"
 #include "tune/verify/reference.hpp"
+#include "util/arithmetic.hpp"
 #include "util/units.hpp"
 
 namespace xferkit::detail {
@@ -167,8 +168,6 @@ class step_checker {
         "Chunks have given wrong results, so the job always runs in one piece. " + causes + ".");
     report_.candidates.push_back({tried, status::wrong, difference, 0, {}, {}});
   }
-
-  static double real(std::size_t value) { return static_cast<double>(value); }
 
   const bound_job& job_;
   const tune_options& options_;

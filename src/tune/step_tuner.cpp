@@ -9,6 +9,7 @@
 #include "tune/explain/findings.hpp"
 #include "tune/sampler.hpp"
 #include "tune/step_check.hpp"
+#include "util/arithmetic.hpp"
 #include "util/statistics.hpp"
 #include "util/units.hpp"
 
@@ -232,8 +233,6 @@ class step_tuning {
     result_.findings = {best.plan.bytes("chunk") == 0U, found_.must_run_whole,
                         found_.had_wrong_plan, false};
   }
-
-  static double real(std::size_t value) { return static_cast<double>(value); }
 
   const bound_job& job_;
   const tune_options& options_;

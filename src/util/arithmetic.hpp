@@ -37,6 +37,10 @@ inline constexpr std::size_t too_large = std::numeric_limits<std::size_t>::max()
   return power;
 }
 
+[[nodiscard]] constexpr double real(std::size_t value) {
+  return static_cast<double>(value);
+}
+
 [[nodiscard]] inline std::uintptr_t address_of(const void* pointer) {
   return reinterpret_cast<std::uintptr_t>(pointer);
 }

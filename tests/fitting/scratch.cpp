@@ -28,6 +28,49 @@ DEVICE_CASE("A fixed need of most of the budget is not taken for one of each ite
   }
 }
 
+context without_room_to_spill(std::size_t device_budget) {
+  context_options options = isolated();
+  options.budgets.device = device_budget;
+  options.budgets.pinned = 1;
+  return context(host_device{}, options);
+}
+
+TEST_CASE("Nor is it where nothing could spill") {
+  for (const std::size_t percent : {45, 50, 70, 90}) {
+    for (const std::size_t halo : {0, 1000}) {
+      CAPTURE(percent, halo);
+      context device = without_room_to_spill(4 * mib);
+      transform_case data(50'000);
+      std::size_t calls = 0;
+      device.run(job("fixed", data.x.size(), in(data.x).split().halo(halo), out(data.y).split())
+                     .cpu([&](chunk c, const word* x, word* y) {
+                       ++calls;
+                       static_cast<void>(c.scratch<char>(4 * mib / 100 * percent));
+                       kernels::transform(c, x, y);
+                     }));
+      CHECK(data.right());
+      CHECK(calls < 50);
+    }
+  }
+}
+
+TEST_CASE("Items that each need most of the budget run one at a time where nothing could spill") {
+  const auto most = [](chunk c) { return c.size * 192 * kib; };
+  chunk_log log;
+  transform_case few(1000);
+  without_room_to_spill(256 * kib).run(asking(few, log, most));
+  CHECK(few.right());
+
+  // So many are first taken for a job with a fixed need.
+  context device = without_room_to_spill(256 * kib);
+  transform_case many(5000);
+  const std::vector<word> before = many.y;
+  require_error(errc::out_of_memory, {"untouched"}, [&] { device.run(asking(many, log, most)); });
+  CHECK(same(many.y, before));
+  device.run(asking(many, log, most));
+  CHECK(many.right());
+}
+
 DEVICE_CASE("Scratch memory that grows as the square of the chunk fits without spilling", "") {
   context device = open_with(source, 64 * mib);
   transform_case data(256 * kib);
@@ -127,6 +170,30 @@ DEVICE_CASE("Chunks do not dwindle for a request that no size of chunk has room 
     CHECK(data.right());
   }
   CHECK(log.chunks.size() < 100);
+}
+
+DEVICE_CASE("A job that runs only by spilling can be tuned", "") {
+  context device = open_with(source, 1 * mib);
+  transform_case data(256 * kib);
+  chunk_log log;
+  const any_job work = with_function(
+      job("late", data.x.size(), in(data.x).split(), out(data.y).split()).multiple_of(256),
+      [&log](chunk c, const word* x, word* y) {
+        log.chunks.push_back(c);
+        static_cast<void>(c.scratch<char>(c.begin + c.size == c.total ? 2 * mib : 1));
+        kernels::transform(c, x, y);
+      });
+  const report found = device.tune(work);
+  CAPTURE(found);
+  CHECK(found.best().status == status::ok);
+  CHECK(mentions(found, "pinned host memory"));
+  for (int run = 0; run < 2; ++run) {
+    log = {};
+    data.clear();
+    device.run(work);
+    CHECK(data.right());
+    CHECK(log.chunks.size() < 100);
+  }
 }
 
 DEVICE_CASE("A chunk that was heavy only in part does not hide that smaller ones fit", "") {

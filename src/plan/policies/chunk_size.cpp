@@ -16,10 +16,6 @@ namespace {
 constexpr double usual_share = 0.5;
 constexpr double utmost_share = 15.0 / 16;
 
-double real(std::size_t value) {
-  return static_cast<double>(value);
-}
-
 std::size_t repeated_bytes_of(const job_shape& shape) {
   std::size_t repeated = 0;
   for (const buffer_shape& buffer : shape.buffers) {

@@ -22,6 +22,7 @@ enum class topic {
   wrong_in_chunks,
   constant_inputs,
   untouched_output,
+  scratch_spills,
   // Notes on the measurements.
   first_items_only,
   reference_in_pieces,

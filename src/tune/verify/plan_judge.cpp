@@ -43,10 +43,9 @@ std::string plan_judge::objection_to(admission& added) {
     planned = plans_.arrange(added.way.plan);
     const bool has_run = added.way.plan == checks_.whole().plan && planned.chunk_bytes != 0;
     const auto layout_of = [&](const bound_job& job) {
-      if (!has_run) return check_schedule(job, planned, machine_);
-      layout proven;  // No guess about scratch memory may refuse the reference's own pieces.
-      lay_out_within_budgets(job, planned, machine_, {}, proven);
-      return proven;
+      // No guess about scratch memory may refuse the reference's own pieces.
+      return has_run ? lay_out_within_budgets(job, planned, machine_)
+                     : check_schedule(job, planned, machine_);
     };
     const layout laid = layout_of(*facts_.whole_job);
     const by_kind<std::size_t>& need = laid.flow.need;

@@ -17,12 +17,12 @@ verifier::verifier(working_copy& data, const std::vector<arranged_plan>& ways, e
   const trace_range traced("whole-buffer runs");
   allocation for_the_probe = stream_probe::reserve(data.job(), machine);
   run_first_that_works(ways);
+  if (timer.may_spill()) findings.push_back({topic::scratch_spills});
   if (is_in_pieces())
     findings.push_back({topic::reference_in_pieces, {}, std::to_string(bounds_.size() - 1)});
   // Later runs are held against this one, and must be cut like it. The plan has just run, so no
   // guess about its scratch memory may refuse it.
-  layout unshielded;
-  lay_out_within_budgets(data.job(), whole_.schedule, machine, {}, unshielded);
+  const layout unshielded = lay_out_within_budgets(data.job(), whole_.schedule, machine);
   if (std::exchange(bounds_, unshielded.bounds) != unshielded.bounds) run_poisoned(first_poison);
   reference_.emplace(data, machine);
   if (timer.out_of_time()) return;
@@ -91,11 +91,12 @@ void verifier::run_first() {
 
 // A function can lack memory that no budget counts, such as a framework's, or pass a launch's
 // limits, and says so in its own words. A failure that has another cause comes again in every piece
-// size, so it is looked for only down to pieces that no function finds large.
+// size, so it is looked for only down to pieces that no function finds large. If no size leaves
+// room for scratch memory, all are tried again, and may spill.
 void verifier::run_first_that_works(const std::vector<arranged_plan>& ways) {
   constexpr std::size_t never_too_large = 256 * kib;
-  for (auto way = ways.begin();; ++way) {
-    whole_ = *way;
+  for (std::size_t next = 0;;) {
+    whole_ = ways[next++];
     bool over_budget = false;
     const std::string failure = failure_of([&] {
       try {
@@ -103,8 +104,12 @@ void verifier::run_first_that_works(const std::vector<arranged_plan>& ways) {
       } catch (const std::exception& thrown) {
         const auto* const own = dynamic_cast<const error*>(&thrown);
         over_budget = own != nullptr && own->code() == errc::out_of_memory;
-        const bool is_last = way + 1 == ways.end() ||
-                             (!over_budget && way[1].schedule.chunk_bytes < never_too_large);
+        if (over_budget && next == ways.size() && !timer_.may_spill()) {
+          timer_.allow_spilling();
+          next = 0;
+        }
+        const bool is_last = next == ways.size() ||
+                             (!over_budget && ways[next].schedule.chunk_bytes < never_too_large);
         if (is_last) throw fatal_failure{std::current_exception()};
         throw;
       }
