@@ -17,6 +17,10 @@ class lease {
   [[nodiscard]] std::byte* operator[](memory_kind kind) const {
     return blocks_[kind] ? blocks_[kind]->get() : nullptr;
   }
+  /// It may be more than was asked for.
+  [[nodiscard]] std::size_t bytes(memory_kind kind) const {
+    return blocks_[kind] ? size_of(*blocks_[kind]) : 0;
+  }
   [[nodiscard]] bool is_empty() const {
     return std::none_of(all_memory_kinds.begin(), all_memory_kinds.end(),
                         [this](memory_kind kind) { return blocks_[kind] != nullptr; });

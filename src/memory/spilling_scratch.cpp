@@ -16,11 +16,14 @@ void* spilling_scratch::take(std::size_t count, std::size_t element_size) try {
       round_up(saturating_add(saturating_multiply(count, element_size), 1), device_alignment);
   if (bytes > last_bytes_ - used_) {
     // With room for all that this call has spilled, so that the next one fits in one block.
-    const std::size_t wanted = saturating_add(bytes, last_bytes_);
-    lease block = pool_.take_without_freeing(wanted);
+    lease block = pool_.take_without_freeing(saturating_add(bytes, last_bytes_));
+    if (block.is_empty()) {
+      pool_.release_idle(memory_kind::pinned);
+      block = pool_.take_without_freeing(bytes);
+    }
     if (block.is_empty()) throw;
+    last_bytes_ = block.bytes(memory_kind::pinned);
     blocks_.push_back(std::move(block));
-    last_bytes_ = wanted;
     used_ = 0;
   }
   return blocks_.back()[memory_kind::pinned] + std::exchange(used_, used_ + bytes);

@@ -38,6 +38,7 @@ timed_run sampler::time_run(working_copy& data, const Execute& execute) {
     throw;
   }
   const double seconds = clock.seconds();
+  has_spilled_ = current->has_spilled();
   if (reset) reset();
   return {seconds, current->outcome().registration_failure};
 }

@@ -34,6 +34,8 @@ class sampler {
   /// From now on, runs spill scratch memory as a named plan's do. Until then they fail instead.
   void allow_spilling() { may_spill_ = true; }
   [[nodiscard]] bool may_spill() const { return may_spill_; }
+  /// Whether the last run did.
+  [[nodiscard]] bool has_spilled() const { return has_spilled_; }
   /// Whether the user's step between runs may have changed the inputs.
   [[nodiscard]] bool inputs_may_change() const { return options_.between_runs != nullptr; }
   /// Calls that step, if there is one.
@@ -89,6 +91,7 @@ class sampler {
   std::size_t samples_set_aside_ = 0;
   bool kept_throttled_ = false;
   bool may_spill_ = false;
+  bool has_spilled_ = false;
 };
 
 /// Carries a failure that must end the tuning past all that would take it for a plan's.

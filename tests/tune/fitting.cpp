@@ -93,6 +93,23 @@ TEST_CASE("Tuning does without a copy of a kept input if the job needs that room
   CHECK(device.tune(work).best().status == status::ok);
 }
 
+TEST_CASE("It also does if the function's scratch memory needs that room") {
+  context device(host_device{}, with_device_budget(1 * mib));
+  transform_case data(64 * kib);
+  const auto resident = device.keep(data.x);
+  const any_job work = job("spacious", data.x.size(), in(resident).split(), out(data.y).split())
+                           .cpu([](chunk c, const word* x, word* y) {
+                             static_cast<void>(c.scratch<char>(600 * kib));
+                             kernels::transform(c, x, y);
+                           });
+  const report found = device.tune(work);
+  CAPTURE(found);
+  CHECK(mentions(found, "trusted not to write"));
+  CHECK_FALSE(mentions(found, "pinned host memory"));
+  device.run(work);
+  CHECK(data.right());
+}
+
 TEST_CASE("A reference that has run is not refused on an estimate of its scratch memory") {
   context device(host_device{}, with_device_budget(1 * mib));
   transform_case data(4096);

@@ -88,8 +88,8 @@ const char* sentence_on(topic about) {
       return "Only the first {detail} of {items} items were timed and checked; all figures are "
              "for those.";
     case topic::scratch_spills:
-      return "No size of chunk leaves room for all scratch memory, so some is pinned host memory, "
-             "which is slow. A larger device budget would help.";
+      return "Some scratch memory did not fit the device budget, and is pinned host memory, which "
+             "kernels reach slowly. A larger budget would help.";
     case topic::reference_in_pieces:
       return "The job cannot run in one piece, so plans were compared with a run in {detail} "
              "pieces.";

@@ -17,7 +17,6 @@ verifier::verifier(working_copy& data, const std::vector<arranged_plan>& ways, e
   const trace_range traced("whole-buffer runs");
   allocation for_the_probe = stream_probe::reserve(data.job(), machine);
   run_first_that_works(ways);
-  if (timer.may_spill()) findings.push_back({topic::scratch_spills});
   if (is_in_pieces())
     findings.push_back({topic::reference_in_pieces, {}, std::to_string(bounds_.size() - 1)});
   // Later runs are held against this one, and must be cut like it. The plan has just run, so no
@@ -29,6 +28,7 @@ verifier::verifier(working_copy& data, const std::vector<arranged_plan>& ways, e
 
   poisoner warm(*machine.device.queues, events, second_poison);
   const double work_seconds = run_whole(std::nullopt, warm);
+  if (timer.has_spilled()) findings.push_back({topic::scratch_spills});
   if (timer.out_of_time()) return;
 
   stream_probe probe(machine, events, second_poison, 4e-3 + 1.25 * work_seconds,
@@ -89,10 +89,16 @@ void verifier::run_first() {
   if (whole_.schedule.cpu_threads != 0) harmless_functions_.emplace();
 }
 
+// The copies of kept inputs protect the user's data, so they go last.
+bool verifier::make_room_for_scratch() {
+  if (timer_.may_spill()) return data_.stop_shielding_on_device();
+  timer_.allow_spilling();
+  return true;
+}
+
 // A function can lack memory that no budget counts, such as a framework's, or pass a launch's
 // limits, and says so in its own words. A failure that has another cause comes again in every piece
-// size, so it is looked for only down to pieces that no function finds large. If no size leaves
-// room for scratch memory, all are tried again, and may spill.
+// size, so it is looked for only down to pieces that no function finds large.
 void verifier::run_first_that_works(const std::vector<arranged_plan>& ways) {
   constexpr std::size_t never_too_large = 256 * kib;
   for (std::size_t next = 0;;) {
@@ -104,10 +110,7 @@ void verifier::run_first_that_works(const std::vector<arranged_plan>& ways) {
       } catch (const std::exception& thrown) {
         const auto* const own = dynamic_cast<const error*>(&thrown);
         over_budget = own != nullptr && own->code() == errc::out_of_memory;
-        if (over_budget && next == ways.size() && !timer_.may_spill()) {
-          timer_.allow_spilling();
-          next = 0;
-        }
+        if (over_budget && next == ways.size() && make_room_for_scratch()) next = 0;
         const bool is_last = next == ways.size() ||
                              (!over_budget && ways[next].schedule.chunk_bytes < never_too_large);
         if (is_last) throw fatal_failure{std::current_exception()};

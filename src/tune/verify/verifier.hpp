@@ -55,6 +55,8 @@ class verifier {
   double run_whole(std::optional<std::byte> poison, poisoner& watcher);
   void run_first();
   void run_first_that_works(const std::vector<arranged_plan>& ways);
+  /// After the smallest pieces were refused: whether all sizes are worth another try.
+  [[nodiscard]] bool make_room_for_scratch();
   [[nodiscard]] bool follows_the_poison();
   [[nodiscard]] verdict run_and_compare(const arranged_plan& way);
   void run_poisoned(std::byte poison);

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cstring>
+#include <utility>
 
 #include "memory/pinning.hpp"
 #include "platform/host_copy.hpp"
@@ -184,8 +185,17 @@ void working_copy::untouch_outputs() {
     drop(job_.buffers[i].data.base(), job_.buffers[i].part(0, job_.items).last);
 }
 
+bool working_copy::stop_shielding_on_device() {
+  const auto needs_one = [](const bound_buffer& each) {
+    return each.is_on_device() && !each.is_written();
+  };
+  return std::exchange(shields_on_device_, false) &&
+         std::any_of(job_.buffers.begin(), job_.buffers.end(), needs_one);
+}
+
 bool working_copy::shield(std::size_t buffer) try {
   const bound_buffer& input = job_.buffers[buffer];
+  if (input.is_on_device() && !shields_on_device_) return false;
   shields_.emplace(buffer,
                    make_copy(buffer, input.is_on_device() ? memory_kind::device : input.memory));
   return true;

@@ -40,6 +40,8 @@ class working_copy {
   /// memory for one.
   [[nodiscard]] bool shield(std::size_t buffer);
   void unshield(std::size_t buffer);
+  /// From now on, no shield takes device memory. False if none could before.
+  bool stop_shielding_on_device();
   [[nodiscard]] bool is_shielded(std::size_t buffer) const { return shields_.count(buffer) != 0; }
   /// Pushes the buffers out of the CPU's and the GPU's caches.
   void chill();
@@ -82,6 +84,7 @@ class working_copy {
   double pinning_seconds_ = 0;
   std::vector<std::size_t> untouched_;
   std::map<std::size_t, allocation> shields_;
+  bool shields_on_device_ = true;
   std::vector<std::size_t> counts_;
   allocation mirror_;
   allocation cache_filler_;
