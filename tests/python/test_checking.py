@@ -3,6 +3,8 @@
 import dataclasses
 import enum
 import functools
+import itertools
+import operator
 import time
 import types
 import weakref
@@ -147,9 +149,51 @@ def test_a_count_that_ends_a_warm_up_is_a_setting(host, numbers):
         sizes.append(len(chunk))
         return centred(chunk) if sum(sizes) > 2 * len(x) else chunk + 1
 
-    for function in by_variable, by_member, by_list:
+    class Seen:
+        rows = 0
+
+        def __bool__(self):
+            return self.rows > 2 * len(x)
+
+    def counting_in(seen, is_warm):
+        def function(chunk):
+            seen.rows += len(chunk)
+            return centred(chunk) if is_warm(seen) else chunk + 1
+
+        return function
+
+    def by_pattern(seen):
+        match seen:
+            case types.SimpleNamespace(rows=rows):
+                return rows > 2 * len(x)
+
+    rows_of = operator.attrgetter("rows")
+    for function in (
+        by_variable,
+        by_member,
+        by_list,
+        counting_in(Seen(), bool),
+        counting_in(types.SimpleNamespace(rows=0), by_pattern),
+        counting_in(types.SimpleNamespace(rows=0), lambda seen: rows_of(seen) > 2 * len(x)),
+    ):
         assert_equal(xk.map(function, x, plan=CHUNKED, context=host), x + 1)
         xk.map(function, x, plan=CHUNKED, context=host)  # The warm-up ends within this one.
+        assert_allclose(xk.map(function, x, plan=CHUNKED, context=host), centred(x), atol=1e-4)
+
+
+def test_a_counter_object_and_the_length_of_a_long_list_are_settings(host, numbers):
+    x = numbers(20_000, 16)
+    ticks, history = itertools.count(), [0] * 1000
+    for centres, change in (
+        (lambda: next(ticks) > 1000, lambda: [next(ticks) for _ in range(1000)]),
+        (lambda: len(history) > 1000, lambda: history.append(0)),
+    ):
+
+        def function(chunk, centres=centres):
+            return centred(chunk) if centres() else chunk + 1
+
+        assert_equal(xk.map(function, x, plan=CHUNKED, context=host), x + 1)
+        change()
         assert_allclose(xk.map(function, x, plan=CHUNKED, context=host), centred(x), atol=1e-4)
 
 

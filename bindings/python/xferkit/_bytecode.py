@@ -77,6 +77,7 @@ def read_code(code: types.CodeType) -> Code:
         return tuple(sorted({each.argval for each in steps if each.opname in operations}))
 
     loads = collections.Counter(each.argval for each in steps if each.opname in _LOADS)
+    loads["__match_args__"] += any(each.opname == "MATCH_CLASS" for each in steps)
     return Code(
         hashlib.sha256(text.encode()).hexdigest(),
         names("LOAD_GLOBAL"),

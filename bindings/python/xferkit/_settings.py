@@ -7,6 +7,7 @@ import enum
 import functools
 import gc
 import hashlib
+import itertools
 import marshal
 import operator
 import sys
@@ -36,13 +37,28 @@ _WRAPPERS = (
     type(functools.cache(id)),
     operator.methodcaller,
 )
+_TOLD_BY_TEXT = (np.generic, np.ufunc, np.dtype, types.BuiltinFunctionType, itertools.count)
 _TALLIES = frozenset(
     (int, float, list, set, dict, collections.deque, collections.Counter, collections.defaultdict)
 )
-_ALWAYS_READ = ("__call__", "__getattr__", "__getitem__", "forward", "data", "maps")
-_READING_ALL = frozenset(("getattr", "vars", "__dict__", "asdict", "astuple"))
+_OPERATORS = "add sub mul matmul truediv floordiv mod pow lshift rshift and or xor"
+_IMPLIED = (
+    "call getattr getattribute getitem setitem setattr missing get len bool iter next reversed "
+    "contains enter exit index int float array neg abs lt le gt ge"
+)
+# Python calls most of these without code that names them.
+_ALWAYS_READ = (
+    *(f"__{name}__" for name in _IMPLIED.split()),
+    *(f"__{side}{name}__" for name in _OPERATORS.split() for side in ("", "r", "i")),
+    "forward",
+    "data",
+    "maps",
+)
+_READING_ALL = frozenset(
+    ("getattr", "attrgetter", "vars", "__dict__", "__match_args__", "asdict", "astuple")
+)
 _LAYERS_OWN = ("_modules", "_buffers", "_forward_hooks", "_forward_pre_hooks")
-# Beyond these, containers hold data.
+# Beyond these, containers hold data, and only their length counts.
 _MOST_MEMBERS = 256
 _MOST_IN_ALL = 16384
 
@@ -96,9 +112,11 @@ class Settings:
             return self._contents(value, tuple)
         if kind is types.FunctionType:
             return self._named_by(value)
+        if kind is operator.attrgetter:
+            self._names.add("attrgetter")
         if kind in _WRAPPERS:
             return gc.get_referents(value)
-        if issubclass(kind, np.generic | np.ufunc | np.dtype | types.BuiltinFunctionType):
+        if issubclass(kind, _TOLD_BY_TEXT):
             return (getattr(value, "__name__", None) or repr(value),)
         if issubclass(kind, type):
             made_by = [
@@ -128,7 +146,7 @@ class Settings:
 
     def _contents(self, value: Any, base: Any) -> list[object]:
         if base.__len__(value) > min(_MOST_MEMBERS, self._members_left):
-            return []
+            return [base.__len__(value)]
         self._members_left -= base.__len__(value) + 8
         return [*base.__iter__(value), *(dict.values(value) if base is dict else ())]
 
@@ -164,7 +182,7 @@ class Settings:
             with contextlib.suppress(ValueError):  # It is empty.
                 named.append((name, cell.cell_contents))
         if not function.__code__.co_filename.startswith(LIBRARIES):
-            self._names.update(code.attributes, _READING_ALL.intersection(code.globals))
+            self._names.update(code.attributes, _READING_ALL & code.consulted)
             self._consulted.update(code.consulted)
             named += [(name, function.__globals__.get(name)) for name in code.globals]
             found += map(sys.modules.get, code.imports)
