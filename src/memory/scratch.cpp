@@ -1,7 +1,11 @@
 #include "memory/scratch.hpp"
 
+#include <xferkit/error.hpp>
+
 #include <algorithm>
+#include <array>
 #include <cmath>
+#include <utility>
 
 #include "util/arithmetic.hpp"
 
@@ -30,25 +34,30 @@ void scratch_history::add(const scratch_sample& seen) {
   // No plan goes beyond a size that was refused.
   if (seen.was_granted && !small.was_granted && seen.chunk_bytes < small.chunk_bytes) large = small;
 
-  const chunk_memory before = line();
-  const double excess =
-      real(seen.bytes) - real(before.fixed) - before.per_byte * real(seen.chunk_bytes);
-  bool is_an_end = false;
+  const bool is_above = excess_of(seen) > 0;
+  const std::array calls{seen, small, large};
   for (scratch_sample* end : {&small, &large}) {
     const bool further = end == &large ? seen.chunk_bytes > end->chunk_bytes
                                        : seen.chunk_bytes < end->chunk_bytes &&
-                                             (seen.doubt == 0 || end->doubt != 0 || excess > 0);
+                                             (seen.doubt == 0 || end->doubt != 0 || is_above);
     if (further) *end = seen;
     if (seen.chunk_bytes != end->chunk_bytes) continue;
     *end = {seen.chunk_bytes, std::max(seen.bytes, end->bytes), std::min(seen.doubt, end->doubt),
             seen.was_granted && end->was_granted};
-    is_an_end = true;
-  }
-  for (scratch_sample* end : {&small, &large}) {
-    if (!is_an_end && excess > 0) end->bytes += static_cast<std::size_t>(excess);
   }
   large.bytes = std::max(large.bytes, small.bytes);
   small.doubt = std::min(small.doubt, large.bytes + large.doubt - small.bytes);
+  for (const scratch_sample& each : calls) {
+    const std::size_t excess = excess_of(each);
+    small.bytes += excess;
+    large.bytes += excess;
+  }
+}
+
+std::size_t scratch_history::excess_of(const scratch_sample& call) const {
+  const chunk_memory known = line();
+  const double expected = real(known.fixed) + known.per_byte * real(call.chunk_bytes);
+  return static_cast<std::size_t>(std::max(real(call.bytes) - expected, 0.0));
 }
 
 // In doubt, it is the steepest line, raised to pass over both ends.
@@ -86,6 +95,7 @@ void* scratch::take(std::size_t count, std::size_t element_size) {
   const std::size_t total = saturating_add(taken_, bytes);
   if (total > most_taken_ && total <= budget_.limit(memory_kind::device)) most_taken_ = total;
   has_refused_ = true;
+  join_blocks();
   if (blocks_.empty() || bytes > size_of(blocks_.back()) - offset_) grow(bytes, total);
   has_refused_ = false;
   if (offset_ == 0) ++blocks_in_use_;
@@ -106,6 +116,16 @@ void scratch::grow(std::size_t bytes, std::size_t total) {
   offset_ = 0;
 }
 
+// Where memory is too short to grow ahead, every chunk would otherwise free and allocate.
+void scratch::join_blocks() try {
+  const std::size_t total = std::exchange(last_taken_, 0);
+  if (blocks_.size() < 2 || total <= size_of(blocks_.back())) return;
+  if (total > budget_.room(memory_kind::device)) free_finished_blocks();
+  blocks_.push_back(budget_.take(memory_kind::device, total));
+} catch (const error& failure) {
+  if (failure.code() != errc::out_of_memory) throw;
+}
+
 bool scratch::free_finished_blocks() {
   if (blocks_.size() == blocks_in_use_) return false;
   // The host device calls a function only once the work before it has ended.
@@ -118,7 +138,7 @@ void scratch::begin_chunk() {
   const std::lock_guard lock(mutex_);
   blocks_in_use_ = 0;
   offset_ = 0;
-  taken_ = 0;
+  last_taken_ = std::exchange(taken_, 0);
   asked_ = 0;
 }
 

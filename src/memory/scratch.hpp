@@ -33,6 +33,8 @@ struct scratch_history {
   [[nodiscard]] bool has_two_sizes() const;
   /// A line that none of the calls lies above. From one size of chunk alone, it goes through 0.
   [[nodiscard]] chunk_memory line() const;
+  /// How far this call lies above that line.
+  [[nodiscard]] std::size_t excess_of(const scratch_sample& call) const;
   /// What was granted at that one size, since a smaller chunk may need no less. Otherwise 0.
   [[nodiscard]] std::size_t floor() const;
   /// The chunk that takes half of what is left of `room`, if the need grows as its square. It is at
@@ -79,6 +81,8 @@ class scratch final : public scratch_source {
 
  private:
   void grow(std::size_t bytes, std::size_t total);
+  /// At a chunk's first request: makes one block for all that the last chunk took, if it can.
+  void join_blocks();
   bool free_finished_blocks();
 
   const backend& device_;
@@ -89,6 +93,7 @@ class scratch final : public scratch_source {
   std::size_t blocks_in_use_ = 0;  ///< By this chunk; they are the last ones.
   std::size_t offset_ = 0;         ///< Into the last block.
   std::size_t taken_ = 0;          ///< By this chunk.
+  std::size_t last_taken_ = 0;     ///< By the one before, until this one asks.
   std::atomic<std::size_t> most_taken_{0};
   std::atomic<std::size_t> asked_{0};
   std::atomic<bool> has_refused_{false};

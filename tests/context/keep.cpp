@@ -96,6 +96,7 @@ DEVICE_CASE("Tuning says what keeping a moved buffer would save", "") {
                                 kernels::look_up),
                   racing({"pinned"}));
 
+  CAPTURE(found);
   CHECK(mentions(found, "'table' (in) kept on the device"));
   CHECK_FALSE(mentions(found, "'x' (in) kept on the device"));
   CHECK(found.bytes_in == table.size() * sizeof(word));

@@ -28,11 +28,11 @@ DEVICE_CASE("A fixed need of most of the budget is not taken for one of each ite
   }
 }
 
-context without_room_to_spill(std::size_t device_budget) {
+context without_room_to_spill(std::size_t device_budget, const host_device& device = {}) {
   context_options options = isolated();
   options.budgets.device = device_budget;
   options.budgets.pinned = 1;
-  return context(host_device{}, options);
+  return context(device, options);
 }
 
 TEST_CASE("Nor is it where nothing could spill") {
@@ -69,6 +69,41 @@ TEST_CASE("Items that each need most of the budget run one at a time where nothi
   CHECK(same(many.y, before));
   device.run(asking(many, log, most));
   CHECK(many.right());
+}
+
+/// A fixed request, and then one for each item.
+any_job asking_twice(transform_case& data, std::size_t fixed) {
+  return data.work([fixed](chunk c, const word* x, word* y) {
+    static_cast<void>(c.scratch<char>(fixed));
+    static_cast<void>(c.scratch<char>(100 * c.size));
+    kernels::transform(c, x, y);
+  });
+}
+
+TEST_CASE("A call that tuning cut short after one request does not make runs expect less") {
+  context device = without_room_to_spill(1 * mib);
+  transform_case data(300'000);
+  const any_job work = asking_twice(data, 460 * kib);
+  device.tune(work, racing({"pageable:chunk=24KiB"}));
+  device.run(work);
+  CHECK(data.right());
+}
+
+TEST_CASE("What is expected of scratch memory covers a call that is no longer the largest") {
+  detail::scratch_history seen{{1000, 5000, 0, true}, {1000, 5000, 0, true}};
+  const detail::scratch_sample middle{4000, 9000, 0, true};
+  seen.add(middle);
+  seen.add({64'000, 9000, 0, false});
+  CHECK(seen.excess_of(middle) == 0);
+}
+
+TEST_CASE("Two requests that nearly fill the budget are not allocated anew for every chunk") {
+  call_log calls;
+  context device = without_room_to_spill(1 * mib, calls.device());
+  transform_case data(100'000);
+  device.run(asking_twice(data, 640 * kib), plan("pageable:chunk=1KiB"));
+  CHECK(data.right());
+  CHECK(calls.count("allocate_device") < 10);
 }
 
 DEVICE_CASE("Scratch memory that grows as the square of the chunk fits without spilling", "") {

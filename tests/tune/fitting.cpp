@@ -110,6 +110,22 @@ TEST_CASE("It also does if the function's scratch memory needs that room") {
   CHECK(data.right());
 }
 
+TEST_CASE("The reference's pieces fit although a kept part makes some of them larger") {
+  context_options options = with_device_budget(16 * mib);
+  options.budgets.pinned = 1;
+  context device(host_device{}, options);
+  transform_case data(300'000);
+  const auto part = device.keep_part(data.x, 600'000);
+  const any_job work = job("striped", data.x.size(), in(part).split(), out(data.y).split())
+                           .cpu([](chunk c, const word* x, word* y) {
+                             static_cast<void>(c.scratch<char>(7 * mib + 400 * c.size));
+                             kernels::transform(c, x, y);
+                           });
+  CHECK(device.tune(work).best().status == status::ok);
+  device.run(work);
+  CHECK(data.right());
+}
+
 TEST_CASE("A reference that has run is not refused on an estimate of its scratch memory") {
   context device(host_device{}, with_device_budget(1 * mib));
   transform_case data(4096);

@@ -19,10 +19,6 @@ verifier::verifier(working_copy& data, const std::vector<arranged_plan>& ways, e
   run_first_that_works(ways);
   if (is_in_pieces())
     findings.push_back({topic::reference_in_pieces, {}, std::to_string(bounds_.size() - 1)});
-  // Later runs are held against this one, and must be cut like it. The plan has just run, so no
-  // guess about its scratch memory may refuse it.
-  const layout unshielded = lay_out_within_budgets(data.job(), whole_.schedule, machine);
-  if (std::exchange(bounds_, unshielded.bounds) != unshielded.bounds) run_poisoned(first_poison);
   reference_.emplace(data, machine);
   if (timer.out_of_time()) return;
 
@@ -89,6 +85,13 @@ void verifier::run_first() {
   if (whole_.schedule.cpu_threads != 0) harmless_functions_.emplace();
 }
 
+// They are held against the reference, and have no shields. The plan has just run, so no guess
+// about its scratch memory may refuse it.
+void verifier::cut_like_later_runs() {
+  const layout unshielded = lay_out_within_budgets(data_.job(), whole_.schedule, machine_);
+  if (std::exchange(bounds_, unshielded.bounds) != unshielded.bounds) run_poisoned(first_poison);
+}
+
 // The copies of kept inputs protect the user's data, so they go last.
 bool verifier::make_room_for_scratch() {
   if (timer_.may_spill()) return data_.stop_shielding_on_device();
@@ -106,7 +109,8 @@ void verifier::run_first_that_works(const std::vector<arranged_plan>& ways) {
     bool over_budget = false;
     const std::string failure = failure_of([&] {
       try {
-        return run_first();
+        run_first();
+        cut_like_later_runs();
       } catch (const std::exception& thrown) {
         const auto* const own = dynamic_cast<const error*>(&thrown);
         over_budget = own != nullptr && own->code() == errc::out_of_memory;

@@ -54,6 +54,7 @@ class verifier {
   /// Returns how long the function's work took, wherever it ran.
   double run_whole(std::optional<std::byte> poison, poisoner& watcher);
   void run_first();
+  void cut_like_later_runs();
   void run_first_that_works(const std::vector<arranged_plan>& ways);
   /// After the smallest pieces were refused: whether all sizes are worth another try.
   [[nodiscard]] bool make_room_for_scratch();
