@@ -54,6 +54,21 @@ TEST_CASE("Nor is it where nothing could spill") {
   }
 }
 
+TEST_CASE("Nor where a kept input rounds the smallest chunk up") {
+  context device = without_room_to_spill(16 * mib);
+  transform_case data(300'000);
+  const auto resident = device.keep(data.x);
+  std::size_t calls = 0;
+  device.run(job("kept", data.x.size(), in(resident).split(), out(data.y).split())
+                 .cpu([&](chunk c, const word* x, word* y) {
+                   ++calls;
+                   static_cast<void>(c.scratch<char>(10 * mib));
+                   kernels::transform(c, x, y);
+                 }));
+  CHECK(data.right());
+  CHECK(calls < 50);
+}
+
 TEST_CASE("Items that each need most of the budget run one at a time where nothing could spill") {
   const auto most = [](chunk c) { return c.size * 192 * kib; };
   chunk_log log;
