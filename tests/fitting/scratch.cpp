@@ -222,37 +222,25 @@ DEVICE_CASE("Chunks do not dwindle for a request that no size of chunk has room 
   CHECK(log.chunks.size() < 100);
 }
 
-TEST_CASE("Pinned memory that an earlier run has left makes way for scratch memory") {
+TEST_CASE("Pinned memory that an earlier run has spilled to is used again, or makes way") {
   context_options options = isolated();
   options.budgets.device = 1 * mib;
   options.budgets.pinned = 4 * mib;
   context device(host_device{}, options);
   transform_case data(64 * kib);
   chunk_log log;
-  for (const std::size_t late : {2 * mib, 3 * mib}) {
-    data.clear();
-    device.run(asking(data, log, [=](chunk c) { return c.begin == 0 ? 1 : late; }),
-               plan("pageable:chunk=64KiB"));
-    CHECK(data.right());
-  }
-}
-
-TEST_CASE("A block that has served a small request can serve a larger one") {
-  context_options options = isolated();
-  options.budgets.device = 1 * mib;
-  options.budgets.pinned = 4 * mib;
-  context device(host_device{}, options);
-  transform_case data(64 * kib);
-  chunk_log log;
-  for (const std::size_t middle : {3 * mib, 2 * mib}) {
+  const auto run_with = [&](std::size_t middle, std::size_t last) {
     const auto need = [=](chunk c) {
       if (c.begin == 0) return std::size_t{1};
-      return c.begin + c.size == c.total ? 3 * mib : middle;
+      return c.begin + c.size == c.total ? last : middle;
     };
     data.clear();
     device.run(asking(data, log, need), plan("pageable:chunk=64KiB"));
     CHECK(data.right());
-  }
+  };
+  run_with(2 * mib, 2 * mib);
+  run_with(3 * mib, 3 * mib);
+  run_with(2 * mib, 3 * mib);
 }
 
 DEVICE_CASE("A job that runs only by spilling can be tuned", "") {

@@ -74,10 +74,12 @@ void verifier::run_first() {
   run_whole(first_poison, first);
   kernel_seconds_ = first_kernel_seconds_ = first.kernel_seconds();
 
-  overwritten_ = inputs.overwritten(first.inputs());
-  inputs.keep_shields(overwritten_);
+  // An earlier try may have found some, whose shields are then not looked at again.
+  const std::vector<std::size_t> found = inputs.overwritten(first.inputs());
+  overwritten_.insert(found.begin(), found.end());
+  inputs.keep_shields(found);
   note_unchecked(inputs.unchecked());
-  for (const std::size_t buffer : overwritten_) {
+  for (const std::size_t buffer : found) {
     const bool copied = data_.is_shielded(buffer);
     add_finding(findings_, {copied ? topic::writes_to_input : topic::writes_to_input_without_a_copy,
                             {buffer}});

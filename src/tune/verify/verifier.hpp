@@ -77,7 +77,7 @@ class verifier {
   std::string failure_;
   std::optional<reference> reference_;
   std::string self_difference_;
-  std::vector<std::size_t> overwritten_;
+  std::set<std::size_t> overwritten_;
   /// The host functions that leave their inputs alone: contenders by name, and `.cpu` without one.
   std::set<std::string> harmless_functions_;
   bool synchronises_ = false;
