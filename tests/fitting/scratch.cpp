@@ -88,11 +88,12 @@ TEST_CASE("Items that each need most of the budget run one at a time where nothi
 
 /// A fixed request, and then one for each item.
 any_job asking_twice(transform_case& data, std::size_t fixed) {
-  return data.work([fixed](chunk c, const word* x, word* y) {
-    static_cast<void>(c.scratch<char>(fixed));
-    static_cast<void>(c.scratch<char>(100 * c.size));
-    kernels::transform(c, x, y);
-  });
+  return job("twice", data.x.size(), in(data.x).split(), inout(data.y).split())
+      .cpu([fixed](chunk c, const word* x, word* y) {
+        static_cast<void>(c.scratch<char>(fixed));
+        static_cast<void>(c.scratch<char>(100 * c.size));
+        kernels::transform(c, x, y);
+      });
 }
 
 TEST_CASE("A call that tuning cut short after one request does not make runs expect less") {

@@ -116,9 +116,9 @@ TEST_CASE("The reference's pieces fit although a kept part makes some of them la
   context device(host_device{}, options);
   transform_case data(300'000);
   const auto part = device.keep_part(data.x, 600'000);
-  const any_job work = job("striped", data.x.size(), in(part).split(), out(data.y).split())
+  const any_job work = job("striped", data.x.size(), in(part).split(), inout(data.y).split())
                            .cpu([](chunk c, const word* x, word* y) {
-                             static_cast<void>(c.scratch<char>(7 * mib + 400 * c.size));
+                             static_cast<void>(c.scratch<char>(7372 * kib + 400 * c.size));
                              kernels::transform(c, x, y);
                            });
   CHECK(device.tune(work).best().status == status::ok);

@@ -177,7 +177,7 @@ class Task:
         known = _may_cut.get(self._verdict_key)
         if known is not False or self._given_tag is not None or self._verdict_key in _steady:
             return
-        # Running whole is right in any state, and more checks would advance a function that has one.
+        # Running whole is right in any state, and more checks would only advance that state.
         afterwards = self._key, Settings(self._callable, self._code).digest
         _remember(_may_cut)[afterwards] = False
         if afterwards == self._verdict_key:
