@@ -100,7 +100,9 @@ TEST_CASE("A call that tuning cut short after one request does not make runs exp
   context device = without_room_to_spill(1 * mib);
   transform_case data(300'000);
   const any_job work = asking_twice(data, 460 * kib);
-  device.tune(work, racing({"pageable:chunk=24KiB"}));
+  device.run(work);
+  device.tune(work);
+  data.clear();
   device.run(work);
   CHECK(data.right());
 }
