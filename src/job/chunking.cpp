@@ -116,13 +116,17 @@ std::size_t chunk_step(const bound_job& job,
   const std::size_t multiple = job.items == source.items ? source.multiple_of : part_step(job);
   const std::size_t step = saturating_multiply(multiple, power / std::gcd(power, multiple));
   const bool allowed =
-      round_up(std::max(source.least_items, step), step) <= source.most_items &&
+      least_chunk_items(source, step) <= source.most_items &&
       saturating_multiply(std::min(step, job.items), travelling_item) < device_budget;
   return allowed ? step : multiple;
 }
 
+std::size_t least_chunk_items(const job_data& job, std::size_t step) {
+  return round_up(std::max<std::size_t>(job.least_items, 1), step);
+}
+
 std::size_t part_step(const bound_job& job) {
-  return round_up(std::max<std::size_t>(job.source->least_items, 1), job.source->multiple_of);
+  return least_chunk_items(*job.source, job.source->multiple_of);
 }
 
 std::size_t chunk_end(const bound_job& job, std::size_t begin, std::size_t step,
@@ -141,7 +145,7 @@ std::size_t chunk_end(const bound_job& job, std::size_t begin, std::size_t step,
 }
 
 void cut_chunks(const bound_job& job, const cutting& rule, std::vector<std::size_t>& bounds) {
-  const std::size_t least = round_up(job.source->least_items, rule.step);
+  const std::size_t least = least_chunk_items(*job.source, rule.step);
   const std::size_t most = round_down(job.source->most_items, rule.step);
   const bound_buffer* const lead = largest_kept_part(job);
   bounds.assign(1, rule.begin);

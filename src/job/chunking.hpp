@@ -19,6 +19,9 @@ namespace xferkit::detail {
                                      const std::function<bool(std::size_t buffer)>& in_place,
                                      std::size_t device_budget = too_large);
 
+/// The fewest items that any chunk but the last has, if chunks begin at multiples of `step`.
+[[nodiscard]] std::size_t least_chunk_items(const job_data& job, std::size_t step);
+
 /// What a part of a job that is run on its own begins and ends at a multiple of.
 [[nodiscard]] std::size_t part_step(const bound_job& job);
 

@@ -124,8 +124,7 @@ job_shape describe(const bound_job& job, const capabilities& device) {
   }
   const job_data& source = *job.source;
   const std::size_t item = divide_up(shape.split_bytes, std::max<std::size_t>(job.items, 1));
-  const std::size_t least =
-      round_up(std::max<std::size_t>(source.least_items, 1), source.multiple_of);
+  const std::size_t least = least_chunk_items(source, source.multiple_of);
   shape.least_chunk_bytes = std::min(saturating_multiply(least, item), shape.split_bytes);
   if (source.most_items < job.items) shape.most_chunk_bytes = source.most_items * item;
   shape.why_whole = why_unsplittable(job, device);

@@ -25,7 +25,7 @@ std::size_t scratch_probes::first() {
   constexpr std::size_t bearable_calls = 4096;
   const auto in_place = [&](std::size_t buffer) { return job_.buffers[buffer].is_on_device(); };
   const std::size_t step = chunk_step(job_, in_place, machine_.info.budgets.device);
-  const std::size_t least = std::max(round_up(job_.source->least_items, step), step);
+  const std::size_t least = least_chunk_items(*job_.source, step);
   if (job_.items / least <= bearable_calls) return last_ = smallest;
   const std::size_t doubled = weight_of(job_, 0, 2 * least);
   may_halve_ = doubled != 0 && is_tiny(doubled) && !could_spill(device_.budgets.device) &&

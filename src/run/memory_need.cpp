@@ -146,7 +146,7 @@ layout check_schedule(const bound_job& job, const schedule& planned, engine& mac
   layout laid = lay_out_within_budgets(job, planned, machine);
   const std::size_t expected = expected_scratch(job, laid, machine.temporaries);
   if (expected == 0 || !describe(job, machine.info.capabilities).why_whole.empty()) return laid;
-  const std::size_t least_items = std::max(round_up(job.source->least_items, laid.step), laid.step);
+  const std::size_t least_items = least_chunk_items(*job.source, laid.step);
   const bool needs_least =
       laid.flow.slots == 1 && laid.chunks() >= divide_up(job.items, least_items);
   if (!needs_least) require_scratch_room(job, laid, machine);

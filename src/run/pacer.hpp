@@ -19,7 +19,7 @@ struct call_time {
 struct leg {
   plan name;
   schedule planned;               ///< It copies every buffer, and leaves the CPU out.
-  bool first_chunk_only = false;  ///< If it starts the run, no smaller chunk is possible.
+  bool first_chunk_only = false;  ///< If it starts the run, that chunk is about the smallest.
 };
 
 /// Watches a run's first calls, and may have the rest of the items cut in another way. No item is

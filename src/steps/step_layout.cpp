@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <numeric>
 
+#include "job/chunking.hpp"
 #include "util/arithmetic.hpp"
 #include "util/units.hpp"
 
@@ -39,7 +40,7 @@ std::size_t choose_granule(const bound_job& job, bool skewed, std::size_t device
   for (;; aligning /= 2) {
     const std::size_t multiple =
         saturating_multiply(source.multiple_of, aligning / std::gcd(aligning, source.multiple_of));
-    const std::size_t granule = round_up(std::max<std::size_t>(source.least_items, 1), multiple);
+    const std::size_t granule = least_chunk_items(source, multiple);
     const bool cheap =
         saturating_multiply(aligning, row_bytes) <= affordable &&
         work_an_item <= static_cast<double>(device_room) / static_cast<double>(2 * aligning);

@@ -28,11 +28,16 @@ DEVICE_CASE("A fixed need of most of the budget is not taken for one of each ite
   }
 }
 
-context without_room_to_spill(std::size_t device_budget, const host_device& device = {}) {
+context with_budgets(std::size_t device_budget, std::size_t pinned_budget,
+                     const host_device& device = {}) {
   context_options options = isolated();
   options.budgets.device = device_budget;
-  options.budgets.pinned = 1;
+  options.budgets.pinned = pinned_budget;
   return context(device, options);
+}
+
+context without_room_to_spill(std::size_t device_budget, const host_device& device = {}) {
+  return with_budgets(device_budget, 1, device);
 }
 
 TEST_CASE("Nor is it where nothing could spill") {
@@ -226,10 +231,7 @@ DEVICE_CASE("Chunks do not dwindle for a request that no size of chunk has room 
 }
 
 TEST_CASE("Pinned memory that an earlier run has spilled to is used again, or makes way") {
-  context_options options = isolated();
-  options.budgets.device = 1 * mib;
-  options.budgets.pinned = 4 * mib;
-  context device(host_device{}, options);
+  context device = with_budgets(1 * mib, 4 * mib);
   transform_case data(64 * kib);
   chunk_log log;
   const auto run_with = [&](std::size_t middle, std::size_t last) {

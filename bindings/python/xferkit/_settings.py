@@ -12,7 +12,7 @@ import marshal
 import operator
 import sys
 import types
-from collections.abc import Hashable, Iterable, Mapping
+from collections.abc import Container, Hashable, Iterable, Mapping
 from typing import Any
 
 import numpy as np
@@ -73,6 +73,10 @@ def _is_users(module: str) -> bool:
 def _names_read_by(_function: Hashable) -> tuple[set[str], set[str]]:
     """All, and those that are more than a tally. They grow as they are found."""
     return set(_ALWAYS_READ), set(_ALWAYS_READ)
+
+
+def _is_tally(name: str, value: object, consulted: Container[str]) -> bool:
+    return name not in consulted and type(value) in _TALLIES
 
 
 class Settings:
@@ -136,7 +140,8 @@ class Settings:
             public = [
                 each
                 for name, each in [*own.items()]
-                if name[0] != "_" and not (name in self._names and self._is_tally(name, each))
+                if name[0] != "_"
+                and not (name in self._names and _is_tally(name, each, self._consulted))
             ]
             inner = [each for name in _LAYERS_OWN for _, each in [*own[name].items()]]
             return [getattr(value, "training", None), *public, *inner, *found]
@@ -155,12 +160,9 @@ class Settings:
         return [
             each
             for name, each in [*space.items()]
-            if (name in self._names and not self._is_tally(name, each))
+            if (name in self._names and not _is_tally(name, each, self._consulted))
             or (reads_all and not name.startswith("__"))
         ]
-
-    def _is_tally(self, name: str, value: object) -> bool:
-        return name not in self._consulted and type(value) in _TALLIES
 
     def _read_from_classes(self, kind: type, instance: object = None) -> list[object]:
         found = []
@@ -187,6 +189,4 @@ class Settings:
             named += [(name, function.__globals__.get(name)) for name in code.globals]
             found += map(sys.modules.get, code.imports)
             found += self._read_from(vars(function))
-        return found + [
-            each for name, each in named if name in code.consulted or type(each) not in _TALLIES
-        ]
+        return found + [each for name, each in named if not _is_tally(name, each, code.consulted)]
