@@ -5,6 +5,7 @@ import enum
 import functools
 import itertools
 import operator
+import textwrap
 import time
 import types
 import weakref
@@ -313,6 +314,21 @@ def test_settings_are_seen_however_they_are_held(host):
         assert_equal(xk.map(function, x, plan=CHUNKED, context=host), x)
         change()
         assert_equal(xk.map(function, x, plan=CHUNKED, context=host), x - x.max(0))
+
+
+def test_a_setting_that_only_a_library_base_class_reads_is_seen(host, numbers):
+    class Lines(textwrap.TextWrapper):
+        def __init__(self):
+            super().__init__()
+            self.width = 80
+
+        def __call__(self, chunk):
+            return centred(chunk) if len(super().wrap("two words")) > 1 else chunk + 1
+
+    x, function = numbers(20_000, 16), Lines()
+    assert_equal(xk.map(function, x, plan=CHUNKED, context=host), x + 1)
+    function.width = 5
+    assert_allclose(xk.map(function, x, plan=CHUNKED, context=host), centred(x), atol=1e-4)
 
 
 def test_objects_that_refuse_questions_do_no_harm(host):

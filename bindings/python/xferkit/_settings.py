@@ -186,6 +186,9 @@ class Settings:
         if not function.__code__.co_filename.startswith(LIBRARIES):
             self._names.update(code.attributes, _READING_ALL & code.consulted)
             self._consulted.update(code.consulted)
+            if function.__name__ == "__init__":  # A library's code may read what it sets.
+                self._names.update(code.assigned_attributes)
+                self._consulted.update(code.assigned_attributes)
             named += [(name, function.__globals__.get(name)) for name in code.globals]
             found += map(sys.modules.get, code.imports)
             found += self._read_from(vars(function))
