@@ -6,6 +6,8 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include <array>
+#include <atomic>
 #include <cstdio>
 #include <cstdlib>
 #include <cstring>
@@ -215,6 +217,33 @@ void stalled_stream() {
   stale.check_whole();
 }
 
+// Two threads are given the addresses of a stale pin, and unpinning it takes a while.
+void allocations_on_a_stale_pin() {
+  CUstream stream = new_stream();
+  std::atomic<int> ready{0};
+  std::atomic<bool> unmapped{false};
+  std::array<std::thread, 2> threads;
+  for (std::thread& each : threads) {
+    each = std::thread([&] {
+      use_primary(0);
+      for (++ready; !unmapped;) ::usleep(1000);
+      static_cast<void>(allocate(usual_room));
+    });
+  }
+  while (ready < 2) ::usleep(1000);
+  const mapped_array array(stream);
+  while_stalled(stream, [&] {
+    ::munmap(array.memory, usual_room);
+    // Linux takes the highest gap that fits, so those above the array's are filled.
+    char* next = nullptr;
+    while ((next = map_pages(usual_room)) >= array.memory + usual_room) continue;
+    ::munmap(next, usual_room);
+    unmapped = true;
+    ::usleep(100'000);
+  });
+  for (std::thread& each : threads) each.join();
+}
+
 std::size_t mapped_bytes() {
   std::size_t pages = 0;
   std::ifstream("/proc/self/statm") >> pages;
@@ -347,6 +376,7 @@ void add_pin_scenarios(scenario_table& scenarios) {
                     {"late_change", late_change},
                     {"stale_by_hand", stale_by_hand},
                     {"stalled_stream", stalled_stream},
+                    {"stale_addresses", allocations_on_a_stale_pin},
                     {"batches_in_a_pin", batches_in_a_pin},
                     {"overrun", overrun_into_a_pin},
                     {"captured_copy", captured_copy},

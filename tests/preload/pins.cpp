@@ -73,6 +73,13 @@ TEST_CASE("no call waits for a stalled stream, and a stale pin ends when the car
   CHECK(run.calls("own_unpinning") == 1);
 }
 
+TEST_CASE("no allocation fails for a stale pin, even while another thread unpins it") {
+  const preloaded run(slow_driver({"STAND_IN_UNPIN=any"}), driver_program("stale_addresses"),
+                      {"--pin"});
+  require_pinned_run(run);
+  CHECK(run.calls("own_unpinning") == 1);
+}
+
 TEST_CASE("batches in a pin cost little, and wait only where the driver's would") {
   if (CUDA_VERSION < 12080) SKIP("this CUDA has no batches");
   const preloaded run(slow_driver(), driver_program("batches_in_a_pin"), {"--pin"});

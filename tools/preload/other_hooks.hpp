@@ -83,12 +83,19 @@ CUresult timed(overhead kind, std::size_t bytes, Call call) {
   return result;
 }
 
+/// The driver may choose addresses that a stale pin still holds. So a failure stands only if there
+/// was no such pin during the call, whichever thread has unpinned it since.
 template <class Call>
 CUresult allocate(overhead kind, std::size_t bytes, Call call) {
-  const CUresult result = timed(kind, bytes, call);
-  // The driver may have chosen addresses that a stale pin still holds.
-  pin_cache* const pins = result != CUDA_SUCCESS ? pin_cache::of_process() : nullptr;
-  return pins != nullptr && pins->release_unwanted() ? timed(kind, bytes, call) : result;
+  pin_cache* const pins = pin_cache::of_process();
+  if (pins == nullptr) return timed(kind, bytes, call);
+  for (;;) {
+    const std::uint64_t ended_before = pins->pins_ended();
+    const CUresult result = timed(kind, bytes, call);
+    if (result == CUDA_SUCCESS) return result;
+    pins->release_stale();
+    if (pins->pins_ended() == ended_before) return result;
+  }
 }
 
 template <overhead Kind, class Address, class... Others>

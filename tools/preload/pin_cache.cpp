@@ -264,7 +264,17 @@ void pin_cache::remove_pin(pin_map::iterator each, lock_type& lock) {
   settled_.notify_all();
 }
 
+/// If another thread is busy with the pin, it may still be there afterwards.
+void pin_cache::remove_or_wait(pin_map::iterator each, lock_type& lock) {
+  if (each->second.changing || is_claimed(each->second.range, true)) {
+    settled_.wait(lock);
+  } else {
+    remove_pin(each, lock);
+  }
+}
+
 pin_cache::pin_map::iterator pin_cache::forget(pin_map::iterator each) {
+  ++pins_ended_;
   pinned_bytes_ -= each->second.range.bytes();
   return pins_.erase(each);
 }
@@ -281,12 +291,24 @@ bool pin_cache::has_unwanted() {
   return next_unwanted() != pins_.end();
 }
 
-bool pin_cache::release_unwanted() {
+void pin_cache::release_unwanted() {
   lock_type lock(mutex_);
-  for (bool released = false;; released = true) {
-    const auto found = next_unwanted();
-    if (found == pins_.end()) return released;
+  for (auto found = next_unwanted(); found != pins_.end(); found = next_unwanted()) {
     remove_pin(found, lock);
+  }
+}
+
+void pin_cache::release_stale() {
+  lock_type lock(mutex_);
+  // Addresses are free before the news of it has arrived, so each pin is asked.
+  for (const auto& [end, each] : pins_) {
+    if (!is_fresh(each)) spoil(each.range);
+  }
+  const auto is_stale = [](const auto& each) { return each.second.stale; };
+  for (;;) {
+    const auto found = std::find_if(pins_.begin(), pins_.end(), is_stale);
+    if (found == pins_.end()) return;
+    remove_or_wait(found, lock);
   }
 }
 
@@ -297,11 +319,7 @@ void pin_cache::release(address_range range) {
     spoil(pages);
     const auto found = pins_.upper_bound(pages.first);
     if (found == pins_.end() || !found->second.range.overlaps(pages)) return;
-    if (found->second.changing || is_claimed(found->second.range, true)) {
-      settled_.wait(lock);
-    } else {
-      remove_pin(found, lock);
-    }
+    remove_or_wait(found, lock);
   }
 }
 

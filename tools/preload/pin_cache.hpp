@@ -1,5 +1,6 @@
 #pragma once
 
+#include <atomic>
 #include <condition_variable>
 #include <cstddef>
 #include <cstdint>
@@ -65,11 +66,14 @@ class pin_cache {
 
   /// Whether `release_unwanted` has anything to do.
   [[nodiscard]] bool has_unwanted();
+  [[nodiscard]] std::uint64_t pins_ended() const { return pins_ended_; }
 
   // These wait for all work on the card if they unpin anything. Hold no claim `inside` a pin.
 
-  /// Unpins what is stale or has to make room. True if there was any.
-  bool release_unwanted();
+  /// Unpins what is stale or has to make room, unless another thread is using or unpinning it.
+  void release_unwanted();
+  /// Unpins all that is stale, and waits for such threads.
+  void release_stale();
   /// Unpins whatever shares a page with the range.
   void release(address_range range);
   /// The same, and never pins there again.
@@ -103,9 +107,11 @@ class pin_cache {
   [[nodiscard]] pin_map::iterator next_unwanted();
   void add_pin(address_range range, std::size_t copies_to_pay, lock_type& lock);
   void remove_pin(pin_map::iterator each, lock_type& lock);
+  void remove_or_wait(pin_map::iterator each, lock_type& lock);
   pin_map::iterator forget(pin_map::iterator each);
 
   const std::size_t limit_;
+  std::atomic<std::uint64_t> pins_ended_{0};
 
   std::mutex mutex_;  ///< For all below. It is not held while the driver pins or unpins.
   std::condition_variable settled_;
