@@ -1,10 +1,14 @@
 """What `map` finds out about a function by itself."""
 
+import configparser
 import dataclasses
 import enum
 import functools
 import itertools
+import logging
 import operator
+import os
+import queue
 import textwrap
 import time
 import types
@@ -296,8 +300,18 @@ def test_the_check_is_made_again_if_a_setting_changes_and_only_then(host):
 Mode = enum.Enum("Mode", ["ROWS", "ALL"])
 
 
+def check_that_a_change_is_seen(host, centres, change):
+    def function(x):
+        return x - x.max(0) * centres()
+
+    x = np.arange(400_000.0).reshape(-1, 4)
+    assert_equal(xk.map(function, x, plan=CHUNKED, context=host), x)
+    change()
+    assert_equal(xk.map(function, x, plan=CHUNKED, context=host), x - x.max(0))
+
+
 def test_settings_are_seen_however_they_are_held(host):
-    x, options, flags = np.arange(400_000.0).reshape(-1, 4), {"scale": True}, set()
+    options, flags = {"scale": True}, set()
     first, second = types.SimpleNamespace(mode=Mode.ROWS), types.SimpleNamespace(centres=False)
     cached = functools.cache(lambda: types.SimpleNamespace(centres=False))
     for centres, change in (
@@ -307,13 +321,39 @@ def test_settings_are_seen_however_they_are_held(host):
         (lambda: "centre" in flags, lambda: flags.add("centre")),
         (lambda: cached().centres, lambda: setattr(cached(), "centres", True)),
     ):
+        check_that_a_change_is_seen(host, centres, change)
 
-        def function(x, centres=centres):
-            return x - x.max(0) * centres()
 
-        assert_equal(xk.map(function, x, plan=CHUNKED, context=host), x)
-        change()
-        assert_equal(xk.map(function, x, plan=CHUNKED, context=host), x - x.max(0))
+def test_settings_in_the_environment_and_in_libraries_objects_are_seen(host, monkeypatch):
+    wrapper, log = textwrap.TextWrapper(), logging.Logger("own")
+    parser = configparser.ConfigParser()
+    parser["map"] = {"centres": "no"}
+    many, step = dict.fromkeys(["centres", *range(1000)], False), Step({}, 0)
+    monkeypatch.setattr(logging, "raiseExceptions", False)
+    for centres, change in (
+        (lambda: "CENTRE" in os.environ, lambda: monkeypatch.setenv("CENTRE", "1")),
+        (lambda: os.getenv("CENTRE") == "2", lambda: monkeypatch.setenv("CENTRE", "2")),
+        (lambda: logging.raiseExceptions, lambda: setattr(logging, "raiseExceptions", True)),
+        (lambda: log.disabled, lambda: setattr(log, "disabled", True)),
+        (lambda: len(wrapper.wrap("two words")) > 1, lambda: setattr(wrapper, "width", 5)),
+        (lambda: parser.getboolean("map", "centres"), lambda: parser.set("map", "centres", "1")),
+        (lambda: many["centres"], lambda: many.update(centres=True)),
+        (lambda: "1" in "{.axis}".format(step), lambda: setattr(step, "axis", 1)),  # noqa: UP032
+    ):
+        check_that_a_change_is_seen(host, centres, change)
+
+
+def test_the_state_of_a_librarys_object_is_no_setting(host, numbers):
+    x, done = numbers(20_000, 16), queue.Queue()
+
+    def reporting(chunk):
+        done.put(len(chunk))
+        return chunk + 1
+
+    xk.map(reporting, x, plan=CHUNKED, context=host)
+    checked = sum(done.queue)
+    xk.map(reporting, x, plan=CHUNKED, context=host)
+    assert sum(done.queue) - checked == len(x) < checked
 
 
 def test_a_setting_that_only_a_library_base_class_reads_is_seen(host, numbers):

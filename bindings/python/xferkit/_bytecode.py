@@ -4,6 +4,7 @@ import collections
 import dis
 import functools
 import hashlib
+import re
 import types
 from collections.abc import Iterator
 from typing import NamedTuple
@@ -19,6 +20,8 @@ _LOADS = (
     "LOAD_FROM_DICT_OR_DEREF",
 )
 _STORES = ("STORE_ATTR", "STORE_GLOBAL", "STORE_DEREF")
+# A string that is one word, or an attribute in a field of a format string.
+_NAME_IN_STRING = re.compile(r"^\w+$|(?<=\.)\w+(?=[\w.]*[!:}])")
 
 
 class Code(NamedTuple):
@@ -29,6 +32,8 @@ class Code(NamedTuple):
     assigned: tuple[str, ...]
     assigned_attributes: tuple[str, ...]
     imports: tuple[str, ...]
+    quoted: tuple[str, ...]
+    """The keys and attributes that its strings may name."""
     consulted: frozenset[str]
     """The variables and attributes that it loads for more than to keep a tally in them, as
     `n += 1`, `counts["rows"] += 1` and `sizes.append(n)` do."""
@@ -78,6 +83,7 @@ def read_code(code: types.CodeType) -> Code:
 
     loads = collections.Counter(each.argval for each in steps if each.opname in _LOADS)
     loads["__match_args__"] += any(each.opname == "MATCH_CLASS" for each in steps)
+    strings = [each.argval for each in steps if each.opname == "LOAD_CONST"]
     return Code(
         hashlib.sha256(text.encode()).hexdigest(),
         names("LOAD_GLOBAL"),
@@ -85,5 +91,8 @@ def read_code(code: types.CodeType) -> Code:
         names("STORE_GLOBAL", "STORE_DEREF"),
         names("STORE_ATTR"),
         names("IMPORT_NAME"),
+        tuple(
+            name for each in strings if type(each) is str for name in _NAME_IN_STRING.findall(each)
+        ),
         frozenset(loads - collections.Counter(_tallies(steps))),
     )

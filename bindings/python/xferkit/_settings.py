@@ -7,9 +7,11 @@ import enum
 import functools
 import gc
 import hashlib
+import inspect
 import itertools
 import marshal
 import operator
+import os
 import sys
 import types
 from collections.abc import Container, Hashable, Iterable, Mapping
@@ -20,12 +22,7 @@ import numpy as np
 from ._bytecode import read_code
 from ._fingerprint import LIBRARIES, attributes_of
 
-_NAMESPACES = (
-    types.SimpleNamespace,
-    argparse.Namespace,
-    collections.UserDict,
-    collections.ChainMap,
-)
+_NAMESPACES = (types.SimpleNamespace, argparse.Namespace)
 _CONTAINERS = (dict, list, tuple, set, frozenset, collections.deque)
 _WRAPPERS = (
     types.MethodType,
@@ -37,7 +34,14 @@ _WRAPPERS = (
     type(functools.cache(id)),
     operator.methodcaller,
 )
-_TOLD_BY_TEXT = (np.generic, np.ufunc, np.dtype, types.BuiltinFunctionType, itertools.count)
+_TOLD_BY_TEXT = (
+    np.generic,
+    np.ufunc,
+    np.dtype,
+    types.BuiltinFunctionType,
+    itertools.count,
+    type(os.environ),
+)
 _TALLIES = frozenset(
     (int, float, list, set, dict, collections.deque, collections.Counter, collections.defaultdict)
 )
@@ -51,14 +55,12 @@ _ALWAYS_READ = (
     *(f"__{name}__" for name in _IMPLIED.split()),
     *(f"__{side}{name}__" for name in _OPERATORS.split() for side in ("", "r", "i")),
     "forward",
-    "data",
-    "maps",
 )
 _READING_ALL = frozenset(
     ("getattr", "attrgetter", "vars", "__dict__", "__match_args__", "asdict", "astuple")
 )
 _LAYERS_OWN = ("_modules", "_buffers", "_forward_hooks", "_forward_pre_hooks")
-# Beyond these, containers hold data, and only their length counts.
+# Beyond these, containers hold data. Only their length counts, and the keys that code names.
 _MOST_MEMBERS = 256
 _MOST_IN_ALL = 16384
 
@@ -79,9 +81,28 @@ def _is_tally(name: str, value: object, consulted: Container[str]) -> bool:
     return name not in consulted and type(value) in _TALLIES
 
 
+def _is_store(kind: type) -> bool:
+    """Whether a library's class may give out any name's value, as those for configurations do."""
+    return any(
+        each is Mapping or ("__getattr__" in vars(each) and not _is_users(each.__module__))
+        for each in kind.__mro__
+    )
+
+
+def _parameters_of(kind: type) -> set[str]:
+    """The attributes in which libraries' classes usually keep what they were made with."""
+    names: set[str] = set()
+    for base in kind.__mro__:
+        made_by = vars(base).get("__init__")
+        if type(made_by) is types.FunctionType and not _is_users(base.__module__):
+            code = getattr(inspect.unwrap(made_by), "__code__", made_by.__code__)
+            names.update(code.co_varnames[1 : code.co_argcount + code.co_kwonlyargcount])
+    return names | {f"_{name}" for name in names}
+
+
 class Settings:
     """The numbers, strings, code and kinds of objects that a function can reach: through short
-    containers, the layers of models, and those attributes of the user's objects that code names.
+    containers, the layers of models, the attributes that code names, and libraries' settings.
     It leaves out tallies that no code looks at. None of the user's code runs for that."""
 
     def __init__(self, function: object, identity: Hashable) -> None:
@@ -95,6 +116,7 @@ class Settings:
     def _walk(self, function: object) -> list[Any]:
         self.objects = [function]
         self._members_left = _MOST_IN_ALL
+        self._stores: dict[int, str | None] = {}  # The package of the store that an object is in.
         numbers = {id(function): 0}
         parts: list[Any] = []
         for value in self.objects:  # It grows by their members.
@@ -108,6 +130,7 @@ class Settings:
                 parts.append(number)
                 if number == len(self.objects):
                     self.objects.append(member)
+                    self._stores[id(member)] = self._stores.get(id(value))
         return parts
 
     def _members(self, value: Any) -> Iterable[object]:
@@ -129,7 +152,9 @@ class Settings:
             return [*made_by, *self._read_from_classes(value)]
         own = attributes_of(value)
         if issubclass(kind, types.ModuleType):
-            return self._read_from(own) if _is_users(own.get("__name__", "")) else ()
+            if _is_users(own.get("__name__", "")):
+                return self._read_from(own)
+            return [x for x in self._named_in(own) if not callable(x) or _is_store(type(x))]
         found = self._read_from_classes(kind, value)
         if issubclass(kind, _CONTAINERS):
             base = next(each for each in _CONTAINERS if issubclass(kind, each))
@@ -146,12 +171,28 @@ class Settings:
             inner = [each for name in _LAYERS_OWN for _, each in [*own[name].items()]]
             return [getattr(value, "training", None), *public, *inner, *found]
         if found or issubclass(kind, _NAMESPACES) or _is_users(kind.__module__):
-            return [*self._read_from(own), *found]
-        return (own.get("__wrapped__"),)
+            return [*self._read_from(own), *found, *self._read_by_library(value, own)]
+        if not own or hasattr(kind, "__cuda_array_interface__"):
+            return ()
+        return [own.get("__wrapped__"), *self._named_in(own), *self._read_by_library(value, own)]
+
+    def _read_by_library(self, value: object, own: Mapping[str, Any]) -> list[object]:
+        """A library's code is too large to follow, so this goes by how such classes are written."""
+        package = str(type(value).__module__).partition(".")[0]
+        if _is_store(type(value)):
+            self._stores[id(value)] = package
+        if self._stores.get(id(value)) == package:  # Its values may lie in its package's objects.
+            return self._contents({**own}, dict)
+        return [own.get(name) for name in sorted(own.keys() & _parameters_of(type(value)))]
+
+    def _named_in(self, space: Mapping[str, Any]) -> list[object]:
+        return [space.get(name) for name in sorted(space.keys() & self._consulted)]
 
     def _contents(self, value: Any, base: Any) -> list[object]:
         if base.__len__(value) > min(_MOST_MEMBERS, self._members_left):
-            return [base.__len__(value)]
+            keys = self._consulted if base is dict else ()
+            named = sorted(name for name in keys if dict.__contains__(value, name))
+            return [base.__len__(value), *named, *(dict.get(value, name) for name in named)]
         self._members_left -= base.__len__(value) + 8
         return [*base.__iter__(value), *(dict.values(value) if base is dict else ())]
 
@@ -184,12 +225,14 @@ class Settings:
             with contextlib.suppress(ValueError):  # It is empty.
                 named.append((name, cell.cell_contents))
         if not function.__code__.co_filename.startswith(LIBRARIES):
-            self._names.update(code.attributes, _READING_ALL & code.consulted)
-            self._consulted.update(code.consulted)
+            self._names.update(code.attributes, code.quoted, _READING_ALL & code.consulted)
+            self._consulted.update(code.consulted, code.quoted)
             if function.__name__ == "__init__":  # A library's code may read what it sets.
                 self._names.update(code.assigned_attributes)
                 self._consulted.update(code.assigned_attributes)
             named += [(name, function.__globals__.get(name)) for name in code.globals]
             found += map(sys.modules.get, code.imports)
             found += self._read_from(vars(function))
+            if "getenv" in code.consulted:
+                found.append(os.environ)
         return found + [each for name, each in named if not _is_tally(name, each, code.consulted)]
