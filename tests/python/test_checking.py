@@ -4,11 +4,12 @@ import configparser
 import dataclasses
 import enum
 import functools
+import importlib
 import itertools
 import logging
 import operator
 import os
-import queue
+import sys
 import textwrap
 import time
 import types
@@ -343,17 +344,81 @@ def test_settings_in_the_environment_and_in_libraries_objects_are_seen(host, mon
         check_that_a_change_is_seen(host, centres, change)
 
 
-def test_the_state_of_a_librarys_object_is_no_setting(host, numbers):
-    x, done = numbers(20_000, 16), queue.Queue()
+LIBRARY = """
+class Holder:
+    __slots__ = ("_held",)
+    value = property(lambda self: self._held)
 
-    def reporting(chunk):
-        done.put(len(chunk))
-        return chunk + 1
+class Configuration:
+    def __getattr__(self, name):
+        return self._nodes[name]._held
 
-    xk.map(reporting, x, plan=CHUNKED, context=host)
-    checked = sum(done.queue)
-    xk.map(reporting, x, plan=CHUNKED, context=host)
-    assert sum(done.queue) - checked == len(x) < checked
+class Chain:
+    def __init__(self, steps):
+        self.steps, self.runs = steps, 0
+
+    def run(self):
+        self.runs = self.runs + 1
+        return self.steps[0].apply()
+
+class Centring:
+    centres = True
+"""
+
+
+@pytest.fixture
+def library(tmp_path, monkeypatch):
+    """Installed outside Python's own folders, as by a cluster's modules."""
+    for name, text in ("tools/__init__.py", LIBRARY), ("tools-1.dist-info/RECORD", "tools/a,,"):
+        (tmp_path / name).parent.mkdir()
+        (tmp_path / name).write_text(text)
+    monkeypatch.syspath_prepend(tmp_path)
+    yield importlib.import_module("tools")
+    del sys.modules["tools"]
+
+
+def test_settings_are_seen_however_a_library_holds_them(host, library):
+    class Own:
+        centres = False
+
+        def apply(self):
+            return self.centres
+
+    holder, configuration, own = library.Holder(), library.Configuration(), Own()
+    configuration._nodes = {f"key{i}": library.Holder() for i in range(500)}
+    for each in holder, *configuration._nodes.values():
+        each._held = False
+    last, chain, kinds = configuration._nodes["key499"], library.Chain([own]), [library.Holder]
+    for centres, change in (
+        (lambda: holder.value, lambda: setattr(holder, "_held", True)),
+        (lambda: configuration.key499, lambda: setattr(last, "_held", True)),
+        (chain.run, lambda: setattr(own, "centres", True)),
+        (lambda: hasattr(kinds[0], "centres"), lambda: kinds.__setitem__(0, library.Centring)),
+    ):
+        check_that_a_change_is_seen(host, centres, change)
+
+
+def test_a_models_private_attribute_is_a_setting(host):
+    class Model(pytest.importorskip("torch").nn.Module):
+        def forward(self):
+            return self._options["centres"]
+
+    model = Model()
+    model._options = {"centres": False}
+    check_that_a_change_is_seen(host, model, lambda: model._options.update(centres=True))
+
+
+def test_the_state_of_a_librarys_object_is_no_setting(host, numbers, library):
+    x, sizes, chain = numbers(20_000, 16), [], library.Chain([types.SimpleNamespace(apply=int)])
+
+    def counting(chunk):
+        sizes.append(len(chunk))
+        return chunk + chain.run()
+
+    xk.map(counting, x, plan=CHUNKED, context=host)
+    checked = sum(sizes)
+    xk.map(counting, x, plan=CHUNKED, context=host)
+    assert sum(sizes) - checked == len(x) < checked
 
 
 def test_a_setting_that_only_a_library_base_class_reads_is_seen(host, numbers):

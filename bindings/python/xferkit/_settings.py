@@ -7,7 +7,6 @@ import enum
 import functools
 import gc
 import hashlib
-import inspect
 import itertools
 import marshal
 import operator
@@ -20,12 +19,18 @@ from typing import Any
 import numpy as np
 
 from ._bytecode import read_code
-from ._fingerprint import LIBRARIES, attributes_of
+from ._fingerprint import attributes_of
+from ._libraries import is_users, is_users_file, library_part, package_of
 
 _NAMESPACES = (types.SimpleNamespace, argparse.Namespace)
+_PLAIN = frozenset((int, float, bool, str, type(None)))
 _CONTAINERS = (dict, list, tuple, set, frozenset, collections.deque)
+_BASES = {each: each for each in _CONTAINERS} | dict.fromkeys(
+    (collections.defaultdict, collections.OrderedDict), dict
+)
 _WRAPPERS = (
     types.MethodType,
+    types.MappingProxyType,
     staticmethod,
     classmethod,
     property,
@@ -62,13 +67,8 @@ _READING_ALL = frozenset(
 _LAYERS_OWN = ("_modules", "_buffers", "_forward_hooks", "_forward_pre_hooks")
 # Beyond these, containers hold data. Only their length counts, and the keys that code names.
 _MOST_MEMBERS = 256
+_MOST_IN_A_STORE = 2048
 _MOST_IN_ALL = 16384
-
-
-@functools.lru_cache(maxsize=1024)
-def _is_users(module: str) -> bool:
-    file = attributes_of(sys.modules.get(module)).get("__file__")
-    return module == "__main__" or (isinstance(file, str) and not file.startswith(LIBRARIES))
 
 
 @functools.lru_cache(maxsize=1024)
@@ -81,23 +81,10 @@ def _is_tally(name: str, value: object, consulted: Container[str]) -> bool:
     return name not in consulted and type(value) in _TALLIES
 
 
-def _is_store(kind: type) -> bool:
-    """Whether a library's class may give out any name's value, as those for configurations do."""
-    return any(
-        each is Mapping or ("__getattr__" in vars(each) and not _is_users(each.__module__))
-        for each in kind.__mro__
-    )
-
-
-def _parameters_of(kind: type) -> set[str]:
-    """The attributes in which libraries' classes usually keep what they were made with."""
-    names: set[str] = set()
-    for base in kind.__mro__:
-        made_by = vars(base).get("__init__")
-        if type(made_by) is types.FunctionType and not _is_users(base.__module__):
-            code = getattr(inspect.unwrap(made_by), "__code__", made_by.__code__)
-            names.update(code.co_varnames[1 : code.co_argcount + code.co_kwonlyargcount])
-    return names | {f"_{name}" for name in names}
+def _methods_of(kind: type) -> list[object]:
+    """The user's, for when a library may call them. What `__init__` sets may be only a tally."""
+    members = [x for base in kind.__mro__ if is_users(base.__module__) for x in vars(base).items()]
+    return [x for name, x in members if type(x) is types.FunctionType and name != "__init__"]
 
 
 class Settings:
@@ -116,27 +103,26 @@ class Settings:
     def _walk(self, function: object) -> list[Any]:
         self.objects = [function]
         self._members_left = _MOST_IN_ALL
-        self._stores: dict[int, str | None] = {}  # The package of the store that an object is in.
+        self._attributes = self._names & self._consulted
         numbers = {id(function): 0}
         parts: list[Any] = []
         for value in self.objects:  # It grows by their members.
             parts.append(type(value).__name__)
             for member in self._members(value):
                 kind = type(member)
-                if kind is int or kind is float or kind is str or kind is bool or member is None:
+                if kind in _PLAIN:
                     parts.append(hash(member) if kind is str else member)
                     continue
                 number = numbers.setdefault(id(member), len(numbers))
                 parts.append(number)
                 if number == len(self.objects):
                     self.objects.append(member)
-                    self._stores[id(member)] = self._stores.get(id(value))
         return parts
 
     def _members(self, value: Any) -> Iterable[object]:
         kind = type(value)
         if kind is tuple:
-            return self._contents(value, tuple)
+            return self._counted_contents(value, tuple)
         if kind is types.FunctionType:
             return self._named_by(value)
         if kind is operator.attrgetter:
@@ -147,54 +133,78 @@ class Settings:
             return (getattr(value, "__name__", None) or repr(value),)
         if issubclass(kind, type):
             made_by = [
-                vars(each).get("__init__") for each in value.__mro__ if _is_users(each.__module__)
+                vars(each).get("__init__") for each in value.__mro__ if is_users(each.__module__)
             ]
-            return [*made_by, *self._read_from_classes(value)]
+            return [value.__qualname__, *made_by, *self._read_from_classes(value)]
         own = attributes_of(value)
         if issubclass(kind, types.ModuleType):
-            if _is_users(own.get("__name__", "")):
+            if is_users(own.get("__name__", "")):
                 return self._read_from(own)
-            return [x for x in self._named_in(own) if not callable(x) or _is_store(type(x))]
+            named = [own.get(name) for name in sorted(own.keys() & self._attributes)]
+            return [x for x in named if not callable(x) or library_part(type(x)).is_store]
         found = self._read_from_classes(kind, value)
         if issubclass(kind, _CONTAINERS):
             base = next(each for each in _CONTAINERS if issubclass(kind, each))
-            return [*self._contents(value, base), *found]
+            return [*self._counted_contents(value, base), *found]
         if issubclass(kind, enum.Enum):
             return [own.get("_name_"), *found]
         if "_forward_hooks" in own:  # A layer of PyTorch's, whose own code reads any attribute.
-            public = [
+            settings = [
                 each
                 for name, each in [*own.items()]
-                if name[0] != "_"
-                and not (name in self._names and _is_tally(name, each, self._consulted))
+                if (name[0] != "_" or name in self._names) and not self._is_named_tally(name, each)
             ]
             inner = [each for name in _LAYERS_OWN for _, each in [*own[name].items()]]
-            return [getattr(value, "training", None), *public, *inner, *found]
-        if found or issubclass(kind, _NAMESPACES) or _is_users(kind.__module__):
-            return [*self._read_from(own), *found, *self._read_by_library(value, own)]
-        if not own or hasattr(kind, "__cuda_array_interface__"):
-            return ()
-        return [own.get("__wrapped__"), *self._named_in(own), *self._read_by_library(value, own)]
+            return [getattr(value, "training", None), *settings, *inner, *found]
+        if found or issubclass(kind, _NAMESPACES) or is_users(kind.__module__):
+            found += self._read_from(own)
+        return [own.get("__wrapped__"), *found, *self._read_by_libraries(value, own)]
 
-    def _read_by_library(self, value: object, own: Mapping[str, Any]) -> list[object]:
-        """A library's code is too large to follow, so this goes by how such classes are written."""
-        package = str(type(value).__module__).partition(".")[0]
-        if _is_store(type(value)):
-            self._stores[id(value)] = package
-        if self._stores.get(id(value)) == package:  # Its values may lie in its package's objects.
-            return self._contents({**own}, dict)
-        return [own.get(name) for name in sorted(own.keys() & _parameters_of(type(value)))]
+    def _is_named_tally(self, name: str, value: object) -> bool:
+        return name in self._names and _is_tally(name, value, self._consulted)
 
-    def _named_in(self, space: Mapping[str, Any]) -> list[object]:
-        return [space.get(name) for name in sorted(space.keys() & self._consulted)]
+    def _read_by_libraries(self, value: object, own: Mapping[str, Any]) -> list[object]:
+        part = library_part(type(value))
+        own = {name: x for name, x in [*own.items()] if not self._is_named_tally(name, x)}
+        found = part.settings(value, own, self._attributes)
+        if found:
+            found = self._unpack(found, package_of(type(value)) if part.is_store else None)
+        if part.is_store:  # Its values may stand for variables.
+            found.append(os.environ)
+        return [*found, *_methods_of(type(value))] if part.calls_back else found
 
-    def _contents(self, value: Any, base: Any) -> list[object]:
-        if base.__len__(value) > min(_MOST_MEMBERS, self._members_left):
-            keys = self._consulted if base is dict else ()
-            named = sorted(name for name in keys if dict.__contains__(value, name))
-            return [base.__len__(value), *named, *(dict.get(value, name) for name in named)]
-        self._members_left -= base.__len__(value) + 8
-        return [*base.__iter__(value), *(dict.values(value) if base is dict else ())]
+    def _unpack(self, members: list[Any], package: str | None) -> list[object]:
+        """What a library holds in containers and in that package's objects. A configuration may
+        have thousands of them, so this is the quick way through."""
+        plain, seen = [], set()
+        others: list[object] = []
+        most = _MOST_IN_A_STORE if package else _MOST_MEMBERS
+        for each in members:  # It grows.
+            kind = type(each)
+            if kind in _PLAIN:
+                plain.append(each)
+            elif id(each) not in seen:
+                seen.add(id(each))
+                if kind in _BASES:
+                    members += self._contents(each, _BASES[kind], most) if each else ()
+                elif package_of(kind) == package:
+                    members += gc.get_referents(each)
+                else:
+                    others += each, *_methods_of(kind)
+        return [hash(marshal.dumps(plain, 2)), *others]
+
+    def _contents(self, value: Any, base: Any, most: int) -> list[object]:
+        if base.__len__(value) <= most:
+            return [*base.__iter__(value), *(dict.values(value) if base is dict else ())]
+        keys = self._attributes if base is dict else ()
+        named = sorted(name for name in keys if dict.__contains__(value, name))
+        return [base.__len__(value), *named, *(dict.get(value, name) for name in named)]
+
+    def _counted_contents(self, value: Any, base: Any) -> list[object]:
+        most = min(_MOST_MEMBERS, self._members_left)
+        if base.__len__(value) <= most:
+            self._members_left -= base.__len__(value) + 8
+        return self._contents(value, base, most)
 
     def _read_from(self, space: Mapping[str, Any]) -> list[object]:
         reads_all = not _READING_ALL.isdisjoint(self._names)
@@ -208,7 +218,7 @@ class Settings:
     def _read_from_classes(self, kind: type, instance: object = None) -> list[object]:
         found = []
         for base in kind.__mro__:
-            for each in self._read_from(vars(base)) if _is_users(base.__module__) else ():
+            for each in self._read_from(vars(base)) if is_users(base.__module__) else ():
                 if type(each) is not types.MemberDescriptorType or instance is None:
                     found.append(each)
                     continue
@@ -224,7 +234,7 @@ class Settings:
         for name, cell in cells:
             with contextlib.suppress(ValueError):  # It is empty.
                 named.append((name, cell.cell_contents))
-        if not function.__code__.co_filename.startswith(LIBRARIES):
+        if is_users_file(function.__code__.co_filename):
             self._names.update(code.attributes, code.quoted, _READING_ALL & code.consulted)
             self._consulted.update(code.consulted, code.quoted)
             if function.__name__ == "__init__":  # A library's code may read what it sets.
