@@ -118,8 +118,8 @@ void ranking::plan_screening() {
         std::max<std::size_t>(effort_.screening_visits, runner.favoured ? 3 : 0);
     if (runner.withdrawn || runner.visits >= visits) continue;
     const double leeway = runner.favoured && runner.visits < 2 ? 2 : 1;
-    const bool hopeful =
-        runner.may_win && !(first && is_hopeless(runner, leeway * entries_[*first].typical));
+    const bool hopeful = (runner.may_win || runner.favoured) &&
+                         !(first && is_hopeless(runner, leeway * entries_[*first].typical));
     if (runner.visits == 0 || hopeful) round_.push_back(i);
   }
 }

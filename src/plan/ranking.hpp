@@ -61,7 +61,7 @@ class ranking {
   /// Drops the entry's times, which were only estimates.
   void forget(std::size_t index);
   void withdraw(std::size_t index) { entries_[index].withdrawn = true; }
-  /// The entry is timed once, for the record.
+  /// The entry is timed for the record: once, unless it is favoured.
   void bar(std::size_t index) { entries_[index].may_win = false; }
   /// For an entry that is often good, or slow to start: one sample must not put it out.
   void favour(std::size_t index) { entries_[index].favoured = true; }

@@ -293,11 +293,13 @@ TEST_CASE("Runs keep their chunks if the part that was timed had room only for s
   context device(host_device{}, with_host_budget(256 * kib));
   transform_case data(4 * mib);
   const any_job work = data.work([](chunk c, const word* x, word* y) {
-    std::this_thread::sleep_for(std::chrono::milliseconds(10));
+    std::this_thread::sleep_for(std::chrono::milliseconds(40));
     kernels::transform(c, x, y);
   });
   const plan untuned = device.plan_for(work);
-  CHECK(mentions(device.tune(work), "runs keep to the plan that they had"));
+  const report found = device.tune(work);
+  CAPTURE(found);
+  CHECK(mentions(found, "runs keep to the plan that they had"));
   CHECK(device.plan_for(work) == untuned);
 }
 

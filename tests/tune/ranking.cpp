@@ -84,6 +84,15 @@ TEST_CASE("barred and withdrawn entrants never win") {
   CHECK(!searched.winner());
 }
 
+TEST_CASE("a barred entrant that is favoured is not judged by one hiccup") {
+  ranking searched = race_of({1, 2});
+  searched.bar(0);
+  searched.favour(0);
+  run_race(searched, [&](std::size_t i) { return i == 1 || searched[0].visits == 0 ? 2.0 : 1.0; });
+  CHECK(searched[0].samples == std::vector{2.0, 1.0, 1.0});
+  CHECK(searched.winner() == 1);
+}
+
 TEST_CASE("close families are explored coarsely before the leader is explored in full") {
   using action = ranking::step::action;
   ranking searched = race_of({1, 2, 3});
